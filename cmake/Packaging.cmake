@@ -1,0 +1,1 @@
+install(DIRECTORY include/lockprof DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -1,0 +1,64 @@
+#include "lockprof/base/index.h"
+
+#include <glib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct index_slot {
+    uint32_t hash;
+    uint32_t id_plus_one;
+};
+
+static void grow(struct index *index)
+{
+    uint32_t capacity = index->capacity ? index->capacity * 2 : 16;
+    struct index_slot *slots = g_new0(struct index_slot, capacity);
+    for (uint32_t i = 0; i < index->capacity; i++) {
+        if (!index->slots[i].id_plus_one)
+            continue;
+        uint32_t position = index->slots[i].hash & (capacity - 1);
+        while (slots[position].id_plus_one)
+            position = (position + 1) & (capacity - 1);
+        slots[position] = index->slots[i];
+    }
+    g_free(index->slots);
+    index->slots = slots;
+    index->capacity = capacity;
+}
+
+struct index_search index_search(struct index *index, const void *key, size_t size)
+{
+    if (index->count >= index->capacity / 2)
+        grow(index);
+    uint32_t hash = size ? (uint32_t)XXH3_64bits(key, size) : 0;
+    return (struct index_search){index, hash, hash & (index->capacity - 1)};
+}
+
+bool index_next(struct index_search *search, uint32_t *id)
+{
+    const struct index *index = search->index;
+    for (;;) {
+        struct index_slot slot = index->slots[search->position];
+        if (!slot.id_plus_one)
+            return false;
+        search->position = (search->position + 1) & (index->capacity - 1);
+        if (slot.hash == search->hash) {
+            *id = slot.id_plus_one - 1;
+            return true;
+        }
+    }
+}
+
+uint32_t index_add(struct index_search *search)
+{
+    struct index *index = search->index;
+    index->slots[search->position] = (struct index_slot){search->hash, ++index->count};
+    return index->count - 1;
+}
+
+void index_clear(struct index *index)
+{
+    g_free(index->slots);
+    *index = (struct index){0};
+}

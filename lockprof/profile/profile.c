@@ -1,0 +1,283 @@
+#include "lockprof/profile/profile.h"
+
+#include "lockprof/base/index.h"
+#include "lockprof/base/text.h"
+
+#include <math.h>
+
+#define Z_95 1.959964
+
+/* Strings are interned first, so the other tables can compare and hash their pointers. */
+struct profile_index {
+    GHashTable *strings;
+    GStringChunk *text;
+    struct index frames, stacks, locks, threads, labels, rows;
+};
+
+static GArray *new_table(size_t element_size)
+{
+    return g_array_new(FALSE, TRUE, (guint)element_size);
+}
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->index = g_new0(struct profile_index, 1);
+    profile->index->strings = g_hash_table_new(g_str_hash, g_str_equal);
+    profile->index->text = g_string_chunk_new(4096);
+    profile->commands = g_ptr_array_new();
+    profile->notes = g_ptr_array_new();
+    profile->spans = new_table(sizeof(struct span));
+    profile->frames = new_table(sizeof(struct profile_frame));
+    profile->stacks = new_table(sizeof(struct profile_stack));
+    profile->locks = new_table(sizeof(struct profile_lock));
+    profile->threads = new_table(sizeof(struct profile_thread));
+    profile->labels = new_table(sizeof(struct profile_labels));
+    profile->rows = new_table(sizeof(struct profile_row));
+    profile->ticks = new_table(sizeof(struct profile_tick));
+    profile->lock_ticks = new_table(sizeof(struct profile_lock_tick));
+    profile->exemplars = new_table(sizeof(struct profile_wait));
+    profile->live_waits = new_table(sizeof(struct profile_wait));
+
+    profile->sampler = profile_intern_string(profile, "");
+    profile->has_intervals = true;
+    profile_intern_stack(profile, NULL, 0);
+    profile_intern_thread(profile, "", 0);
+    profile_intern_labels(profile, NULL, 0);
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    for (guint i = 0; i < profile->stacks->len; i++)
+        g_free((void *)profile_stack_at(profile, i)->frames);
+    for (guint i = 0; i < profile->labels->len; i++)
+        g_free((void *)profile_labels_at(profile, i)->pairs);
+    for (guint i = 0; i < profile->locks->len; i++) {
+        g_free(profile_lock_at(profile, i)->wait.weights);
+        g_free(profile_lock_at(profile, i)->hold.weights);
+    }
+    GArray *tables[] = {profile->spans,      profile->frames,    profile->stacks,    profile->locks,
+                        profile->threads,    profile->labels,    profile->rows,      profile->ticks,
+                        profile->lock_ticks, profile->exemplars, profile->live_waits};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_array_unref(tables[i]);
+    g_ptr_array_unref(profile->commands);
+    g_ptr_array_unref(profile->notes);
+
+    struct profile_index *index = profile->index;
+    struct index *indexes[] = {&index->frames,  &index->stacks, &index->locks,
+                               &index->threads, &index->labels, &index->rows};
+    for (size_t i = 0; i < G_N_ELEMENTS(indexes); i++)
+        index_clear(indexes[i]);
+    g_hash_table_unref(index->strings);
+    g_string_chunk_free(index->text);
+    g_free(index);
+    g_free(profile);
+}
+
+const char *profile_intern_string(struct profile *profile, const char *text)
+{
+    if (!text)
+        text = "";
+    g_autofree char *cleaned = text_is_plain(text) ? NULL : text_clean(text);
+    if (cleaned)
+        text = cleaned;
+    char *known = g_hash_table_lookup(profile->index->strings, text);
+    if (!known) {
+        known = g_string_chunk_insert(profile->index->text, text);
+        g_hash_table_add(profile->index->strings, known);
+    }
+    return known;
+}
+
+uint32_t profile_intern_frame(struct profile *profile, const struct profile_frame *frame)
+{
+    struct profile_frame own = {profile_intern_string(profile, frame->function),
+                                profile_intern_string(profile, frame->file),
+                                profile_intern_string(profile, frame->module), frame->line};
+    uintptr_t key[] = {(uintptr_t)own.function, (uintptr_t)own.file, (uintptr_t)own.module,
+                       own.line};
+    struct index_search search = index_search(&profile->index->frames, key, sizeof key);
+    for (uint32_t id; index_next(&search, &id);) {
+        const struct profile_frame *known = profile_frame_at(profile, id);
+        if (known->function == own.function && known->file == own.file &&
+            known->module == own.module && known->line == own.line)
+            return id;
+    }
+    g_array_append_val(profile->frames, own);
+    return index_add(&search);
+}
+
+uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, uint32_t depth)
+{
+    size_t size = depth * sizeof *frames;
+    struct index_search search = index_search(&profile->index->stacks, frames, size);
+    for (uint32_t id; index_next(&search, &id);) {
+        const struct profile_stack *known = profile_stack_at(profile, id);
+        if (known->depth == depth && (depth == 0 || memcmp(known->frames, frames, size) == 0))
+            return id;
+    }
+    struct profile_stack own = {g_memdup2(frames, size), depth};
+    g_array_append_val(profile->stacks, own);
+    return index_add(&search);
+}
+
+uint32_t profile_intern_marker(struct profile *profile, const char *name)
+{
+    uint32_t frame = profile_intern_frame(profile, &(struct profile_frame){.function = name});
+    return profile_intern_stack(profile, &frame, 1);
+}
+
+uint32_t profile_intern_lock(struct profile *profile, const char *name, enum lock_kind kind)
+{
+    struct profile_lock own = {.name = profile_intern_string(profile, name), .kind = kind};
+    uintptr_t key[] = {(uintptr_t)own.name, kind};
+    struct index_search search = index_search(&profile->index->locks, key, sizeof key);
+    for (uint32_t id; index_next(&search, &id);) {
+        const struct profile_lock *known = profile_lock_at(profile, id);
+        if (known->name == own.name && known->kind == kind)
+            return id;
+    }
+    g_array_append_val(profile->locks, own);
+    return index_add(&search);
+}
+
+uint32_t profile_intern_thread(struct profile *profile, const char *name, int32_t tid)
+{
+    struct profile_thread own = {profile_intern_string(profile, name), tid};
+    uintptr_t key[] = {(uintptr_t)own.name, (uint32_t)tid};
+    struct index_search search = index_search(&profile->index->threads, key, sizeof key);
+    for (uint32_t id; index_next(&search, &id);) {
+        const struct profile_thread *known = profile_thread_at(profile, id);
+        if (known->name == own.name && known->tid == tid)
+            return id;
+    }
+    g_array_append_val(profile->threads, own);
+    return index_add(&search);
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    const struct profile_label *a = left, *b = right;
+    int order = strcmp(a->key, b->key);
+    return order ? order : strcmp(a->value, b->value);
+}
+
+uint32_t profile_intern_labels(struct profile *profile, const struct profile_label *pairs,
+                               uint32_t count)
+{
+    g_autofree struct profile_label *sorted = g_new(struct profile_label, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        sorted[i] = (struct profile_label){profile_intern_string(profile, pairs[i].key),
+                                           profile_intern_string(profile, pairs[i].value)};
+    qsort(sorted, count, sizeof *sorted, compare_labels);
+
+    size_t size = count * sizeof *sorted;
+    struct index_search search = index_search(&profile->index->labels, sorted, size);
+    for (uint32_t id; index_next(&search, &id);) {
+        const struct profile_labels *known = profile_labels_at(profile, id);
+        if (known->count == count && memcmp(known->pairs, sorted, size) == 0)
+            return id;
+    }
+    struct profile_labels own = {g_steal_pointer(&sorted), count};
+    g_array_append_val(profile->labels, own);
+    return index_add(&search);
+}
+
+struct profile_row *profile_row_for(struct profile *profile, const struct row_key *key)
+{
+    struct index_search search = index_search(&profile->index->rows, key, sizeof *key);
+    for (uint32_t id; index_next(&search, &id);)
+        if (memcmp(&profile_row_at(profile, id)->key, key, sizeof *key) == 0)
+            return profile_row_at(profile, id);
+    struct profile_row row = {.key = *key};
+    g_array_append_val(profile->rows, row);
+    return profile_row_at(profile, index_add(&search));
+}
+
+static void add_once(struct profile *profile, GPtrArray *strings, const char *text)
+{
+    const char *own = profile_intern_string(profile, text);
+    if (!g_ptr_array_find(strings, own, NULL))
+        g_ptr_array_add(strings, (void *)own);
+}
+
+void profile_add_command(struct profile *profile, const char *command)
+{
+    add_once(profile, profile->commands, command);
+}
+
+void profile_add_note(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    add_once(profile, profile->notes, note);
+}
+
+static int64_t span_end_ns(struct span span)
+{
+    return add_saturating(span.start_ns, span.duration_ns);
+}
+
+void profile_add_span(struct profile *profile, struct span span)
+{
+    if (span.duration_ns <= 0 || span.start_ns < 0)
+        return;
+    GArray *spans = profile->spans;
+    int64_t start_ns = span.start_ns, end_ns = span_end_ns(span);
+    guint after = spans->len;
+    while (after > 0 && g_array_index(spans, struct span, after - 1).start_ns > end_ns)
+        after--;
+    guint first = after;
+    for (; first > 0; first--) {
+        struct span touching = g_array_index(spans, struct span, first - 1);
+        if (span_end_ns(touching) < start_ns)
+            break;
+        start_ns = MIN(start_ns, touching.start_ns);
+        end_ns = MAX(end_ns, span_end_ns(touching));
+    }
+    g_array_remove_range(spans, first, after - first);
+    struct span joined = {start_ns, end_ns - start_ns};
+    g_array_insert_val(spans, first, joined);
+}
+
+int64_t profile_duration_ns(const struct profile *profile)
+{
+    int64_t total_ns = 0;
+    for (guint i = 0; i < profile->spans->len; i++)
+        total_ns += g_array_index(profile->spans, struct span, i).duration_ns;
+    return total_ns;
+}
+
+int64_t add_saturating(int64_t left, int64_t right)
+{
+    int64_t sum;
+    if (__builtin_add_overflow(left, right, &sum))
+        return right > 0 ? INT64_MAX : INT64_MIN;
+    return sum;
+}
+
+void estimate_add(struct estimate *sum, struct estimate part)
+{
+    sum->value = add_saturating(sum->value, part.value);
+    sum->variance += part.variance;
+}
+
+void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight)
+{
+    if (weight == 0 || bucket >= HISTOGRAM_BUCKETS)
+        return;
+    if (!histogram->weights)
+        histogram->weights = g_new0(int64_t, HISTOGRAM_BUCKETS);
+    histogram->weights[bucket] = add_saturating(histogram->weights[bucket], weight);
+}
+
+double estimate_error(struct estimate estimate)
+{
+    return Z_95 * sqrt(estimate.variance);
+}

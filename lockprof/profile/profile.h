@@ -1,0 +1,209 @@
+/*
+ * The one model of a profile. Segments, files and fleet queries fill it; every output reads it.
+ *
+ * Frames, stacks, locks, threads and label sets are interned by content and known by index. Every
+ * string is owned by the profile and has passed through text_clean, so it is valid UTF-8 without
+ * control characters. One thread at a time may use a profile.
+ */
+#ifndef LOCKPROF_PROFILE_PROFILE_H
+#define LOCKPROF_PROFILE_PROFILE_H
+
+#include "shim/contract/vocabulary.h"
+
+#include <glib.h>
+
+/* Names that stand for something other than a lock, function or thread of the host. */
+#define NAME_OTHER "[other]"         /* what overflowed a table */
+#define NAME_WAKE_UP "[wake-up]"     /* blame for the time a lock was free */
+#define NAME_UNKNOWN "[unknown]"     /* a holder, or a frame, that was not seen */
+#define NAME_TRUNCATED "[truncated]" /* the root of a stack that was cut short */
+
+/* A weighted sum. Independent estimates add field by field. */
+struct estimate {
+    int64_t value;
+    double variance;
+};
+
+enum metric {
+    METRIC_CONTENTIONS,
+    METRIC_WAIT_NS,
+    METRIC_BLAME_NS,
+    METRIC_HOLD_NS,
+    METRIC_ACQUISITIONS,
+    METRIC_TIMEOUTS,
+    METRIC_FAILED_TRIES,
+    METRIC_IDLE_WAITS, /* idle kinds of lock use these two, never contentions and wait */
+    METRIC_IDLE_NS,
+    METRIC_COUNT
+};
+
+struct profile_frame {
+    const char *function; /* demangled; "module+0x1f" without a symbol */
+    const char *file;     /* "" if unknown */
+    const char *module;   /* its file name, "" if unknown */
+    uint32_t line;
+};
+
+/* Frame indexes from root to leaf. Stack 0 is empty. */
+struct profile_stack {
+    const uint32_t *frames;
+    uint32_t depth;
+};
+
+struct profile_thread {
+    const char *name;
+    int32_t tid; /* 0 if unknown. Thread 0 has no name either */
+};
+
+struct profile_label {
+    const char *key;
+    const char *value;
+};
+
+/* Sorted by key. Set 0 is empty; the overflow set is the one pair [other]=[other]. */
+struct profile_labels {
+    const struct profile_label *pairs;
+    uint32_t count;
+};
+
+struct histogram {
+    int64_t *weights; /* HISTOGRAM_BUCKETS of them, or NULL if all are 0 */
+    int64_t longest_ns;
+};
+
+/* Known by name and kind. Its totals are the sums of its rows. */
+struct profile_lock {
+    const char *name;
+    enum lock_kind kind;
+    int64_t instances;
+    uint64_t hottest_instance; /* its address in the host, or 0 */
+    int64_t hottest_wait_ns;
+    struct histogram wait;
+    struct histogram hold;
+    int64_t measured_blame_ns; /* as sampled, before its rows were scaled to add up to the wait */
+    int64_t samples;
+    bool has_exact;
+    int64_t exact_contentions;
+    int64_t exact_wait_ns;
+};
+
+struct row_key {
+    uint32_t lock;
+    uint32_t stack;       /* a waiter's at the lock call; a holder's at the release */
+    uint32_t acquired_at; /* a stack of the lock call's site alone (with inlined frames), or 0 */
+    uint32_t thread;
+    uint32_t labels;
+    uint32_t mode; /* enum lock_mode */
+};
+
+struct profile_row {
+    struct row_key key;
+    struct estimate metrics[METRIC_COUNT];
+};
+
+/* A stretch of wall time, from the Unix epoch. */
+struct span {
+    int64_t start_ns;
+    int64_t duration_ns;
+};
+
+/* The profiler's own state over one span of one process. Spans of several processes overlap. */
+struct profile_tick {
+    struct span span;
+    int64_t budget_ns;
+    int64_t overhead_ns;
+    double multiplier;
+};
+
+/* One lock over one such span. A lock that did not wait in a span has no entry for it. */
+struct profile_lock_tick {
+    struct span span;
+    uint32_t lock;
+    int64_t wait_ns;
+    double rate_pct;
+};
+
+/* One wait: among the slowest that ended, or one still in progress when the profile was taken. */
+struct profile_wait {
+    struct row_key key;
+    struct span span;
+    const char *trace_id; /* "" if none */
+    uint32_t owner;       /* the thread that held the lock, or 0 */
+};
+
+/* What making the profile cost. Overhead in percent is 100 * overhead_ns / budget_ns. */
+struct profile_cost {
+    int64_t cpu_ns;
+    int64_t budget_ns;
+    int64_t overhead_ns;
+    int64_t fast_path_ns;
+    int64_t samples;
+    int64_t overflowed_samples;
+};
+
+struct profile {
+    const char *sampler; /* "" if unknown; "mixed" after a merge of several */
+    double target_overhead_pct;
+    bool has_intervals; /* false once a foreign profile is part of it */
+    bool used_locks;    /* false if no process called a pthread lock function */
+    struct profile_cost cost;
+    GPtrArray *commands; /* const char *: what was profiled, each once */
+    GPtrArray *notes;    /* const char *: sentences on what the profile lacks, each once */
+    GArray *spans;       /* struct span: the time covered, sorted, without overlaps */
+
+    /* Read these freely. Add to the first six only through the functions below. */
+    GArray *frames;     /* struct profile_frame */
+    GArray *stacks;     /* struct profile_stack */
+    GArray *locks;      /* struct profile_lock */
+    GArray *threads;    /* struct profile_thread */
+    GArray *labels;     /* struct profile_labels */
+    GArray *rows;       /* struct profile_row */
+    GArray *ticks;      /* struct profile_tick */
+    GArray *lock_ticks; /* struct profile_lock_tick */
+    GArray *exemplars;  /* struct profile_wait */
+    GArray *live_waits; /* struct profile_wait; not yet part of any row */
+
+    struct profile_index *index;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+/* Each of these copies what it is given, and returns the same for the same content. */
+const char *profile_intern_string(struct profile *profile, const char *text);
+uint32_t profile_intern_frame(struct profile *profile, const struct profile_frame *frame);
+uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, uint32_t depth);
+uint32_t profile_intern_lock(struct profile *profile, const char *name, enum lock_kind kind);
+uint32_t profile_intern_thread(struct profile *profile, const char *name, int32_t tid);
+uint32_t profile_intern_labels(struct profile *profile, const struct profile_label *pairs,
+                               uint32_t count);
+
+/* The stack of one frame that has only a name, such as NAME_WAKE_UP. */
+uint32_t profile_intern_marker(struct profile *profile, const char *name);
+
+/* The row for `key`, made empty if new. The pointer holds until the next call. */
+struct profile_row *profile_row_for(struct profile *profile, const struct row_key *key);
+
+void profile_add_command(struct profile *profile, const char *command);
+void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void profile_add_span(struct profile *profile, struct span span);
+
+/* The length of the time covered: processes that ran side by side count once. */
+int64_t profile_duration_ns(const struct profile *profile);
+
+/* Sums saturate rather than wrap. */
+int64_t add_saturating(int64_t left, int64_t right);
+void estimate_add(struct estimate *sum, struct estimate part);
+void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight);
+
+/* Half the 95% interval. */
+double estimate_error(struct estimate estimate);
+
+#define profile_frame_at(profile, i) (&g_array_index((profile)->frames, struct profile_frame, i))
+#define profile_stack_at(profile, i) (&g_array_index((profile)->stacks, struct profile_stack, i))
+#define profile_lock_at(profile, i) (&g_array_index((profile)->locks, struct profile_lock, i))
+#define profile_thread_at(profile, i) (&g_array_index((profile)->threads, struct profile_thread, i))
+#define profile_labels_at(profile, i) (&g_array_index((profile)->labels, struct profile_labels, i))
+#define profile_row_at(profile, i) (&g_array_index((profile)->rows, struct profile_row, i))
+
+#endif

@@ -1,0 +1,36 @@
+/* Turns places in modules into names. Results are cached by build id and owned by the cache. */
+#ifndef LOCKPROF_SYMBOLS_SYMBOLS_H
+#define LOCKPROF_SYMBOLS_SYMBOLS_H
+
+#include "lockprof/profile/profile.h"
+
+struct symbols;
+struct module;
+
+/* A module as a host recorded it. None of it is trusted. */
+struct module_identity {
+    const char *path;
+    const uint8_t *build_id;
+    size_t build_id_size;
+    int32_t pid; /* a live host, whose root and mappings may also be searched; or 0 */
+};
+
+struct symbols *symbols_new(void);
+void symbols_free(struct symbols *symbols);
+
+/* Closes the files and frees the debug information of modules, but keeps the names found so far. */
+void symbols_trim(struct symbols *symbols);
+
+/* Never NULL: a module whose file is gone or has been replaced gives module+offset names. */
+struct module *symbols_module(struct symbols *symbols, const struct module_identity *identity);
+
+/* Why this module has no names, as a sentence for the profile; NULL if it was read. */
+const char *module_problem(struct module *module);
+
+/* The frames of the call that returns to `offset`: the real function, then those inlined in it. */
+const struct profile_frame *module_frames(struct module *module, uint64_t offset, size_t *count);
+
+/* The name of the lock at `offset`: `cache.shards[3].mutex`, `cache+0x78` or `app+0x4040`. */
+const char *module_lock_name(struct module *module, uint64_t offset);
+
+#endif

@@ -1,0 +1,39 @@
+/*
+ * Segment files: their names, whether their hosts live, and when they are removed.
+ * Nothing here allocates, keeps a descriptor, follows a link or is a cancellation point.
+ *
+ * A host takes an flock on its segment and maps it. The mapping keeps the lock after the
+ * descriptor is closed, so it lasts until exit or exec, whatever becomes of process ids.
+ */
+#ifndef SHIM_CONTRACT_RUNTIME_DIR_H
+#define SHIM_CONTRACT_RUNTIME_DIR_H
+
+#include "shim/contract/settings.h"
+
+/* `lockprof run` sets this to a hexadecimal token, which its hosts put in their segments' names. */
+#define RUN_TOKEN_VARIABLE "LOCKPROF_RUN_TOKEN"
+
+#define SEGMENT_PATH_MAX (SETTINGS_PATH_MAX + 64)
+
+struct segment_name {
+    int32_t pid;
+    uint64_t id;
+    uint64_t run_token; /* 0 outside `lockprof run` */
+};
+
+void runtime_dir_segment_path(char path[SEGMENT_PATH_MAX], const char *directory,
+                              const struct segment_name *name);
+
+/*
+ * Makes a segment file of the full size, sparse, for its owner alone, and takes its flock. Makes
+ * the directory if it is missing. Returns a descriptor, or a negative errno.
+ */
+int runtime_dir_create_segment(const char *directory, const struct segment_name *name);
+
+/*
+ * Removes this user's ended segments: all that never used a lock, and those past keep_ended or
+ * keep_ended_ns, uncontended and oldest first. Those of a `lockprof run` in progress stay.
+ */
+void runtime_dir_sweep(const struct settings *settings);
+
+#endif

@@ -1,0 +1,274 @@
+/*
+ * The segment: one file on tmpfs for each profiled process, written by the shim, read by the
+ * command. Its tables only grow and its totals only rise, so the difference of two copies is what
+ * happened between them. The file is sparse: read only the first counts[table] records of a table.
+ *
+ * A record is complete once its `ready` is set (a release store). A host may die before that, and
+ * two records may have the same content. Index 0 of a table is its [other] or "none" record.
+ *
+ *   field                | writer                  | reader
+ *   ---------------------|-------------------------|----------------------------------------
+ *   control              | the command, by seqlock | the shim, which copies it and checks it
+ *   fields with sequence | the shim, by seqlock    | the command: odd, or changed, means torn
+ *   everything else      | the shim, atomically    | the command, which trusts none of it
+ */
+#ifndef SHIM_CONTRACT_SEGMENT_H
+#define SHIM_CONTRACT_SEGMENT_H
+
+#include "shim/contract/settings.h"
+#include "shim/contract/vocabulary.h"
+
+#define SEGMENT_MAGIC UINT64_C(0x666f72706b636f6c) /* "lockprof" */
+#define SEGMENT_VERSION 1
+
+enum {
+    SEGMENT_MODULES = 256,
+    SEGMENT_FRAMES = 131072,
+    SEGMENT_STACKS = 8192,
+    SEGMENT_LOCKS = 4096,
+    SEGMENT_THREADS = 4096,
+    SEGMENT_LABELS = 256,
+    SEGMENT_ROWS = 32768,
+    SEGMENT_HISTOGRAMS = 512,
+    SEGMENT_SERIES = 256,
+    SEGMENT_WAITERS = 2048,
+    SEGMENT_TICKS = 64,
+    SEGMENT_EXEMPLARS = 32,
+    SEGMENT_MAX_FRAMES = 128,
+    SEGMENT_NAME_BYTES = 64,
+    SEGMENT_LABEL_BYTES = 188,
+};
+
+enum segment_table {
+    TABLE_MODULES,
+    TABLE_FRAMES,
+    TABLE_STACKS,
+    TABLE_LOCKS,
+    TABLE_THREADS,
+    TABLE_LABELS,
+    TABLE_ROWS,
+    TABLE_HISTOGRAMS,
+    TABLE_SERIES,
+    TABLE_WAITERS,
+    TABLE_COUNT
+};
+
+/* What the profile should say about how it was made. */
+enum segment_flag {
+    SEGMENT_USED_LOCKS = 1 << 0,    /* the host called a pthread lock function */
+    SEGMENT_TRYLOCK_FIRST = 1 << 1, /* the tuned fast path is off */
+    SEGMENT_UNFIT_CLOCK = 1 << 2,   /* steered policies fell back to `fixed` */
+    SEGMENT_NO_LOCK_STATE = 1 << 3, /* some events fell back to `fixed` for want of state */
+    SEGMENT_NO_SPACE = 1 << 4,      /* the file system refused to let a table grow */
+    SEGMENT_CONFINED = 1 << 5,      /* seccomp: no more system calls, so children go unprofiled */
+    SEGMENT_STOPPED = 1 << 6,       /* the host forbade reading the clock; profiling ended there */
+    SEGMENT_UNTIMED_HOLDS = 1 << 7, /* too many held at once, or released by another thread */
+    SEGMENT_WAS_DISABLED = 1 << 8,  /* switched off for part of the time */
+    SEGMENT_EXACT_THROUGHOUT = 1 << 9, /* exact_counters has been on from the start */
+};
+
+/* A place in a module: its index, above the address as the module's ELF file counts it. */
+typedef uint64_t segment_address;
+#define SEGMENT_OFFSET_BITS 48
+
+struct segment_module {
+    uint32_t ready;
+    uint32_t build_id_size;
+    uint8_t build_id[32];
+    char path[472]; /* absolute where known, as the host sees it; record 0 is "in no module" */
+};
+
+/* Return addresses, leaf first. After a signal frame the address is one past the instruction's. */
+struct segment_stack {
+    uint32_t ready;
+    uint32_t first_frame;
+    uint16_t depth;
+    uint16_t truncated; /* frames nearer the root are missing */
+};
+
+enum lock_origin {
+    ORIGIN_OTHER,
+    ORIGIN_GLOBAL,      /* `address` is the lock's own */
+    ORIGIN_INITIALISED, /* `stack` is where locks of this class were initialised */
+    ORIGIN_FIRST_TAKEN, /* `stack` is where they were first seen taken */
+    ORIGIN_NAMED,       /* the host gave `name` */
+};
+
+/* One global lock, or one class of heap locks. Records 0 to LOCK_KIND_COUNT-1 are each [other]. */
+struct segment_lock {
+    uint32_t ready;
+    uint16_t kind;
+    uint16_t origin;
+    uint32_t stack;
+    uint16_t wait_histogram; /* 0 if it has none */
+    uint16_t hold_histogram;
+    uint32_t series; /* 0 if it has none */
+    float rate;      /* the share of its contended events being captured, lately */
+    segment_address address;
+    uint64_t instances;
+    uint64_t hottest_instance; /* its address in the host */
+    double hottest_wait_ns;
+    double wait_ns; /* the sum of its rows', kept for the timeline */
+    uint64_t longest_wait_ns;
+    uint64_t longest_hold_ns;
+    uint64_t exact_contentions;
+    uint64_t exact_wait_ns;
+    char name[SEGMENT_NAME_BYTES]; /* raw bytes; a cut name ends in "..." */
+};
+
+struct segment_thread {
+    uint32_t ready;
+    int32_t tid; /* in the host's pid namespace */
+    char name[16];
+};
+
+/* "key\0value\0key\0value\0", raw bytes. Record 0 is no labels; record 1 is [other]. */
+struct segment_labels {
+    uint32_t ready;
+    char text[SEGMENT_LABEL_BYTES];
+};
+
+enum row_role {
+    ROLE_WAIT,       /* count: contentions; time: wait; stack: the waiter's */
+    ROLE_TIMEOUT,    /* the same, for waits that gave up; they are contentions too */
+    ROLE_FAILED_TRY, /* count: trylocks that found the lock busy */
+    ROLE_HOLD,       /* count: acquisitions; time: hold; stack: at the release */
+    ROLE_BLAME,      /* time: others' waiting; stack: at the release */
+    ROLE_WAKE_UP,    /* time: waiting while the lock was free; no stack */
+    ROW_ROLE_COUNT
+};
+
+struct segment_estimate {
+    double value;
+    double variance;
+};
+
+/* Stack 0 and thread 0 are [other]. */
+struct segment_row {
+    uint8_t ready;
+    uint8_t role;
+    uint8_t mode;
+    uint8_t unused;
+    uint16_t lock;
+    uint16_t thread;
+    uint16_t labels;
+    uint16_t stack;
+    uint32_t unused2;
+    segment_address acquired_at; /* a holder's return address from the lock call, or 0 */
+    uint64_t samples;
+    struct segment_estimate count;
+    struct segment_estimate time_ns;
+};
+
+struct segment_histogram {
+    double weights[HISTOGRAM_BUCKETS];
+};
+
+/* One thread's wait in progress. It is void if `since_ns` is 0, or has changed after the read. */
+struct segment_waiter {
+    uint64_t since_ns;    /* CLOCK_MONOTONIC_COARSE in the host */
+    uint64_t instance;    /* the lock's address in the host */
+    segment_address site; /* the return address of the lock call, or 0 */
+    int32_t tid;
+    int32_t owner_tid; /* when the wait began; 0 if unknown */
+    uint16_t lock;
+    uint16_t thread;
+    uint16_t labels;
+    uint16_t stack; /* 0 if none was captured: use `site` */
+    uint32_t mode;
+    uint32_t unused[5];
+};
+
+struct segment_exemplar {
+    uint32_t sequence;
+    uint16_t lock;
+    uint16_t thread;
+    uint16_t stack;
+    uint16_t unused[3];
+    uint64_t wait_ns;  /* 0 in an empty slot */
+    uint64_t ended_ns; /* since the segment's start */
+    char labels[SEGMENT_LABEL_BYTES + 4];
+    char trace_id[SEGMENT_NAME_BYTES];
+};
+
+/* Running totals of what profiling cost. */
+struct segment_cost {
+    double cpu_ns;       /* of the process, up to the last steering */
+    double budget_ns;    /* the same with the floor applied: the divisor of overhead */
+    double overhead_ns;  /* spent off the fast path */
+    double fast_path_ns; /* calls made, times the fast path's cost in each */
+};
+
+/* Running totals at one moment. When the table is full every other tick is dropped. */
+struct segment_tick {
+    uint64_t at_ns; /* since the segment's start */
+    struct segment_cost cost;
+    double multiplier;
+};
+
+/* One lock's running wait, and its rate, at each tick. Zero at ticks before it was contended. */
+struct segment_series {
+    double wait_ns[SEGMENT_TICKS];
+    float rate[SEGMENT_TICKS];
+};
+
+struct segment_control {
+    uint32_t sequence; /* odd while the command writes, which it does holding a record lock */
+    uint32_t adopted;  /* the last sequence that the shim has read */
+    struct tunables tunables;
+};
+
+struct segment_header {
+    uint64_t magic; /* stored last */
+    uint32_t version;
+    uint32_t flags; /* enum segment_flag */
+    int32_t pid;    /* in the host's pid namespace */
+    int32_t parent_pid;
+    uint64_t id; /* random */
+    uint64_t start_unix_ns;
+    uint64_t start_monotonic_ns;
+    uint64_t last_active_ns;    /* since the start; moved by samples and by a normal exit */
+    uint32_t policy;            /* in force, after any fallback */
+    uint32_t timeline_sequence; /* guards tick_count, ticks and series */
+    uint32_t tick_count;
+    uint32_t counts[TABLE_COUNT]; /* records that may be read; never above the capacity */
+    uint32_t unused;
+    double multiplier;
+    struct segment_cost cost;
+    uint64_t overflowed_samples; /* those that lost their lock, stack, thread or labels */
+    char command[256];           /* the arguments, joined by spaces */
+    struct segment_control control;
+};
+
+struct segment {
+    union {
+        struct segment_header header;
+        char header_room[1024];
+    };
+    struct segment_tick ticks[SEGMENT_TICKS];
+    struct segment_exemplar exemplars[SEGMENT_EXEMPLARS];
+    _Alignas(64) struct segment_module modules[SEGMENT_MODULES];
+    segment_address frames[SEGMENT_FRAMES];
+    struct segment_stack stacks[SEGMENT_STACKS];
+    struct segment_lock locks[SEGMENT_LOCKS];
+    struct segment_thread threads[SEGMENT_THREADS];
+    struct segment_labels labels[SEGMENT_LABELS];
+    _Alignas(64) struct segment_row rows[SEGMENT_ROWS];
+    struct segment_histogram histograms[SEGMENT_HISTOGRAMS];
+    struct segment_series series[SEGMENT_SERIES];
+    _Alignas(64) struct segment_waiter waiters[SEGMENT_WAITERS];
+};
+
+struct segment_table_layout {
+    uint32_t offset;
+    uint32_t record_size;
+    uint32_t capacity;
+};
+
+extern const struct segment_table_layout segment_tables[TABLE_COUNT];
+
+_Static_assert(sizeof(struct segment_header) <= 1024, "the header must fit its room");
+_Static_assert(sizeof(struct segment_row) == 64, "a row is one cache line");
+_Static_assert(sizeof(struct segment_waiter) == 64, "each waiter has a cache line to itself");
+
+#endif

@@ -1,0 +1,52 @@
+/*
+ * The settings, for the shim and the command alike. One table drives parsing, checks and help.
+ * Nothing here allocates, uses stdio or the locale, or calls anything outside libc.
+ */
+#ifndef SHIM_CONTRACT_SETTINGS_H
+#define SHIM_CONTRACT_SETTINGS_H
+
+#include <lockprof/sampler.h>
+
+#define SETTINGS_PATH_MAX 256
+
+/* What `lockprof tune` can change in a running host. It is copied through the segment. */
+struct tunables {
+    uint32_t enabled;
+    uint32_t exact_counters; /* count and time every contention, beside the samples */
+    uint32_t idle_waits;     /* also record condition, semaphore and barrier waits */
+    uint32_t max_frames;     /* 1 to SEGMENT_MAX_FRAMES */
+    struct lockprof_sampler_options sampler;
+};
+
+enum clock_choice {
+    CLOCK_CHOICE_AUTO,      /* the cycle counter if the kernel trusts it, else the next */
+    CLOCK_CHOICE_MONOTONIC, /* clock_gettime */
+    CLOCK_CHOICE_COARSE,    /* the kernel's tick: too coarse to steer by, so hybrid falls back */
+};
+
+struct settings {
+    struct tunables tunables;
+    uint32_t fast_path;   /* 0 forces trylock-first */
+    uint32_t mark_locks;  /* tell heap locks at one address apart, by a spare field of theirs */
+    uint32_t clock;       /* enum clock_choice */
+    uint32_t keep_ended;  /* how many segments of ended processes stay */
+    double keep_ended_ns; /* and for how long */
+    char runtime_dir[SETTINGS_PATH_MAX];
+};
+
+/* Hears of one bad setting: a line such as `app.conf:3: unknown key "x"; did you mean "y"?`. */
+typedef void settings_complaint(void *context, const char *message);
+
+void settings_defaults(struct settings *settings);
+
+/*
+ * Reads the defaults, then `config_path` (if NULL, LOCKPROF_CONFIG), then LOCKPROF_<KEY>. A bad
+ * setting keeps its earlier value. Returns the number of complaints.
+ */
+int settings_load(struct settings *settings, const char *config_path, settings_complaint *complain,
+                  void *context);
+
+/* Whether every field is in its range. The shim asks before it adopts what the segment holds. */
+bool tunables_valid(const struct tunables *tunables);
+
+#endif

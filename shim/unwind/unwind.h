@@ -1,0 +1,35 @@
+/*
+ * Walks the calling thread's stack by .eh_frame. It takes no lock, allocates nothing, leaves errno
+ * alone and never faults. Any number of threads and signal handlers may call it at once.
+ */
+#ifndef SHIM_UNWIND_UNWIND_H
+#define SHIM_UNWIND_UNWIND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What one thread has learnt of its stack's bounds. Zeroed before first use; at most 64 bytes. */
+struct unwind_thread {
+    uintptr_t low;
+    uintptr_t high;
+};
+
+/* Call once before the first walk, while system calls are still safe. */
+void unwind_init(void);
+
+/*
+ * Stores return addresses, leaf first, from this function's caller outwards, and returns how many.
+ * A frame interrupted by a signal is stored as its address plus one, so that every address less
+ * one lies in its instruction. `truncated` is set if the walk ended before the root.
+ */
+size_t unwind_stack(struct unwind_thread *thread, uintptr_t *frames, size_t capacity,
+                    bool *truncated);
+
+/* Drops cached rules. Call it after a library may have been unloaded. */
+void unwind_forget(void);
+
+/* From now on make no system call, even if that cuts walks short on unfamiliar stacks. */
+void unwind_confine(void);
+
+#endif

@@ -1,0 +1,107 @@
+"""Drives the built command and shim as a user would."""
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+UNPACKED = CACHE / "lockprof" / "unpacked"
+TIMEOUT_S = 120
+
+
+def find_program(name):
+    """A program that ./dev installed or unpacked. A missing one fails the test."""
+    places = [UNPACKED / "usr/bin", UNPACKED / "usr/sbin", os.environ["PATH"], "/usr/sbin"]
+    path = shutil.which(name, path=os.pathsep.join(map(str, places)))
+    assert path, f"{name} is missing: ./dev test installs it"
+    return path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, what, timeout_s=60):
+    """Polls until `condition` returns something true, and returns that."""
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def lock_named(report, part):
+    """The one lock of a JSON report that has this name, or else whose name contains it."""
+    locks = report["locks"]
+    found = [x for x in locks if x["name"] == part] or [x for x in locks if part in x["name"]]
+    assert len(found) == 1, f"{part!r} among {[x['name'] for x in locks]}"
+    return found[0]
+
+
+class Product:
+    def __init__(self, build, runtime_dir, scratch):
+        self.build = Path(build).resolve()
+        self.command = self.build / "bin/lockprof"
+        self.runtime_dir = Path(runtime_dir)
+        self.scratch = scratch
+        self.started = []
+        self.profiles = 0
+
+    @property
+    def shim(self):
+        return next(self.build.glob("lib*/**/liblockprof-shim.so"))
+
+    def host(self, name):
+        return self.build / "tests/hosts" / name
+
+    def environment(self, preload=False, **settings):
+        env = {k: v for k, v in os.environ.items() if not k.startswith("LOCKPROF_")}
+        settings = {"runtime_dir": self.runtime_dir, **settings}
+        env.update({f"LOCKPROF_{key.upper()}": str(value) for key, value in settings.items()})
+        if preload:
+            env["LD_PRELOAD"] = str(self.shim)
+        return env
+
+    def call(self, *arguments, status=0, **options):
+        """Runs `lockprof ARGUMENTS` and checks its exit status, unless that is None."""
+        options = {"env": self.environment(), "cwd": self.scratch, "timeout": TIMEOUT_S, **options}
+        done = subprocess.run([self.command, *map(str, arguments)], capture_output=True,
+                              text=True, errors="replace", **options)
+        assert status is None or done.returncode == status, (done.returncode, done.stderr)
+        return done
+
+    def new_profile_path(self):
+        self.profiles += 1
+        return self.scratch / f"profile{self.profiles}.pb.gz"
+
+    def run(self, *command, status=0, **settings):
+        """Profiles a command with `lockprof run`. Returns the profile's path and the process."""
+        path = self.new_profile_path()
+        sets = [f"--set={key}={value}" for key, value in settings.items()]
+        return path, self.call("run", "-o", path, *sets, "--", *command, status=status)
+
+    def snapshot(self, pid, *options):
+        path = self.new_profile_path()
+        self.call("snapshot", pid, "-o", path, *options)
+        return path
+
+    def report(self, *arguments):
+        return json.loads(self.call("report", *arguments, "--format", "json").stdout)
+
+    def start(self, *command, **options):
+        """Starts a process that is killed, by its id, when the test ends."""
+        options = {"env": self.environment(), "cwd": self.scratch, **options}
+        process = subprocess.Popen(list(map(str, command)), **options)
+        self.started.append(process)
+        return process
+
+    def stop_all(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
