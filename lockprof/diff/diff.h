@@ -1,0 +1,113 @@
+/*
+ * Compares two sides, each of one or more runs. Every output format reads the result.
+ *
+ * A rate is nanoseconds of wait (or blame) per second, per acquisition or per unit of work, as
+ * `per` says. Changes are in percent of the rate before, and INFINITY if that was 0.
+ */
+#ifndef LOCKPROF_DIFF_DIFF_H
+#define LOCKPROF_DIFF_DIFF_H
+
+#include "lockprof/profile/profile.h"
+
+enum verdict {
+    VERDICT_UNCHANGED,
+    VERDICT_BETTER,
+    VERDICT_WORSE,
+    VERDICT_NEW,   /* locks only */
+    VERDICT_GONE,  /* locks only */
+    VERDICT_MOVED, /* the whole only: some locks gained what others lost */
+};
+
+enum diff_per {
+    PER_SECOND,
+    PER_ACQUISITION,
+    PER_WORK,
+    PER_PROFILE, /* plain totals, for profiles that do not say how long they ran */
+};
+
+enum diff_side {
+    BEFORE,
+    AFTER,
+    SIDE_COUNT
+};
+
+enum diff_role {
+    ROLE_WAITER, /* its rates are of wait */
+    ROLE_HOLDER, /* its rates are of blame */
+    ROLE_COUNT
+};
+
+struct diff_change {
+    enum diff_per per;
+    double rate[SIDE_COUNT];
+    double change_pct;
+    double low_pct; /* the 95% interval, widened for the number of locks compared */
+    double high_pct;
+};
+
+/* The stacks of one lock that have the same function names, whatever their lines. */
+struct diff_stack {
+    const struct profile *profile; /* where `stack` is found: a run after, if one has it */
+    uint32_t stack;
+    double rate[SIDE_COUNT]; /* in the unit of the lock's `wait` */
+};
+
+struct diff_lock {
+    const char *name;        /* as it is after, unless it is gone */
+    const char *name_before; /* NULL unless it differs */
+    enum lock_kind kind;
+    enum verdict verdict;
+    bool matters;              /* changed, and by enough to count in the overall verdict */
+    struct diff_change wait;   /* in the unit of the whole comparison */
+    struct diff_change judged; /* what the verdict rests on: `wait`, unless `remark` says why not */
+    const char *remark;        /* a sentence, or NULL */
+    /* struct diff_stack: all of them, those that best explain the change first */
+    GArray *stacks[ROLE_COUNT];
+};
+
+struct diff_side_summary {
+    const char *title; /* its file's name, or "a.pb.gz and 2 more" */
+    unsigned runs;
+    int64_t duration_ns; /* of all its runs together */
+};
+
+struct diff {
+    enum verdict verdict; /* unchanged, better, worse or moved */
+    char *headline;       /* the verdict explained in a sentence or two */
+    struct diff_change total;
+    struct diff_side_summary sides[SIDE_COUNT];
+    GArray *locks;    /* struct diff_lock: those that matter first, then by size of change */
+    GPtrArray *notes; /* const char *: sentences on what limits the comparison */
+    GStringChunk *strings;
+};
+
+struct diff_run {
+    const char *name;
+    const struct profile *profile;
+    double work; /* units of work done, for PER_WORK */
+};
+
+struct diff_request {
+    const struct diff_run *runs[SIDE_COUNT];
+    unsigned run_count[SIDE_COUNT];
+    enum diff_per per;
+    double min_change_pct; /* smaller changes of a lock are `unchanged` */
+    double noise_pct;      /* the least standard deviation between identical runs; < 0: default */
+};
+
+/* The profiles must outlive the result. */
+struct diff *diff_compare(const struct diff_request *request, GError **error);
+void diff_free(struct diff *diff);
+
+#define diff_lock_at(diff, i) (&g_array_index((diff)->locks, struct diff_lock, i))
+#define diff_stack_at(stacks, i) (&g_array_index(stacks, struct diff_stack, i))
+
+const char *verdict_name(enum verdict verdict); /* "better" */
+const char *diff_per_name(enum diff_per per);   /* "second" */
+
+/* For people: "12.3 ms/s"; "+212%" or "from 0"; "+150% to +290%" or "". Free with g_free. */
+char *diff_format_rate(double rate, enum diff_per per);
+char *diff_format_change(const struct diff_change *change);
+char *diff_format_interval(const struct diff_change *change);
+
+#endif
