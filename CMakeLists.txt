@@ -5,6 +5,7 @@ project(lockprof VERSION 0.1.0 DESCRIPTION "A lock-contention profiler for Linux
 option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
 option(LOCKPROF_WERROR "Treat warnings as errors" OFF)
 option(LOCKPROF_SHIM_ONLY "Build only what runs inside a host, as when cross-compiling" OFF)
+option(LOCKPROF_FUZZ "Build the libFuzzer targets; needs clang and LOCKPROF_SANITIZE" OFF)
 set(LOCKPROF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(GNUInstallDirs)
