@@ -1,0 +1,34 @@
+/* Reads inputs and writes outputs. The path "-" is standard input or standard output. */
+#ifndef LOCKPROF_BASE_FILE_H
+#define LOCKPROF_BASE_FILE_H
+
+#include "lockprof/base/error.h"
+
+#include <stdio.h>
+
+/* The whole of a file or pipe. One that is longer than `limit_bytes` is refused. */
+GBytes *file_read(const char *path, size_t limit_bytes, GError **error);
+
+/* Finds out before long work whether `path` could be written. It leaves nothing behind. */
+bool file_check_writable(const char *path, GError **error);
+
+/*
+ * A file being written. A regular one appears whole at the commit, or stays as it was; links to it
+ * and its permissions are kept. Devices, pipes and /dev/stdout are written in place.
+ */
+struct output {
+    FILE *stream;
+    char *path;
+    char *target;    /* what the commit replaces, or NULL if written in place */
+    char *temporary; /* what it replaces it with */
+};
+
+/* A NULL `path` is standard output. End with exactly one of output_commit and output_discard. */
+bool output_open(struct output *output, const char *path, GError **error);
+bool output_commit(struct output *output, GError **error);
+void output_discard(struct output *output);
+
+/* Opens, writes and commits. */
+bool file_write(const char *path, const void *data, size_t size, GError **error);
+
+#endif

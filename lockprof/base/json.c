@@ -1,0 +1,130 @@
+#include "lockprof/base/json.h"
+
+#include <glib.h>
+#include <math.h>
+
+static bool needs_no_escape(unsigned char byte)
+{
+    return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\' && byte != '<' &&
+           byte != '>' && byte != '&';
+}
+
+/* Writes the character at `text`, which is not plain ASCII, and returns what follows it. */
+static const char *write_special(FILE *out, const char *text)
+{
+    gunichar character = g_utf8_get_char_validated(text, -1);
+    if (character > 0x10ffff) {
+        fprintf(out, "\\\\x%02x", (unsigned char)*text);
+        return text + 1;
+    }
+    const char *next = g_utf8_next_char(text);
+    if (character == '"' || character == '\\') {
+        putc_unlocked('\\', out);
+        putc_unlocked(*text, out);
+    } else if (character < 0xa0) {
+        static const char hex[] = "0123456789abcdef";
+        char escape[] = {'\\', 'u', '0', '0', hex[character >> 4], hex[character & 15]};
+        fwrite_unlocked(escape, 1, sizeof escape, out);
+    } else if (character == 0x2028 || character == 0x2029) {
+        fprintf(out, "\\u%04x", character);
+    } else {
+        fwrite_unlocked(text, 1, (size_t)(next - text), out);
+    }
+    return next;
+}
+
+static void write_string(FILE *out, const char *text)
+{
+    putc_unlocked('"', out);
+    while (*text) {
+        const char *end = text;
+        while (needs_no_escape((unsigned char)*end))
+            end++;
+        fwrite_unlocked(text, 1, (size_t)(end - text), out);
+        text = *end ? write_special(out, end) : end;
+    }
+    putc_unlocked('"', out);
+}
+
+static void begin_value(struct json *json, const char *key)
+{
+    if (json->needs_comma)
+        putc_unlocked(',', json->out);
+    json->needs_comma = true;
+    if (key) {
+        write_string(json->out, key);
+        putc_unlocked(':', json->out);
+    }
+}
+
+static void write_literal(struct json *json, const char *key, const char *literal)
+{
+    begin_value(json, key);
+    fputs_unlocked(literal, json->out);
+}
+
+void json_begin_object(struct json *json, const char *key)
+{
+    write_literal(json, key, "{");
+    json->needs_comma = false;
+}
+
+void json_end_object(struct json *json)
+{
+    putc_unlocked('}', json->out);
+    json->needs_comma = true;
+}
+
+void json_begin_array(struct json *json, const char *key)
+{
+    write_literal(json, key, "[");
+    json->needs_comma = false;
+}
+
+void json_end_array(struct json *json)
+{
+    putc_unlocked(']', json->out);
+    json->needs_comma = true;
+}
+
+void json_string(struct json *json, const char *key, const char *value)
+{
+    if (!value) {
+        json_null(json, key);
+        return;
+    }
+    begin_value(json, key);
+    write_string(json->out, value);
+}
+
+/* By hand, because printf would take most of the time of a large report. */
+void json_int(struct json *json, const char *key, int64_t value)
+{
+    char digits[24];
+    char *first = digits + sizeof digits;
+    *--first = '\0';
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--first = '-';
+    write_literal(json, key, first);
+}
+
+void json_double(struct json *json, const char *key, double value)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    write_literal(json, key,
+                  isfinite(value) ? g_ascii_formatd(text, sizeof text, "%.12g", value) : "null");
+}
+
+void json_bool(struct json *json, const char *key, bool value)
+{
+    write_literal(json, key, value ? "true" : "false");
+}
+
+void json_null(struct json *json, const char *key)
+{
+    write_literal(json, key, "null");
+}

@@ -1,0 +1,28 @@
+/* Makes names readable in little room. Text must be clean (text.h); free results with g_free. */
+#ifndef LOCKPROF_BASE_NAMES_H
+#define LOCKPROF_BASE_NAMES_H
+
+#include <stdbool.h>
+
+/* Without return type, parameters and template arguments: "std::vector<>::push_back". */
+char *name_shorten(const char *function);
+
+/* The columns that `text` takes on a terminal. */
+int name_width(const char *text);
+
+/* At most `width` columns: what is too long loses its middle to "...". */
+char *name_ellipsise(const char *text, int width);
+
+/* Ellipsised, then padded with spaces on the right to exactly `width` columns. */
+char *name_pad(const char *text, int width);
+
+/* Shortened; if still too long, without its outer namespaces; if still too long, ellipsised. */
+char *name_fit(const char *function, int width);
+
+/*
+ * Whether a function only wraps a lock operation, as std::mutex::lock, MutexLock::~MutexLock and
+ * uv_mutex_init do. Its caller is the code that a reader wants to see.
+ */
+bool name_is_lock_plumbing(const char *function);
+
+#endif

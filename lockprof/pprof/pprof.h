@@ -1,0 +1,26 @@
+/* Profiles as files: gzipped pprof with lockprof's own fields. docs/formats.md has the layout. */
+#ifndef LOCKPROF_PPROF_PPROF_H
+#define LOCKPROF_PPROF_PPROF_H
+
+#include "lockprof/base/error.h"
+#include "lockprof/profile/profile.h"
+
+/* The bytes of a profile file. The same profile always gives the same bytes. */
+GBytes *pprof_encode(const struct profile *profile);
+
+/* Writes them atomically (see file.h). */
+bool pprof_save(const struct profile *profile, const char *path, GError **error);
+
+/*
+ * Reads a profile of lockprof's, a pprof contention profile such as Go's, or folded stacks, each
+ * gzipped or not. None of it is trusted. One of lockprof's may have no rows.
+ */
+struct profile *pprof_decode(const void *data, size_t size, GError **error);
+
+/* The same from a file. An error starts with the path. */
+struct profile *pprof_load(const char *path, GError **error);
+
+/* The merge of `count` files, at least one. Their order makes no difference to it. */
+struct profile *pprof_load_all(char *const *paths, size_t count, GError **error);
+
+#endif

@@ -1,0 +1,26 @@
+/* Adds one profile to another. */
+#ifndef LOCKPROF_PROFILE_MERGE_H
+#define LOCKPROF_PROFILE_MERGE_H
+
+#include "lockprof/profile/profile.h"
+
+enum {
+    EXEMPLARS_PER_LOCK = 8,
+    EXEMPLARS_IN_ALL = 256
+};
+
+/*
+ * Sums weights, variances, histograms and costs, and joins timelines and waits in progress. Exact
+ * counters of a lock remain only if every part in which it was contended has them.
+ */
+void profile_merge(struct profile *into, const struct profile *from);
+
+/* The same for the rows and waits whose key `keep` accepts, and the locks that these name. */
+void profile_merge_some(struct profile *into, const struct profile *from,
+                        bool (*keep)(const struct row_key *key, const void *context),
+                        const void *context);
+
+/* Puts exemplars and waits in progress longest first, and drops exemplars past the bounds above. */
+void profile_sort_waits(struct profile *profile);
+
+#endif

@@ -1,0 +1,75 @@
+/*
+ * Totals and rankings of a profile. Stacks with the same function names count as one, whatever
+ * their lines, and ties go by name, so the order never depends on how the profile was built.
+ */
+#ifndef LOCKPROF_PROFILE_SUMMARY_H
+#define LOCKPROF_PROFILE_SUMMARY_H
+
+#include "lockprof/profile/profile.h"
+
+#define EVERY_LOCK UINT32_MAX
+
+/* The parts of a row's key that tell groups apart. Combine them with |. */
+enum group_by {
+    BY_LOCK = 1 << 0,
+    BY_STACK = 1 << 1,
+    BY_SITE = 1 << 2, /* the stack's site alone, by function name: see stack_site */
+    BY_THREAD = 1 << 3,
+    BY_LABELS = 1 << 4,
+    BY_MODE = 1 << 5,
+};
+
+struct group {
+    struct row_key key; /* of the row that adds most to the metric ranked by */
+    struct estimate metrics[METRIC_COUNT];
+};
+
+struct summary {
+    const struct profile *profile; /* it must not change while the summary lives */
+    struct estimate totals[METRIC_COUNT];
+    GArray *locks;      /* struct group: those with rows, most waited for first; no idle kinds */
+    GArray *idle_locks; /* struct group: the idle kinds, by idle time */
+    struct summary_index *index;
+};
+
+struct summary *summary_new(const struct profile *profile);
+void summary_free(struct summary *summary);
+
+/*
+ * The rows of one lock, or of EVERY_LOCK, in groups ranked by `metric`; free with g_array_unref.
+ * Only rows that bear on the metric count: waiters' rows for contentions, wait, timeouts and failed
+ * tries; holders' for blame, hold and acquisitions; idle ones for the idle metrics. So a lock's
+ * waiters are (lock, BY_STACK, METRIC_WAIT_NS) and its holders (lock, BY_STACK, METRIC_BLAME_NS).
+ */
+GArray *summary_rank(const struct summary *summary, uint32_t lock, unsigned by, enum metric metric);
+
+/* The same over all rows, for groups that both wait and hold, such as threads and labels. */
+GArray *summary_rank_all(const struct summary *summary, uint32_t lock, unsigned by,
+                         enum metric metric);
+
+#define group_at(groups, i) (&g_array_index(groups, struct group, i))
+
+/* The percentage of samples spent on the fewest locks that hold 90% of the wait; NAN if none. */
+double summary_efficiency_pct(const struct summary *summary);
+
+/* The number of frames from the root to the innermost that is not lock plumbing (names.h). */
+uint32_t stack_site_depth(const struct profile *profile, uint32_t stack);
+
+/* That frame: the code to show for a stack. NULL if the stack is empty. */
+const struct profile_frame *stack_site(const struct profile *profile, uint32_t stack);
+
+/* The value below which `share` (0 to 1) of the weight lies; 0 for an empty histogram. */
+int64_t histogram_percentile_ns(const struct histogram *histogram, double share);
+
+/* 100 * overhead_ns / budget_ns, or 0 without a budget. */
+double profile_overhead_pct(const struct profile *profile);
+
+/* The names that files and reports use: "mutex", "read", "wait_ns". */
+const char *lock_kind_name(enum lock_kind kind);
+const char *lock_mode_name(enum lock_mode mode);
+const char *metric_name(enum metric metric);
+
+/* "key=value key=value", or "" for set 0. Free it with g_free. */
+char *labels_text(const struct profile *profile, uint32_t labels);
+
+#endif
