@@ -1,3 +1,5 @@
+#include "sampler/numbers.h"
+
 #include <lockprof/sampler.h>
 
 #include <errno.h>
@@ -19,12 +21,12 @@ static const struct lockprof_sampler_options defaults = {
     .hot_priority = 10,
     .warm_priority = 3,
     .cold_priority = 0.5,
-    .min_multiplier = 0.001,
+    .min_multiplier = 0.0001,
     .max_multiplier = 200,
     .uncontended_share_pct = 20,
     .steer_period_ns = 50e6,
     .damping = 0.5,
-    .cpu_floor_pct = 10,
+    .cpu_floor_pct = 25,
 };
 
 void lockprof_sampler_default_options(struct lockprof_sampler_options *options, size_t size)
@@ -62,11 +64,6 @@ static bool options_valid(const struct lockprof_sampler_options *o)
            within(o->damping, tiny, 1) && within(o->cpu_floor_pct, tiny, huge);
 }
 
-static double clamp(double value, double least, double most)
-{
-    return value < least ? least : value > most ? most : value;
-}
-
 int lockprof_sampler_configure(struct lockprof_sampler *sampler,
                                const struct lockprof_sampler_options *options)
 {
@@ -84,7 +81,8 @@ int lockprof_sampler_configure(struct lockprof_sampler *sampler,
         sampler->multiplier = full.policy == LOCKPROF_POLICY_OVERHEAD
                                   ? clamp(full.base_rate_pct, full.min_rate_pct, full.max_rate_pct)
                                   : full.max_multiplier;
-        sampler->uncontended_multiplier = clamp(1, full.min_multiplier, full.max_multiplier);
+        sampler->uncontended_multiplier = full.max_multiplier;
+        sampler->has_overspent = 0;
     }
     return 0;
 }

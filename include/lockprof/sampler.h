@@ -61,7 +61,8 @@ struct lockprof_sampler {
     double multiplier;             /* steers contended events; overhead's rate in percent */
     double uncontended_multiplier; /* steers hybrid's uncontended streams */
     double overhead_pct;           /* as last measured, smoothed */
-    double reserved[8];
+    uint64_t has_overspent;        /* until then, hybrid captures every acquisition */
+    uint64_t reserved[7];
 };
 
 /* What the sampler remembers of one contended lock. It may be zeroed at any time to reclaim it. */

@@ -1,0 +1,157 @@
+/* The probabilities of contended events. docs/sampling.md gives the reasons. */
+#include "sampler/numbers.h"
+
+#include <lockprof/sampler.h>
+
+_Static_assert(sizeof(struct lockprof_lock_state) <= 40, "the state of a lock is promised small");
+
+/* At multiplier 1, a lock has one wait timed, and one tracked, in this much time. */
+#define TIMING_INTERVAL_NS 5e3
+#define TRACKING_INTERVAL_NS 40e3
+
+/* Longer than any kernel tick, so a coarse clock can tell that a lock has gone quiet. */
+#define QUIET_NS 12000000
+
+/* A wait raises its own probability only if a stack capture is negligible beside it. */
+#define LONG_WAIT_THRESHOLDS 0.05
+#define CERTAIN_WAIT_THRESHOLDS 10
+
+/* Keeps a decaying average out of the denormal range, where arithmetic is slow. */
+#define LEAST_MEAN_NS 1e-3
+
+static double by_heat(const struct lockprof_sampler_options *options,
+                      const struct lockprof_lock_state *lock, double hot, double warm, double cold)
+{
+    double mean_wait_ns = load_shared(lock->mean_wait_ns);
+    if (mean_wait_ns > options->threshold_ns)
+        return hot;
+    return mean_wait_ns > options->threshold_ns * 0.1 ? warm : cold;
+}
+
+static double rate_pct(const struct lockprof_sampler *sampler,
+                       const struct lockprof_lock_state *lock)
+{
+    const struct lockprof_sampler_options *options = &sampler->options;
+    uint32_t policy = options->policy;
+    if (policy == LOCKPROF_POLICY_ALL)
+        return 100;
+    if (policy == LOCKPROF_POLICY_OVERHEAD)
+        return load_shared(sampler->multiplier);
+    if (policy == LOCKPROF_POLICY_FIXED || !lock)
+        return options->base_rate_pct;
+    if (load_shared(lock->events) < options->warmup_events)
+        return 100;
+    if (policy == LOCKPROF_POLICY_CONTENTION)
+        return by_heat(options, lock, 100, options->base_rate_pct * options->warm_factor,
+                       options->base_rate_pct);
+    return load_shared(sampler->multiplier) * by_heat(options, lock, options->hot_priority,
+                                                      options->warm_priority,
+                                                      options->cold_priority);
+}
+
+double lockprof_sampler_rate(const struct lockprof_sampler *sampler,
+                             const struct lockprof_lock_state *lock)
+{
+    return at_most(rate_pct(sampler, lock) * 0.01, 1);
+}
+
+/* The expected time between this lock's contended events. */
+static double expected_gap_ns(const struct lockprof_lock_state *lock, uint64_t now_ns)
+{
+    int64_t silence_ns = (int64_t)(now_ns - load_shared(lock->last_seen_ns));
+    double gap_ns = load_shared(lock->mean_gap_ns);
+    return silence_ns > QUIET_NS ? at_least(gap_ns, (double)silence_ns) : gap_ns;
+}
+
+void lockprof_sampler_plan(const struct lockprof_sampler *sampler,
+                           const struct lockprof_lock_state *lock, uint64_t now_ns,
+                           struct lockprof_random *random, struct lockprof_plan *plan)
+{
+    double rate = lockprof_sampler_rate(sampler, lock);
+    *plan = (struct lockprof_plan){lockprof_random_uniform(random), rate, rate, rate};
+    if (sampler->options.policy != LOCKPROF_POLICY_HYBRID || !lock)
+        return;
+    double allowance_ns = expected_gap_ns(lock, now_ns) * load_shared(sampler->multiplier);
+    plan->time_probability = clamp(allowance_ns * (1 / TIMING_INTERVAL_NS), rate, 1);
+    plan->track_probability = clamp(allowance_ns * (1 / TRACKING_INTERVAL_NS), rate, 1);
+}
+
+static double probability_by_size(const struct lockprof_sampler *sampler, double size_ns)
+{
+    double thresholds = size_ns / sampler->options.threshold_ns;
+    if (thresholds >= CERTAIN_WAIT_THRESHOLDS)
+        return 1;
+    return thresholds * load_shared(sampler->multiplier);
+}
+
+double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,
+                              const struct lockprof_plan *plan, double wait_ns)
+{
+    double probability = plan->capture_probability;
+    if (probability < plan->time_probability &&
+        wait_ns >= sampler->options.threshold_ns * LONG_WAIT_THRESHOLDS)
+        probability =
+            clamp(probability_by_size(sampler, wait_ns), probability, plan->time_probability);
+    return plan->draw < probability ? 1 / probability : 0;
+}
+
+static void move_average(float *mean, double value, double alpha)
+{
+    double old = load_shared(*mean);
+    store_shared(*mean, (float)at_least(old + alpha * (value - old), LEAST_MEAN_NS));
+}
+
+void lockprof_sampler_observe(const struct lockprof_sampler *sampler,
+                              struct lockprof_lock_state *lock, const struct lockprof_plan *plan,
+                              double wait_ns, uint64_t now_ns)
+{
+    const struct lockprof_sampler_options *options = &sampler->options;
+    uint32_t events = load_shared(lock->events);
+    move_average(&lock->mean_wait_ns, wait_ns, events == 0 ? 1 : options->alpha);
+    if (events == 0 || events < options->warmup_events)
+        store_shared(lock->events, events + 1);
+
+    /* A new lock counts as quiet. Each tracked event stands for 1 / probability events. */
+    uint64_t last_seen_ns = load_shared(lock->last_seen_ns);
+    if (last_seen_ns == 0)
+        store_shared(lock->mean_gap_ns, QUIET_NS);
+    else if (now_ns >= last_seen_ns)
+        move_average(&lock->mean_gap_ns, (double)(now_ns - last_seen_ns) * plan->track_probability,
+                     options->alpha);
+    store_shared(lock->last_seen_ns, now_ns ? now_ns : 1);
+    lockprof_sampler_count_operations(sampler, lock, 1 / plan->track_probability);
+}
+
+static double power(double base, uint64_t exponent)
+{
+    double result = 1;
+    for (; exponent && base > 1e-30; exponent /= 2) {
+        if (exponent % 2)
+            result *= base;
+        base *= base;
+    }
+    return exponent ? 0 : result;
+}
+
+void lockprof_sampler_count_operations(const struct lockprof_sampler *sampler,
+                                       struct lockprof_lock_state *lock, double count)
+{
+    const struct lockprof_sampler_options *options = &sampler->options;
+    double operations = load_shared(lock->operations) + count;
+    if (operations >= options->decay_operations) {
+        uint64_t decays = (uint64_t)at_most(operations / options->decay_operations, 1e15);
+        operations -= (double)decays * options->decay_operations;
+        double mean_wait_ns = load_shared(lock->mean_wait_ns) * power(options->decay, decays);
+        store_shared(lock->mean_wait_ns, (float)at_least(mean_wait_ns, LEAST_MEAN_NS));
+    }
+    store_shared(lock->operations, (float)operations);
+}
+
+double lockprof_sampler_blame_probability(const struct lockprof_sampler *sampler,
+                                          const struct lockprof_lock_state *lock, double blame_ns)
+{
+    /* The other policies track only the waits they capture, so what is left is thin already. */
+    if (sampler->options.policy != LOCKPROF_POLICY_HYBRID)
+        return 1;
+    return clamp(probability_by_size(sampler, blame_ns), lockprof_sampler_rate(sampler, lock), 1);
+}
