@@ -11,6 +11,7 @@ set(LOCKPROF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 include(GNUInstallDirs)
 include(cmake/Platform.cmake)
 include(cmake/Compiler.cmake)
+include(cmake/PublicLibrary.cmake)
 
 add_subdirectory(sampler)
 add_subdirectory(shim)

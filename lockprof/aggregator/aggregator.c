@@ -1,0 +1,155 @@
+#include <lockprof/aggregator.h>
+
+#include "lockprof/aggregator/ranking.h"
+#include "lockprof/aggregator/reclaim.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct thread {
+    const char *name; /* interned; the key */
+    const struct tally *_Atomic best;
+};
+
+/* One stack's weight in one thread. */
+struct tally {
+    const struct thread *thread;
+    const struct lockprof_stack *stack;
+    /* The key ends here. */
+    _Atomic double weight;
+};
+
+struct lockprof_aggregator {
+    struct stacks stacks;
+    struct interner threads;
+    struct interner tallies;
+    pthread_mutex_t weighing; /* taken to change a weight or a rank, never to read one */
+    struct ranking ranking;
+};
+
+struct lockprof_aggregator *lockprof_aggregator_new(void)
+{
+    struct lockprof_aggregator *aggregator = calloc(1, sizeof *aggregator);
+    if (!aggregator)
+        return NULL;
+    stacks_init(&aggregator->stacks);
+    interner_init(&aggregator->threads);
+    interner_init(&aggregator->tallies);
+    pthread_mutex_init(&aggregator->weighing, NULL);
+    return aggregator;
+}
+
+void lockprof_aggregator_free(struct lockprof_aggregator *aggregator)
+{
+    if (!aggregator)
+        return;
+    stacks_clear(&aggregator->stacks);
+    interner_clear(&aggregator->threads);
+    interner_clear(&aggregator->tallies);
+    pthread_mutex_destroy(&aggregator->weighing);
+    ranking_clear(&aggregator->ranking);
+    free(aggregator);
+}
+
+static struct thread *intern_thread(struct lockprof_aggregator *aggregator, const char *id)
+{
+    const char *name = interner_get(&aggregator->stacks.names, id, strlen(id) + 1, NULL, 0);
+    if (!name)
+        return NULL;
+    return interner_get(&aggregator->threads, &name, sizeof name, NULL,
+                        sizeof(struct thread) - sizeof name);
+}
+
+static struct tally *intern_tally(struct lockprof_aggregator *aggregator,
+                                  const struct thread *thread, const struct lockprof_stack *stack)
+{
+    struct tally key = {.thread = thread, .stack = stack};
+    size_t key_size = offsetof(struct tally, weight);
+    return interner_get(&aggregator->tallies, &key, key_size, NULL, sizeof key - key_size);
+}
+
+static struct lockprof_weighted_stack best_of(const struct thread *thread)
+{
+    /* Pairs with the release in add_to_thread, so the weight is no older than the win. */
+    const struct tally *best = atomic_load_explicit(&thread->best, memory_order_acquire);
+    if (!best)
+        return (struct lockprof_weighted_stack){NULL, 0};
+    return (struct lockprof_weighted_stack){
+        best->stack, atomic_load_explicit(&best->weight, memory_order_relaxed)};
+}
+
+static void add_to_thread(struct thread *thread, struct tally *tally, double weight)
+{
+    struct lockprof_weighted_stack raised = {tally->stack, tally->weight + weight};
+    atomic_store_explicit(&tally->weight, raised.weight, memory_order_relaxed);
+    struct lockprof_weighted_stack best = best_of(thread);
+    if (!best.stack || stack_outranks(raised, best))
+        atomic_store_explicit(&thread->best, tally, memory_order_release);
+}
+
+static int record(struct lockprof_aggregator *aggregator, const char *thread_id,
+                  const char *const *frames, size_t depth, double weight)
+{
+    struct lockprof_stack *stack;
+    int status = stacks_intern(&aggregator->stacks, frames, depth, &stack);
+    if (status < 0)
+        return status;
+    struct thread *thread = intern_thread(aggregator, thread_id);
+    struct tally *tally = thread ? intern_tally(aggregator, thread, stack) : NULL;
+    if (!tally)
+        return -ENOMEM;
+
+    pthread_mutex_lock(&aggregator->weighing);
+    status = ranking_add(&aggregator->ranking, stack, weight);
+    if (status == 0)
+        add_to_thread(thread, tally, weight);
+    pthread_mutex_unlock(&aggregator->weighing);
+    return status;
+}
+
+int lockprof_aggregator_record(struct lockprof_aggregator *aggregator, const char *thread,
+                               const char *const *frames, size_t depth, double weight)
+{
+    if (!thread || (depth && !frames) || !isfinite(weight) || weight < 0)
+        return -EINVAL;
+    reclaim_read_begin();
+    int status = record(aggregator, thread, frames, depth, weight);
+    reclaim_read_end();
+    return status;
+}
+
+int lockprof_aggregator_top_k(const struct lockprof_aggregator *aggregator,
+                              struct lockprof_weighted_stack *top, size_t k)
+{
+    if (k > INT_MAX)
+        return -EINVAL;
+    reclaim_read_begin();
+    int count = ranking_top(&aggregator->ranking, top, k);
+    reclaim_read_end();
+    return count;
+}
+
+int lockprof_aggregator_top(const struct lockprof_aggregator *aggregator,
+                            struct lockprof_weighted_stack *top)
+{
+    return lockprof_aggregator_top_k(aggregator, top, 1) == 1 ? 0 : -ENOENT;
+}
+
+int lockprof_aggregator_thread_top(const struct lockprof_aggregator *aggregator, const char *thread,
+                                   struct lockprof_weighted_stack *top)
+{
+    if (!thread)
+        return -EINVAL;
+    reclaim_read_begin();
+    const char *name = interner_find(&aggregator->stacks.names, thread, strlen(thread) + 1);
+    const struct thread *found = interner_find(&aggregator->threads, &name, sizeof name);
+    reclaim_read_end();
+    if (!found)
+        return -ENOENT;
+    *top = best_of(found);
+    return top->stack ? 0 : -ENOENT;
+}
