@@ -46,6 +46,26 @@ void settings_defaults(struct settings *settings);
 int settings_load(struct settings *settings, const char *config_path, settings_complaint *complain,
                   void *context);
 
+/* The steps of settings_load, for a caller that has more sources or other ones. */
+struct settings_reader {
+    struct settings *settings;
+    settings_complaint *complain; /* may be NULL */
+    void *context;
+    int complaints;
+    uint64_t given; /* bit i: settings_keys[i] was set */
+};
+
+void settings_read_file(struct settings_reader *reader, const char *path);
+
+/* The file and the environment, as settings_load reads them. A privileged process gets neither. */
+void settings_read_surroundings(struct settings_reader *reader, const char *config_path);
+
+/* One "key=value". Complaints start with `origin`. */
+void settings_read_assignment(struct settings_reader *reader, const char *origin, const char *text);
+
+/* After the last source: a minimum above its maximum is a complaint, and both get their default. */
+void settings_check_pairs(struct settings_reader *reader);
+
 /* Whether every field is in its range. The shim asks before it adopts what the segment holds. */
 bool tunables_valid(const struct tunables *tunables);
 
