@@ -25,4 +25,7 @@ char *name_fit(const char *function, int width);
  */
 bool name_is_lock_plumbing(const char *function);
 
+/* Whether it is plumbing that releases a lock, as sync.(*Mutex).Unlock is. */
+bool name_is_lock_release(const char *function);
+
 #endif

@@ -11,7 +11,7 @@ enum {
 
 /*
  * Sums weights, variances, histograms and costs, and joins timelines and waits in progress. Exact
- * counters of a lock remain only if every part in which it was contended has them.
+ * counters of a lock remain only if every part that knows the lock has them.
  */
 void profile_merge(struct profile *into, const struct profile *from);
 

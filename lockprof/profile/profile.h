@@ -181,6 +181,9 @@ uint32_t profile_intern_labels(struct profile *profile, const struct profile_lab
 /* The stack of one frame that has only a name, such as NAME_WAKE_UP. */
 uint32_t profile_intern_marker(struct profile *profile, const char *name);
 
+/* name_is_lock_plumbing (names.h) of a frame's function, worked out once. */
+bool profile_frame_is_plumbing(const struct profile *profile, uint32_t frame);
+
 /* The row for `key`, made empty if new. The pointer holds until the next call. */
 struct profile_row *profile_row_for(struct profile *profile, const struct row_key *key);
 

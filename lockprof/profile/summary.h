@@ -20,13 +20,14 @@ enum group_by {
 };
 
 struct group {
-    struct row_key key; /* of the row that adds most to the metric ranked by */
+    /* Of the row that adds most to the metric ranked by; `acquired_at` of the most that has one. */
+    struct row_key key;
     struct estimate metrics[METRIC_COUNT];
 };
 
 struct summary {
-    const struct profile *profile; /* it must not change while the summary lives */
-    struct estimate totals[METRIC_COUNT];
+    const struct profile *profile;        /* it must not change while the summary lives */
+    struct estimate totals[METRIC_COUNT]; /* idle kinds add to the idle metrics alone */
     GArray *locks;      /* struct group: those with rows, most waited for first; no idle kinds */
     GArray *idle_locks; /* struct group: the idle kinds, by idle time */
     struct summary_index *index;
@@ -43,7 +44,8 @@ void summary_free(struct summary *summary);
  */
 GArray *summary_rank(const struct summary *summary, uint32_t lock, unsigned by, enum metric metric);
 
-/* The same over all rows, for groups that both wait and hold, such as threads and labels. */
+/* The same over waiters' and holders' rows, for groups that both wait and hold, such as threads and
+ * labels. */
 GArray *summary_rank_all(const struct summary *summary, uint32_t lock, unsigned by,
                          enum metric metric);
 

@@ -1,0 +1,82 @@
+/* The parts of summary.h that describe one thing and need no ranking. */
+#include "lockprof/profile/summary.h"
+
+uint32_t stack_site_depth(const struct profile *profile, uint32_t stack)
+{
+    const struct profile_stack *frames = profile_stack_at(profile, stack);
+    for (uint32_t depth = frames->depth; depth > 0; depth--)
+        if (!profile_frame_is_plumbing(profile, frames->frames[depth - 1]))
+            return depth;
+    return frames->depth;
+}
+
+const struct profile_frame *stack_site(const struct profile *profile, uint32_t stack)
+{
+    uint32_t depth = stack_site_depth(profile, stack);
+    return depth ? profile_frame_at(profile, profile_stack_at(profile, stack)->frames[depth - 1])
+                 : NULL;
+}
+
+int64_t histogram_percentile_ns(const struct histogram *histogram, double share)
+{
+    double total = 0;
+    for (unsigned i = 0; histogram->weights && i < HISTOGRAM_BUCKETS; i++)
+        total += (double)histogram->weights[i];
+    if (total <= 0)
+        return 0;
+
+    double rest = total * share;
+    unsigned bucket = 0;
+    while (bucket + 1 < HISTOGRAM_BUCKETS &&
+           (histogram->weights[bucket] == 0 || rest > (double)histogram->weights[bucket]))
+        rest -= (double)histogram->weights[bucket++];
+
+    /* Values are taken as even within their bucket, which ends early at the longest one seen. */
+    double start_ns = (double)histogram_bucket_start_ns(bucket);
+    double end_ns = (double)histogram_bucket_start_ns(bucket + 1);
+    if (histogram->longest_ns > 0) {
+        end_ns = MIN(end_ns, (double)histogram->longest_ns);
+        start_ns = MIN(start_ns, end_ns);
+    }
+    double within = rest / (double)MAX(histogram->weights[bucket], 1);
+    return (int64_t)(start_ns + (end_ns - start_ns) * MIN(within, 1));
+}
+
+double profile_overhead_pct(const struct profile *profile)
+{
+    const struct profile_cost *cost = &profile->cost;
+    return cost->budget_ns > 0 ? 100 * (double)cost->overhead_ns / (double)cost->budget_ns : 0;
+}
+
+const char *lock_kind_name(enum lock_kind kind)
+{
+    static const char *const names[LOCK_KIND_COUNT] = {
+        "unknown", "mutex", "rwlock", "spinlock", "condition", "semaphore", "barrier"};
+    return names[kind];
+}
+
+const char *lock_mode_name(enum lock_mode mode)
+{
+    static const char *const names[LOCK_MODE_COUNT] = {"exclusive", "read", "write"};
+    return names[mode];
+}
+
+const char *metric_name(enum metric metric)
+{
+    static const char *const names[METRIC_COUNT] = {"contentions",  "wait_ns",      "blame_ns",
+                                                    "hold_ns",      "acquisitions", "timeouts",
+                                                    "failed_tries", "idle_waits",   "idle_ns"};
+    return names[metric];
+}
+
+char *labels_text(const struct profile *profile, uint32_t labels)
+{
+    const struct profile_labels *set = profile_labels_at(profile, labels);
+    if (set->count == 1 && strcmp(set->pairs[0].key, NAME_OTHER) == 0)
+        return g_strdup(NAME_OTHER);
+    GString *text = g_string_new(NULL);
+    for (uint32_t i = 0; i < set->count; i++)
+        g_string_append_printf(text, "%s%s=%s", i ? " " : "", set->pairs[i].key,
+                               set->pairs[i].value);
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,184 @@
+#include "lockprof/profile/filter.h"
+
+#include "lockprof/base/text.h"
+#include "lockprof/profile/merge.h"
+
+#include <fnmatch.h>
+
+/* Which entries of each table match; NULL where the filter asks nothing. */
+struct selection {
+    bool *locks, *threads, *stacks, *labels;
+};
+
+void filter_clear(struct filter *filter)
+{
+    g_strfreev(filter->locks);
+    g_strfreev(filter->threads);
+    g_strfreev(filter->frames);
+    g_strfreev(filter->labels);
+    *filter = (struct filter){0};
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+    return !filter->locks && !filter->threads && !filter->frames && !filter->labels;
+}
+
+/* Brackets are common in names, as in shards[3] and [other], so they stand for themselves. */
+static char *to_glob(const char *pattern)
+{
+    g_autofree char *clean = text_clean(pattern);
+    GString *glob = g_string_new(clean[0] == '^' ? "" : "*");
+    const char *at = clean + (clean[0] == '^');
+    for (; *at && strcmp(at, "$") != 0; at++) {
+        if (strchr("[]?\\", *at))
+            g_string_append_c(glob, '\\');
+        g_string_append_c(glob, *at);
+    }
+    return g_string_free(g_string_append(glob, *at ? "" : "*"), FALSE);
+}
+
+static bool matches(char **globs, const char *name)
+{
+    for (; *globs; globs++)
+        if (fnmatch(*globs, name, 0) == 0)
+            return true;
+    return false;
+}
+
+typedef bool entry_test(const struct profile *profile, uint32_t id, char **globs);
+
+static bool lock_matches(const struct profile *profile, uint32_t id, char **globs)
+{
+    return matches(globs, profile_lock_at(profile, id)->name);
+}
+
+static bool thread_matches(const struct profile *profile, uint32_t id, char **globs)
+{
+    return matches(globs, profile_thread_at(profile, id)->name);
+}
+
+static bool frame_matches(const struct profile *profile, uint32_t id, char **globs)
+{
+    const struct profile_frame *frame = profile_frame_at(profile, id);
+    /* Directories are left out: a project's name is in all of its paths. */
+    const char *slash = strrchr(frame->file, '/');
+    const char *file = slash ? slash + 1 : frame->file;
+    if (matches(globs, frame->function))
+        return true;
+    for (; *globs; globs++)
+        if (strchr(*globs, '.') &&
+            fnmatch(*globs, strchr(*globs, '/') ? frame->file : file, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool labels_match(const struct profile *profile, uint32_t id, char **globs)
+{
+    const struct profile_labels *labels = profile_labels_at(profile, id);
+    for (uint32_t i = 0; i < labels->count; i++) {
+        g_autofree char *pair = g_strjoin("=", labels->pairs[i].key, labels->pairs[i].value, NULL);
+        if (matches(globs, pair))
+            return true;
+    }
+    return false;
+}
+
+static bool *select_entries(const struct profile *profile, const GArray *table, char **patterns,
+                            entry_test *test)
+{
+    if (!patterns)
+        return NULL;
+    g_auto(GStrv) globs = g_new0(char *, g_strv_length(patterns) + 1);
+    for (size_t i = 0; patterns[i]; i++)
+        globs[i] = to_glob(patterns[i]);
+    bool *selected = g_new0(bool, table->len + 1);
+    for (guint i = 0; i < table->len; i++)
+        selected[i] = test(profile, i, globs);
+    return selected;
+}
+
+static bool *select_threads(const struct profile *profile, char **patterns)
+{
+    bool *selected = select_entries(profile, profile->threads, patterns, thread_matches);
+    for (guint i = 0; selected && i < profile->threads->len; i++) {
+        g_autofree char *tid = g_strdup_printf("%d", profile_thread_at(profile, i)->tid);
+        selected[i] |= g_strv_contains((const char *const *)patterns, tid);
+    }
+    return selected;
+}
+
+static bool *select_stacks(const struct profile *profile, char **patterns)
+{
+    g_autofree bool *frames = select_entries(profile, profile->frames, patterns, frame_matches);
+    if (!frames)
+        return NULL;
+    bool *selected = g_new0(bool, profile->stacks->len);
+    for (guint i = 0; i < profile->stacks->len; i++) {
+        const struct profile_stack *stack = profile_stack_at(profile, i);
+        for (uint32_t j = 0; j < stack->depth && !selected[i]; j++)
+            selected[i] = frames[stack->frames[j]];
+    }
+    return selected;
+}
+
+static bool is_selected(const struct row_key *key, const void *context)
+{
+    const struct selection *selection = context;
+    return (!selection->locks || selection->locks[key->lock]) &&
+           (!selection->threads || selection->threads[key->thread]) &&
+           (!selection->labels || selection->labels[key->labels]) &&
+           (!selection->stacks || selection->stacks[key->stack] ||
+            selection->stacks[key->acquired_at]);
+}
+
+/* Adjusts what is known only of whole locks. Returns whether any lock is kept in part. */
+static bool scale_to_selection(struct profile *profile, const struct selection *selection)
+{
+    struct share {
+        double kept_ns, dropped_ns;
+        bool kept, dropped;
+    };
+    g_autofree struct share *shares = g_new0(struct share, profile->locks->len);
+    bool any_partial = false;
+    for (guint i = 0; i < profile->rows->len; i++) {
+        const struct profile_row *row = profile_row_at(profile, i);
+        struct share *share = &shares[row->key.lock];
+        bool kept = is_selected(&row->key, selection);
+        *(kept ? &share->kept_ns : &share->dropped_ns) +=
+            (double)row->metrics[METRIC_WAIT_NS].value;
+        *(kept ? &share->kept : &share->dropped) = true;
+        if (share->kept && share->dropped) {
+            profile_lock_at(profile, row->key.lock)->has_exact = false;
+            any_partial = true;
+        }
+    }
+    for (guint i = 0; i < profile->lock_ticks->len; i++) {
+        struct profile_lock_tick *tick =
+            &g_array_index(profile->lock_ticks, struct profile_lock_tick, i);
+        const struct share *share = &shares[tick->lock];
+        double dropped = share->dropped_ns / (share->kept_ns + share->dropped_ns + 1);
+        tick->wait_ns -= (int64_t)MIN((double)tick->wait_ns * dropped, 0x1p62);
+    }
+    return any_partial;
+}
+
+struct profile *filter_apply(const struct filter *filter, struct profile *profile)
+{
+    if (filter_is_empty(filter))
+        return profile;
+    g_autofree bool *locks = select_entries(profile, profile->locks, filter->locks, lock_matches);
+    g_autofree bool *threads = select_threads(profile, filter->threads);
+    g_autofree bool *stacks = select_stacks(profile, filter->frames);
+    g_autofree bool *labels =
+        select_entries(profile, profile->labels, filter->labels, labels_match);
+    struct selection selection = {locks, threads, stacks, labels};
+
+    if (scale_to_selection(profile, &selection))
+        profile_add_note(profile, "The filter keeps part of some locks. Their percentiles and the "
+                                  "shape of their timelines are those of the whole lock.");
+    struct profile *narrowed = profile_new();
+    profile_merge_some(narrowed, profile, is_selected, &selection);
+    profile_free(profile);
+    return narrowed;
+}

@@ -1,0 +1,223 @@
+#include "lockprof/profile/merge.h"
+
+#include "lockprof/profile/order.h"
+
+/* Each map gives, for an index of `from`, one more than the index in `into`; 0 until needed. */
+struct merge {
+    struct profile *into;
+    const struct profile *from;
+    bool (*keep)(const struct row_key *key, const void *context);
+    const void *context;
+    uint32_t *frames, *stacks, *locks, *threads, *labels;
+    GArray *scratch;
+};
+
+static uint32_t map_frame(struct merge *merge, uint32_t id)
+{
+    if (!merge->frames[id])
+        merge->frames[id] =
+            1 + profile_intern_frame(merge->into, profile_frame_at(merge->from, id));
+    return merge->frames[id] - 1;
+}
+
+static uint32_t map_stack(struct merge *merge, uint32_t id)
+{
+    if (!merge->stacks[id]) {
+        const struct profile_stack *stack = profile_stack_at(merge->from, id);
+        uint32_t *frames = (uint32_t *)g_array_set_size(merge->scratch, stack->depth)->data;
+        for (uint32_t i = 0; i < stack->depth; i++)
+            frames[i] = map_frame(merge, stack->frames[i]);
+        merge->stacks[id] = 1 + profile_intern_stack(merge->into, frames, stack->depth);
+    }
+    return merge->stacks[id] - 1;
+}
+
+static void add_to(int64_t *sum, int64_t part)
+{
+    *sum = add_saturating(*sum, part);
+}
+
+static void add_histogram(struct histogram *sum, const struct histogram *part)
+{
+    for (unsigned i = 0; part->weights && i < HISTOGRAM_BUCKETS; i++)
+        histogram_add(sum, i, part->weights[i]);
+    sum->longest_ns = MAX(sum->longest_ns, part->longest_ns);
+}
+
+static void add_lock(struct profile_lock *sum, const struct profile_lock *part, bool is_first)
+{
+    add_to(&sum->instances, part->instances);
+    add_to(&sum->measured_blame_ns, part->measured_blame_ns);
+    add_to(&sum->samples, part->samples);
+    add_histogram(&sum->wait, &part->wait);
+    add_histogram(&sum->hold, &part->hold);
+    int hotter = ORDER_OF(part->hottest_wait_ns, sum->hottest_wait_ns)
+                     ?: ORDER_OF(part->hottest_instance, sum->hottest_instance);
+    if (hotter > 0) {
+        sum->hottest_instance = part->hottest_instance;
+        sum->hottest_wait_ns = part->hottest_wait_ns;
+    }
+    sum->has_exact = part->has_exact && (is_first || sum->has_exact);
+    add_to(&sum->exact_contentions, part->exact_contentions);
+    add_to(&sum->exact_wait_ns, part->exact_wait_ns);
+    if (!sum->has_exact)
+        sum->exact_contentions = sum->exact_wait_ns = 0;
+}
+
+static uint32_t map_lock(struct merge *merge, uint32_t id)
+{
+    if (!merge->locks[id]) {
+        const struct profile_lock *lock = profile_lock_at(merge->from, id);
+        uint32_t known = merge->into->locks->len;
+        uint32_t own = profile_intern_lock(merge->into, lock->name, lock->kind);
+        add_lock(profile_lock_at(merge->into, own), lock, own == known);
+        merge->locks[id] = 1 + own;
+    }
+    return merge->locks[id] - 1;
+}
+
+static uint32_t map_thread(struct merge *merge, uint32_t id)
+{
+    const struct profile_thread *thread = profile_thread_at(merge->from, id);
+    if (!merge->threads[id])
+        merge->threads[id] = 1 + profile_intern_thread(merge->into, thread->name, thread->tid);
+    return merge->threads[id] - 1;
+}
+
+static uint32_t map_labels(struct merge *merge, uint32_t id)
+{
+    const struct profile_labels *labels = profile_labels_at(merge->from, id);
+    if (!merge->labels[id])
+        merge->labels[id] = 1 + profile_intern_labels(merge->into, labels->pairs, labels->count);
+    return merge->labels[id] - 1;
+}
+
+/* Turns a key of `from` into one of `into`, unless it is not wanted. */
+static bool map_key(struct merge *merge, struct row_key *key)
+{
+    if (merge->keep && !merge->keep(key, merge->context))
+        return false;
+    key->lock = map_lock(merge, key->lock);
+    key->stack = map_stack(merge, key->stack);
+    key->acquired_at = map_stack(merge, key->acquired_at);
+    key->thread = map_thread(merge, key->thread);
+    key->labels = map_labels(merge, key->labels);
+    return true;
+}
+
+static void merge_rows(struct merge *merge)
+{
+    for (guint i = 0; i < merge->from->rows->len; i++) {
+        const struct profile_row *part = profile_row_at(merge->from, i);
+        struct row_key key = part->key;
+        if (!map_key(merge, &key))
+            continue;
+        struct profile_row *sum = profile_row_for(merge->into, &key);
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            estimate_add(&sum->metrics[metric], part->metrics[metric]);
+    }
+}
+
+static void merge_waits(struct merge *merge, GArray *into, const GArray *from)
+{
+    for (guint i = 0; i < from->len; i++) {
+        struct profile_wait wait = g_array_index(from, struct profile_wait, i);
+        if (!map_key(merge, &wait.key))
+            continue;
+        wait.owner = map_thread(merge, wait.owner);
+        wait.trace_id = profile_intern_string(merge->into, wait.trace_id);
+        g_array_append_val(into, wait);
+    }
+}
+
+static void merge_timeline(struct merge *merge)
+{
+    const struct profile *from = merge->from;
+    for (guint i = 0; i < from->spans->len; i++)
+        profile_add_span(merge->into, g_array_index(from->spans, struct span, i));
+    g_array_append_vals(merge->into->ticks, from->ticks->data, from->ticks->len);
+    for (guint i = 0; i < from->lock_ticks->len; i++) {
+        struct profile_lock_tick tick =
+            g_array_index(from->lock_ticks, struct profile_lock_tick, i);
+        if (!merge->locks[tick.lock])
+            continue;
+        tick.lock = merge->locks[tick.lock] - 1;
+        g_array_append_val(merge->into->lock_ticks, tick);
+    }
+}
+
+static void merge_description(struct profile *into, const struct profile *from)
+{
+    if (!into->sampler[0])
+        into->sampler = profile_intern_string(into, from->sampler);
+    else if (from->sampler[0] && strcmp(into->sampler, from->sampler) != 0)
+        into->sampler = profile_intern_string(into, "mixed");
+    into->target_overhead_pct = MAX(into->target_overhead_pct, from->target_overhead_pct);
+    into->has_intervals &= from->has_intervals;
+    into->used_locks |= from->used_locks;
+    add_to(&into->cost.cpu_ns, from->cost.cpu_ns);
+    add_to(&into->cost.budget_ns, from->cost.budget_ns);
+    add_to(&into->cost.overhead_ns, from->cost.overhead_ns);
+    add_to(&into->cost.fast_path_ns, from->cost.fast_path_ns);
+    add_to(&into->cost.samples, from->cost.samples);
+    add_to(&into->cost.overflowed_samples, from->cost.overflowed_samples);
+    for (guint i = 0; i < from->commands->len; i++)
+        profile_add_command(into, from->commands->pdata[i]);
+    for (guint i = 0; i < from->notes->len; i++)
+        profile_add_note(into, "%s", (const char *)from->notes->pdata[i]);
+}
+
+void profile_merge_some(struct profile *into, const struct profile *from,
+                        bool (*keep)(const struct row_key *key, const void *context),
+                        const void *context)
+{
+    g_autofree uint32_t *frames = g_new0(uint32_t, from->frames->len);
+    g_autofree uint32_t *stacks = g_new0(uint32_t, from->stacks->len);
+    g_autofree uint32_t *locks = g_new0(uint32_t, from->locks->len);
+    g_autofree uint32_t *threads = g_new0(uint32_t, from->threads->len);
+    g_autofree uint32_t *labels = g_new0(uint32_t, from->labels->len);
+    g_autoptr(GArray) scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    struct merge merge = {into,   from,  keep,    context, frames,
+                          stacks, locks, threads, labels,  scratch};
+
+    for (guint i = 0; !keep && i < from->locks->len; i++)
+        map_lock(&merge, i);
+    merge_rows(&merge);
+    merge_waits(&merge, into->exemplars, from->exemplars);
+    merge_waits(&merge, into->live_waits, from->live_waits);
+    merge_timeline(&merge);
+    merge_description(into, from);
+    profile_sort_waits(into);
+}
+
+void profile_merge(struct profile *into, const struct profile *from)
+{
+    profile_merge_some(into, from, NULL, NULL);
+}
+
+static int longest_first(const void *left, const void *right, void *profile)
+{
+    const struct profile_wait *a = left, *b = right;
+    int order = ORDER_OF(b->span.duration_ns, a->span.duration_ns);
+    order = order ?: ORDER_OF(a->span.start_ns, b->span.start_ns);
+    order = order ?: order_keys(profile, &a->key, &b->key);
+    order = order ?: order_threads(profile, a->owner, b->owner);
+    return order ?: g_strcmp0(a->trace_id, b->trace_id);
+}
+
+void profile_sort_waits(struct profile *profile)
+{
+    g_array_sort_with_data(profile->live_waits, longest_first, profile);
+    g_array_sort_with_data(profile->exemplars, longest_first, profile);
+
+    g_autofree uint8_t *counts = g_new0(uint8_t, profile->locks->len);
+    struct profile_wait *exemplars = (struct profile_wait *)profile->exemplars->data;
+    guint kept = 0;
+    for (guint i = 0; i < profile->exemplars->len && kept < EXEMPLARS_IN_ALL; i++) {
+        if (counts[exemplars[i].key.lock] == EXEMPLARS_PER_LOCK)
+            continue;
+        counts[exemplars[i].key.lock]++;
+        exemplars[kept++] = exemplars[i];
+    }
+    g_array_set_size(profile->exemplars, kept);
+}

@@ -1,0 +1,260 @@
+#include "lockprof/profile/summary.h"
+
+#include "lockprof/base/index.h"
+#include "lockprof/profile/order.h"
+
+#include <math.h>
+
+#define EFFICIENCY_WAIT_SHARE 0.9
+
+struct summary_index {
+    uint32_t *rows;      /* row indexes, lock by lock */
+    uint32_t *first_row; /* where each lock starts in `rows`, and where the last ends */
+    uint32_t *alike;     /* for each stack, the first with the same function names */
+};
+
+/* What the rows of a group have in common. Parts that do not tell groups apart are 0. */
+struct identity {
+    uintptr_t site;
+    struct row_key key;
+};
+
+/* A group in the making. */
+struct member {
+    struct identity identity;
+    const struct profile_row *heaviest, *heaviest_acquired;
+};
+
+struct ranking {
+    const struct summary *summary;
+    unsigned by;
+    enum metric metric;
+    GArray *groups, *members;
+    struct index index;
+};
+
+static void index_rows(struct summary_index *index, const struct profile *profile)
+{
+    index->rows = g_new(uint32_t, profile->rows->len);
+    index->first_row = g_new0(uint32_t, profile->locks->len + 2);
+    uint32_t *next = index->first_row + 1;
+    for (guint i = 0; i < profile->rows->len; i++)
+        next[profile_row_at(profile, i)->key.lock + 1]++;
+    for (guint i = 0; i < profile->locks->len; i++)
+        next[i + 1] += next[i];
+    for (guint i = 0; i < profile->rows->len; i++)
+        index->rows[next[profile_row_at(profile, i)->key.lock]++] = i;
+}
+
+static bool has_names(const struct profile *profile, uint32_t id, const GPtrArray *names)
+{
+    const struct profile_stack *stack = profile_stack_at(profile, id);
+    if (stack->depth != names->len)
+        return false;
+    for (uint32_t i = 0; i < stack->depth; i++)
+        if (profile_frame_at(profile, stack->frames[i])->function != names->pdata[i])
+            return false;
+    return true;
+}
+
+static uint32_t *find_alike_stacks(const struct profile *profile)
+{
+    uint32_t *alike = g_new(uint32_t, profile->stacks->len);
+    g_autofree uint32_t *firsts = g_new0(uint32_t, profile->stacks->len);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    struct index index = {0};
+    for (guint i = 0; i < profile->stacks->len; i++) {
+        const struct profile_stack *stack = profile_stack_at(profile, i);
+        g_ptr_array_set_size(names, (gint)stack->depth);
+        for (uint32_t j = 0; j < stack->depth; j++)
+            names->pdata[j] = (void *)profile_frame_at(profile, stack->frames[j])->function;
+        alike[i] = i;
+        struct index_search search =
+            index_search(&index, names->pdata, names->len * sizeof(void *));
+        for (uint32_t id; alike[i] == i && index_next(&search, &id);)
+            if (has_names(profile, firsts[id], names))
+                alike[i] = firsts[id];
+        if (alike[i] == i)
+            firsts[index_add(&search)] = i;
+    }
+    index_clear(&index);
+    return alike;
+}
+
+static struct identity identity_of(const struct ranking *ranking, const struct row_key *key)
+{
+    unsigned by = ranking->by;
+    const struct profile_frame *site =
+        by & BY_SITE ? stack_site(ranking->summary->profile, key->stack) : NULL;
+    return (struct identity){
+        .site = site ? (uintptr_t)site->function : 0,
+        .key = {.lock = by & BY_LOCK ? key->lock : 0,
+                .stack = by & BY_STACK ? ranking->summary->index->alike[key->stack] : 0,
+                .thread = by & BY_THREAD ? key->thread : 0,
+                .labels = by & BY_LABELS ? key->labels : 0,
+                .mode = by & BY_MODE ? key->mode : 0}};
+}
+
+static uint32_t find_group(struct ranking *ranking, const struct row_key *key)
+{
+    struct member member = {.identity = identity_of(ranking, key)};
+    struct index_search search =
+        index_search(&ranking->index, &member.identity, sizeof member.identity);
+    for (uint32_t id; index_next(&search, &id);)
+        if (memcmp(&g_array_index(ranking->members, struct member, id).identity, &member.identity,
+                   sizeof member.identity) == 0)
+            return id;
+    g_array_append_val(ranking->members, member);
+    g_array_set_size(ranking->groups, ranking->members->len);
+    return index_add(&search);
+}
+
+/* More of the metric first; then more hold, so that uncontended locks have a useful order too. */
+static int order_metrics(enum metric metric, const struct estimate *a, const struct estimate *b)
+{
+    return ORDER_OF(b[metric].value, a[metric].value)
+               ?: ORDER_OF(b[METRIC_HOLD_NS].value, a[METRIC_HOLD_NS].value);
+}
+
+static bool outweighs(const struct ranking *ranking, const struct profile_row *row,
+                      const struct profile_row *best)
+{
+    return !best || (order_metrics(ranking->metric, row->metrics, best->metrics)
+                         ?: order_keys(ranking->summary->profile, &row->key, &best->key)) < 0;
+}
+
+static void add_row(struct ranking *ranking, const struct profile_row *row)
+{
+    uint32_t id = find_group(ranking, &row->key);
+    struct member *member = &g_array_index(ranking->members, struct member, id);
+    struct group *group = group_at(ranking->groups, id);
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        estimate_add(&group->metrics[metric], row->metrics[metric]);
+    if (outweighs(ranking, row, member->heaviest))
+        member->heaviest = row;
+    if (row->key.acquired_at && outweighs(ranking, row, member->heaviest_acquired))
+        member->heaviest_acquired = row;
+    group->key = member->heaviest->key;
+    if (member->heaviest_acquired)
+        group->key.acquired_at = member->heaviest_acquired->key.acquired_at;
+}
+
+static int order_groups(const void *left, const void *right, void *context)
+{
+    const struct ranking *ranking = context;
+    const struct profile *profile = ranking->summary->profile;
+    const struct group *a = left, *b = right;
+    int order = order_metrics(ranking->metric, a->metrics, b->metrics);
+    if (!order && ranking->by & (BY_STACK | BY_SITE))
+        order = order_stacks(profile, a->key.stack, b->key.stack);
+    if (!order && ranking->by & BY_THREAD)
+        order = order_threads(profile, a->key.thread, b->key.thread);
+    if (!order && ranking->by & BY_LABELS)
+        order = order_labels(profile, a->key.labels, b->key.labels);
+    return order ?: order_keys(profile, &a->key, &b->key);
+}
+
+enum role {
+    WAITER = 1 << 0,
+    HOLDER = 1 << 1,
+    IDLER = 1 << 2,
+};
+
+static const enum role metric_roles[METRIC_COUNT] = {
+    [METRIC_CONTENTIONS] = WAITER,  [METRIC_WAIT_NS] = WAITER,   [METRIC_TIMEOUTS] = WAITER,
+    [METRIC_FAILED_TRIES] = WAITER, [METRIC_BLAME_NS] = HOLDER,  [METRIC_HOLD_NS] = HOLDER,
+    [METRIC_ACQUISITIONS] = HOLDER, [METRIC_IDLE_WAITS] = IDLER, [METRIC_IDLE_NS] = IDLER,
+};
+
+static unsigned roles_of(const struct profile *profile, const struct profile_row *row)
+{
+    if (lock_kind_is_idle(profile_lock_at(profile, row->key.lock)->kind))
+        return IDLER;
+    unsigned roles = 0;
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (row->metrics[metric].value)
+            roles |= metric_roles[metric];
+    return roles & ~IDLER;
+}
+
+static GArray *rank(const struct summary *summary, uint32_t lock, unsigned by, enum metric metric,
+                    unsigned roles)
+{
+    const struct profile *profile = summary->profile;
+    const struct summary_index *index = summary->index;
+    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct member));
+    GArray *groups = g_array_new(FALSE, TRUE, sizeof(struct group));
+    struct ranking ranking = {summary, by, metric, groups, members, {0}};
+
+    bool every = lock == EVERY_LOCK;
+    uint32_t end = every ? profile->rows->len : index->first_row[lock + 1];
+    for (uint32_t i = every ? 0 : index->first_row[lock]; i < end; i++) {
+        const struct profile_row *row = profile_row_at(profile, every ? i : index->rows[i]);
+        if (roles_of(profile, row) & roles)
+            add_row(&ranking, row);
+    }
+    index_clear(&ranking.index);
+    g_array_sort_with_data(groups, order_groups, &ranking);
+    return groups;
+}
+
+GArray *summary_rank(const struct summary *summary, uint32_t lock, unsigned by, enum metric metric)
+{
+    return rank(summary, lock, by, metric, metric_roles[metric]);
+}
+
+GArray *summary_rank_all(const struct summary *summary, uint32_t lock, unsigned by,
+                         enum metric metric)
+{
+    return rank(summary, lock, by, metric, WAITER | HOLDER | (metric_roles[metric] & IDLER));
+}
+
+static void add_totals(struct summary *summary, const GArray *locks, unsigned roles)
+{
+    for (guint i = 0; i < locks->len; i++)
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            if (metric_roles[metric] & roles)
+                estimate_add(&summary->totals[metric], group_at(locks, i)->metrics[metric]);
+}
+
+struct summary *summary_new(const struct profile *profile)
+{
+    struct summary *summary = g_new0(struct summary, 1);
+    summary->profile = profile;
+    summary->index = g_new0(struct summary_index, 1);
+    index_rows(summary->index, profile);
+    summary->index->alike = find_alike_stacks(profile);
+    summary->locks = summary_rank_all(summary, EVERY_LOCK, BY_LOCK, METRIC_WAIT_NS);
+    summary->idle_locks = summary_rank(summary, EVERY_LOCK, BY_LOCK, METRIC_IDLE_NS);
+    add_totals(summary, summary->locks, WAITER | HOLDER);
+    add_totals(summary, summary->idle_locks, IDLER);
+    return summary;
+}
+
+void summary_free(struct summary *summary)
+{
+    if (!summary)
+        return;
+    g_array_unref(summary->locks);
+    g_array_unref(summary->idle_locks);
+    g_free(summary->index->rows);
+    g_free(summary->index->first_row);
+    g_free(summary->index->alike);
+    g_free(summary->index);
+    g_free(summary);
+}
+
+double summary_efficiency_pct(const struct summary *summary)
+{
+    const struct profile *profile = summary->profile;
+    double wanted_ns = EFFICIENCY_WAIT_SHARE * (double)summary->totals[METRIC_WAIT_NS].value;
+    double samples = 0, useful = 0, covered_ns = 0;
+    for (guint i = 0; i < profile->locks->len; i++)
+        samples += (double)profile_lock_at(profile, i)->samples;
+    for (guint i = 0; i < summary->locks->len && covered_ns < wanted_ns; i++) {
+        const struct group *lock = group_at(summary->locks, i);
+        covered_ns += (double)lock->metrics[METRIC_WAIT_NS].value;
+        useful += (double)profile_lock_at(profile, lock->key.lock)->samples;
+    }
+    return samples > 0 && wanted_ns > 0 ? 100 * useful / samples : NAN;
+}
