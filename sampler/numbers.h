@@ -2,6 +2,20 @@
 #ifndef SAMPLER_NUMBERS_H
 #define SAMPLER_NUMBERS_H
 
+#include <float.h>
+#include <stdbool.h>
+
+/* False for NaN too. */
+static inline bool within(double value, double least, double most)
+{
+    return value >= least && value <= most;
+}
+
+static inline bool is_positive_and_finite(double value)
+{
+    return within(value, DBL_MIN, DBL_MAX);
+}
+
 static inline double at_most(double value, double most)
 {
     return value > most ? most : value;

@@ -43,12 +43,6 @@ const char *lockprof_policy_name(uint32_t policy)
     return policy < LOCKPROF_POLICY_COUNT ? names[policy] : NULL;
 }
 
-/* False for NaN too. */
-static bool within(double value, double least, double most)
-{
-    return value >= least && value <= most;
-}
-
 static bool options_valid(const struct lockprof_sampler_options *o)
 {
     const double tiny = 1e-6, huge = 1e15;

@@ -1,0 +1,1 @@
+target_link_libraries(bench_aggregator PRIVATE lockprof_aggregator lockprof_sampler)
