@@ -1,6 +1,10 @@
 /*
  * Walks the calling thread's stack by .eh_frame. It takes no lock, allocates nothing, leaves errno
  * alone and never faults. Any number of threads and signal handlers may call it at once.
+ *
+ * System calls: unwind_init makes prlimit64 and rt_sigprocmask. A walk on the thread's own stack
+ * makes none. Elsewhere (a coroutine, an alternate signal stack) it tests each page with an
+ * rt_sigprocmask that is invalid on purpose and changes nothing.
  */
 #ifndef SHIM_UNWIND_UNWIND_H
 #define SHIM_UNWIND_UNWIND_H
@@ -11,7 +15,8 @@
 
 /* What one thread has learnt of its stack's bounds. Zeroed before first use; at most 64 bytes. */
 struct unwind_thread {
-    uintptr_t low;
+    uintptr_t floor; /* a stack pointer from here up to `high` is on the thread's own stack */
+    uintptr_t low;   /* the deepest seen there, and so the lowest address known to be readable */
     uintptr_t high;
 };
 

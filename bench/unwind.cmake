@@ -1,0 +1,1 @@
+target_link_libraries(bench_unwind PRIVATE lockprof_unwind unwind)

@@ -1,0 +1,82 @@
+#include "shim/unwind/lookup.h"
+
+#include "shim/unwind/arch.h"
+#include "shim/unwind/cache.h"
+#include "shim/unwind/eh_frame.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+struct segments {
+    const Elf64_Phdr *headers;
+    size_t count;
+};
+
+/* The program may have gaps, and then the loader reports each piece of it as a module. */
+static struct segments program_segments;
+
+void rule_lookup_init(void)
+{
+    program_segments.headers = (const Elf64_Phdr *)getauxval(AT_PHDR);
+    program_segments.count = getauxval(AT_PHNUM);
+}
+
+static struct segments segments_of(const struct dl_find_object *module)
+{
+    if (!module->dlfo_link_map->l_prev && !module->dlfo_link_map->l_name[0])
+        return program_segments;
+    const Elf64_Ehdr *file = module->dlfo_map_start;
+    if (load_word((uintptr_t)file) << 32 != (uint64_t)0x464c457f << 32 || /* "\177ELF" */
+        file->e_phoff > SMALLEST_PAGE_BYTES || file->e_phoff % _Alignof(Elf64_Phdr) != 0 ||
+        file->e_phoff + file->e_phnum * sizeof(Elf64_Phdr) > SMALLEST_PAGE_BYTES)
+        return (struct segments){NULL, 0};
+    return (struct segments){(const Elf64_Phdr *)((const char *)file + file->e_phoff),
+                             file->e_phnum};
+}
+
+/* A module's whole range will not do as a bound: it has unreadable holes. */
+static struct range segment_around(const struct dl_find_object *module, uintptr_t address)
+{
+    struct segments segments = segments_of(module);
+    for (size_t i = 0; i < segments.count; i++) {
+        const Elf64_Phdr *header = &segments.headers[i];
+        uintptr_t start = module->dlfo_link_map->l_addr + header->p_vaddr;
+        struct range range = {start, start + header->p_filesz};
+        if (header->p_type == PT_LOAD && (header->p_flags & PF_R) && range_holds(range, address, 1))
+            return range;
+    }
+    return (struct range){0, 0};
+}
+
+static bool is_signal_return(uintptr_t code, struct range readable)
+{
+    if (SIGNAL_RETURN_CODE == 0)
+        return false;
+    return (range_holds(readable, code, sizeof(uintptr_t)) || readable_pages(code).high != 0) &&
+           load_word(code) == SIGNAL_RETURN_CODE;
+}
+
+/* libc unloads its character set converters by itself, with no dlclose that could be seen. */
+static bool may_vanish_unseen(const struct dl_find_object *module)
+{
+    return strstr(module->dlfo_link_map->l_name, "/gconv/") != NULL;
+}
+
+union rule rule_lookup(uintptr_t address)
+{
+    struct dl_find_object module;
+    if (_dl_find_object((void *)address, &module) != 0 || !module.dlfo_link_map) {
+        bool is_signal = is_signal_return(address + 1, (struct range){0, 0});
+        return rule_of_kind(is_signal ? RULE_SIGNAL : RULE_NOT_CODE);
+    }
+    uintptr_t header = (uintptr_t)module.dlfo_eh_frame;
+    struct eh_frame tables = {header, segment_around(&module, header)};
+    union rule rule = header ? eh_frame_rule(&tables, address) : rule_of_kind(RULE_UNKNOWN);
+    if (is_signal_return(address + 1, segment_around(&module, address)))
+        rule = rule_of_kind(RULE_SIGNAL);
+    if (!may_vanish_unseen(&module))
+        rule_cache_put(address, rule);
+    return rule;
+}

@@ -1,0 +1,12 @@
+/* The slow way to a rule: through the loader's list of modules and their tables. */
+#ifndef SHIM_UNWIND_LOOKUP_H
+#define SHIM_UNWIND_LOOKUP_H
+
+#include "shim/unwind/rule.h"
+
+void rule_lookup_init(void);
+
+/* Also caches the rule, if it will hold until unwind_forget. */
+union rule rule_lookup(uintptr_t address);
+
+#endif

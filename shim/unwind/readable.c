@@ -1,0 +1,37 @@
+#include "shim/unwind/readable.h"
+
+#include "shim/unwind/arch.h"
+#include "shim/unwind/unwind.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+static atomic_bool probe_works;
+static atomic_bool confined;
+
+/* The kernel copies the set in before it looks at `how`, so the error tells which one was bad. */
+static long probe(uintptr_t address)
+{
+    return raw_sigprocmask(-1, address);
+}
+
+void readable_init(void)
+{
+    /* An emulator may check in the other order. */
+    uintptr_t word = 0;
+    probe_works = !confined && probe((uintptr_t)&word) == -EINVAL &&
+                  probe(-(uintptr_t)SMALLEST_PAGE_BYTES) == -EFAULT;
+}
+
+void unwind_confine(void)
+{
+    confined = true;
+}
+
+struct range readable_pages(uintptr_t address)
+{
+    /* A null set would be accepted unread. */
+    if (address < SMALLEST_PAGE_BYTES || !probe_works || confined || probe(address) != -EINVAL)
+        return (struct range){0, 0};
+    return pages_around(address, sizeof(uintptr_t));
+}
