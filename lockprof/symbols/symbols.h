@@ -1,4 +1,8 @@
-/* Turns places in modules into names. Results are cached by build id and owned by the cache. */
+/*
+ * Turns places in modules into names. Results are cached by build id and owned by the cache.
+ * An offset is an address as the file has it: the address in the host less the load bias.
+ * One thread at a time may use a cache and its modules.
+ */
 #ifndef LOCKPROF_SYMBOLS_SYMBOLS_H
 #define LOCKPROF_SYMBOLS_SYMBOLS_H
 

@@ -1,0 +1,31 @@
+/* An ELF file at a path that anyone may have written. */
+#ifndef LOCKPROF_SYMBOLS_ELF_FILE_H
+#define LOCKPROF_SYMBOLS_ELF_FILE_H
+
+#include "lockprof/base/error.h"
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+struct elf_file {
+    Elf *elf;
+    char *path;
+    int fd;
+    struct stat status;
+};
+
+/* Opens regular files only. An error's message continues the file's name: "is not an ELF file". */
+struct elf_file *elf_file_open(const char *path, GError **error);
+void elf_file_close(struct elf_file *file);
+
+/* True if it was overwritten in place since it was opened. It must not be read again then. */
+bool elf_file_changed(const struct elf_file *file);
+
+/* An empty build id matches a file that has none. */
+bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, size_t size);
+bool elf_file_has_crc(const struct elf_file *file, uint32_t crc);
+
+/* NULL if there is no such section with contents. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
+
+#endif

@@ -1,0 +1,80 @@
+#include "lockprof/symbols/image.h"
+
+#include <elfutils/libdwelf.h>
+
+static bool has_dwarf(const struct elf_file *file)
+{
+    return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
+static struct symtab *read_symtab(const struct elf_file *file, const char *section)
+{
+    return file ? symtab_new(file->elf, elf_file_section(file, section)) : NULL;
+}
+
+/* Left to itself, libdw would open the linked path later, whatever it leads to. */
+static bool attach_shared_dwarf(struct image *image, const struct elf_file *user, int32_t pid)
+{
+    struct module_identity shared = {.pid = pid};
+    const void *build_id;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(image->dwarf, &shared.path, &build_id);
+    if (size <= 0)
+        return size == 0;
+    shared.build_id = build_id;
+    shared.build_id_size = (size_t)size;
+    image->shared_file = locate_shared_debug_file(&shared, user);
+    if (image->shared_file)
+        image->shared_dwarf = dwarf_begin_elf(image->shared_file->elf, DWARF_C_READ, NULL);
+    if (!image->shared_dwarf ||
+        dwelf_dwarf_gnu_debugaltlink(image->shared_dwarf, &shared.path, &build_id) != 0)
+        return false;
+    dwarf_setalt(image->dwarf, image->shared_dwarf);
+    return true;
+}
+
+static void read_dwarf(struct image *image, int32_t pid)
+{
+    struct elf_file *file = has_dwarf(image->binary) ? image->binary : image->debug_file;
+    if (has_dwarf(file))
+        image->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (image->dwarf && attach_shared_dwarf(image, file, pid))
+        image->info = debug_info_new(image->dwarf);
+}
+
+struct image *image_open(const struct module_identity *identity, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    struct image *image = g_new0(struct image, 1);
+    image->binary = locate_binary(identity, &cause);
+    if (!has_dwarf(image->binary))
+        image->debug_file = locate_debug_file(identity, image->binary);
+    image->symtab = read_symtab(image->debug_file, ".symtab");
+    if (!image->symtab)
+        image->symtab = read_symtab(image->binary, ".symtab");
+    if (!image->symtab)
+        image->symtab = read_symtab(image->binary, ".dynsym");
+    read_dwarf(image, identity->pid);
+    if (image->symtab || image->info)
+        return image;
+    fail(error, "%s", cause ? cause->message : "is stripped and no debug file was found for it");
+    image_close(image);
+    return NULL;
+}
+
+void image_close(struct image *image)
+{
+    symtab_free(image->symtab);
+    debug_info_free(image->info);
+    dwarf_end(image->dwarf);
+    dwarf_end(image->shared_dwarf);
+    elf_file_close(image->binary);
+    elf_file_close(image->debug_file);
+    elf_file_close(image->shared_file);
+    g_free(image);
+}
+
+bool image_changed(const struct image *image)
+{
+    return elf_file_changed(image->binary) || elf_file_changed(image->debug_file) ||
+           elf_file_changed(image->shared_file);
+}

@@ -1,0 +1,26 @@
+/* The open files of one module, with their symbol table and debug information. */
+#ifndef LOCKPROF_SYMBOLS_IMAGE_H
+#define LOCKPROF_SYMBOLS_IMAGE_H
+
+#include "lockprof/symbols/debug_info.h"
+#include "lockprof/symbols/locate.h"
+#include "lockprof/symbols/symtab.h"
+
+struct image {
+    struct symtab *symtab;   /* NULL if there is none */
+    struct debug_info *info; /* likewise */
+    struct elf_file *binary;
+    struct elf_file *debug_file;
+    struct elf_file *shared_file;
+    Dwarf *dwarf;
+    Dwarf *shared_dwarf;
+};
+
+/* Fails if it would give no names at all. The message continues the module's path. */
+struct image *image_open(const struct module_identity *identity, GError **error);
+void image_close(struct image *image);
+
+/* True if one of its files was overwritten. */
+bool image_changed(const struct image *image);
+
+#endif

@@ -1,0 +1,246 @@
+#include "lockprof/symbols/symbols.h"
+
+#include "lockprof/symbols/demangle.h"
+#include "lockprof/symbols/image.h"
+#include "lockprof/symbols/member_path.h"
+#include "lockprof/symbols/source_frames.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_OPEN_MODULES = 64 /* each keeps up to three descriptors */
+};
+
+struct symbols {
+    GHashTable *modules;
+    GQueue open_modules; /* the last used first */
+    GStringChunk *strings;
+};
+
+/* Both by offset. */
+struct names {
+    GHashTable *frames; /* GArray of struct profile_frame */
+    GHashTable *locks;
+};
+
+struct module {
+    struct symbols *symbols;
+    struct module_identity identity;
+    const char *name;
+    struct image *image;
+    bool was_read;
+    const char *problem; /* set while opening it is not worth another try */
+    struct names read;
+    struct names unread; /* given while there was a problem; apart, as a later try may succeed */
+};
+
+static struct names new_names(void)
+{
+    return (struct names){g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                          g_hash_table_new(NULL, NULL)};
+}
+
+static void free_names(struct names names)
+{
+    g_hash_table_unref(names.frames);
+    g_hash_table_unref(names.locks);
+}
+
+static void free_module(void *data)
+{
+    struct module *module = data;
+    free_names(module->read);
+    free_names(module->unread);
+    g_free((void *)module->identity.build_id);
+    g_free(module);
+}
+
+static void close_module(struct module *module)
+{
+    g_queue_remove(&module->symbols->open_modules, module);
+    g_clear_pointer(&module->image, image_close);
+}
+
+/* Takes `text`. */
+static const char *keep(struct symbols *symbols, char *text)
+{
+    const char *kept = g_string_chunk_insert_const(symbols->strings, text);
+    g_free(text);
+    return kept;
+}
+
+struct symbols *symbols_new(void)
+{
+    struct symbols *symbols = g_new0(struct symbols, 1);
+    symbols->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_module);
+    symbols->strings = g_string_chunk_new(1 << 14);
+    return symbols;
+}
+
+void symbols_trim(struct symbols *symbols)
+{
+    while (symbols->open_modules.head)
+        close_module(symbols->open_modules.head->data);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    symbols_trim(symbols);
+    g_hash_table_unref(symbols->modules);
+    g_string_chunk_free(symbols->strings);
+    g_free(symbols);
+}
+
+/* The path counts too: a stripped copy has the same build id, and a host can claim any. */
+static char *module_key(const struct module_identity *identity)
+{
+    g_autofree char *build = g_base64_encode(identity->build_id, identity->build_id_size);
+    g_autofree char *in_host = g_strdup_printf("/proc/%d/root/%s", identity->pid, identity->path);
+    struct stat file;
+    if (identity->build_id_size || (stat(in_host, &file) != 0 && stat(identity->path, &file) != 0))
+        return g_strdup_printf("%s %s", build, identity->path);
+    return g_strdup_printf("%ju:%ju:%jd.%ld %s", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
+                           (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec, identity->path);
+}
+
+static struct module *new_module(struct symbols *symbols, const struct module_identity *identity)
+{
+    struct module *module = g_new(struct module, 1);
+    *module = (struct module){.symbols = symbols,
+                              .identity = *identity,
+                              .name = keep(symbols, g_path_get_basename(identity->path)),
+                              .read = new_names(),
+                              .unread = new_names()};
+    module->identity.path = g_string_chunk_insert_const(symbols->strings, identity->path);
+    module->identity.build_id = g_memdup2(identity->build_id, identity->build_id_size);
+    return module;
+}
+
+struct module *symbols_module(struct symbols *symbols, const struct module_identity *identity)
+{
+    g_autofree char *key = module_key(identity);
+    struct module *module = g_hash_table_lookup(symbols->modules, key);
+    if (!module) {
+        module = new_module(symbols, identity);
+        g_hash_table_insert(symbols->modules, g_steal_pointer(&key), module);
+    }
+    if (identity->pid > 0 && identity->pid != module->identity.pid) {
+        module->identity.pid = identity->pid;
+        module->problem = NULL; /* another host may lead to the file */
+    }
+    return module;
+}
+
+/* Opens the module's files if they are not open, and returns the names that go with the outcome. */
+static struct names *open_module(struct module *module)
+{
+    GQueue *open_modules = &module->symbols->open_modules;
+    if (module->image && image_changed(module->image))
+        close_module(module);
+    if (!module->image && !module->problem) {
+        g_autoptr(GError) error = NULL;
+        module->image = image_open(&module->identity, &error);
+        if (!module->image)
+            module->problem =
+                keep(module->symbols, g_strdup_printf("%s %s, so offsets stand in for its names.",
+                                                      module->identity.path, error->message));
+    }
+    if (!module->image)
+        return &module->unread;
+    module->was_read = true;
+    g_queue_remove(open_modules, module);
+    g_queue_push_head(open_modules, module);
+    if (open_modules->length > MOST_OPEN_MODULES)
+        close_module(open_modules->tail->data);
+    return &module->read;
+}
+
+const char *module_problem(struct module *module)
+{
+    if (!module->was_read)
+        open_module(module);
+    return module->problem;
+}
+
+static const char *offset_name(struct module *module, uint64_t offset)
+{
+    return keep(module->symbols, g_strdup_printf("%s+0x%" PRIx64, module->name, offset));
+}
+
+static GArray *find_frames(struct module *module, uint64_t offset)
+{
+    struct image *image = module->image;
+    uint64_t call = offset - 1; /* what follows a call may be another line, or another function */
+    struct profile_frame real = {.file = "", .module = module->name};
+    struct symbol symbol;
+    if (image && symtab_find(image->symtab, call, &symbol))
+        real.function = keep(module->symbols, demangle(symbol.name));
+    GArray *frames = g_array_sized_new(false, false, sizeof real, 1);
+    g_array_append_val(frames, real);
+    if (image && image->info)
+        add_source_frames(image->info, call, frames, module->symbols->strings);
+    struct profile_frame *first = &g_array_index(frames, struct profile_frame, 0);
+    if (!first->function)
+        first->function = offset_name(module, offset);
+    return frames;
+}
+
+const struct profile_frame *module_frames(struct module *module, uint64_t offset, size_t *count)
+{
+    GArray *frames = g_hash_table_lookup(module->read.frames, (void *)offset);
+    if (!frames) {
+        GHashTable *known = open_module(module)->frames;
+        frames = g_hash_table_lookup(known, (void *)offset);
+        if (!frames)
+            g_hash_table_insert(known, (void *)offset, frames = find_frames(module, offset));
+    }
+    *count = frames->len;
+    return &g_array_index(frames, struct profile_frame, 0);
+}
+
+/* `variable` may be NULL. Statics that share a name get their file too: `queue.c:lock`. */
+static char *variable_name(struct image *image, const struct symbol *symbol, Dwarf_Die *variable)
+{
+    g_autofree char *plain = demangle(symbol->name);
+    if (variable && !is_mangled(symbol->name)) {
+        g_autofree char *scoped = debug_info_name(image->info, variable);
+        if (strstr(scoped, "::")) /* a C function's static */
+            return g_steal_pointer(&scoped);
+    }
+    const char *file = symtab_distinguishing_file(image->symtab, symbol);
+    if (!file)
+        return g_steal_pointer(&plain);
+    return g_strconcat(file, file[0] ? ":" : "", is_mangled(symbol->name) ? plain : symbol->name,
+                       NULL);
+}
+
+static const char *find_lock_name(struct module *module, uint64_t offset)
+{
+    struct image *image = module->image;
+    struct symbol symbol;
+    if (!image || !symtab_find(image->symtab, offset, &symbol))
+        return offset_name(module, offset);
+    Dwarf_Die variable;
+    bool has_type = image->info && debug_info_variable(image->info, symbol.address, &variable);
+    g_autofree char *root = variable_name(image, &symbol, has_type ? &variable : NULL);
+    GString *name = g_string_new(root);
+    uint64_t rest = offset - symbol.address;
+    if (has_type)
+        rest = append_member_path(image->info, &variable, rest, name);
+    if (rest)
+        g_string_append_printf(name, "+0x%" PRIx64, rest);
+    return keep(module->symbols, g_string_free(name, false));
+}
+
+const char *module_lock_name(struct module *module, uint64_t offset)
+{
+    const char *name = g_hash_table_lookup(module->read.locks, (void *)offset);
+    if (!name) {
+        GHashTable *known = open_module(module)->locks;
+        name = find_lock_name(module, offset);
+        g_hash_table_insert(known, (void *)offset, (char *)name);
+    }
+    return name;
+}
