@@ -1,39 +1,15 @@
 """Drives the built command and shim as a user would."""
 import json
 import os
-import shutil
-import socket
 import subprocess
-import time
+import sys
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-UNPACKED = CACHE / "lockprof" / "unpacked"
 TIMEOUT_S = 120
 
-
-def find_program(name):
-    """A program that ./dev installed or unpacked. A missing one fails the test."""
-    places = [UNPACKED / "usr/bin", UNPACKED / "usr/sbin", os.environ["PATH"], "/usr/sbin"]
-    path = shutil.which(name, path=os.pathsep.join(map(str, places)))
-    assert path, f"{name} is missing: ./dev test installs it"
-    return path
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_until(condition, what, timeout_s=60):
-    """Polls until `condition` returns something true, and returns that."""
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.05)
-    return result
+sys.path.append(str(SOURCE / "bench"))
+from programs import UNPACKED, find_program, free_port, wait_until  # noqa: E402, F401
 
 
 def lock_named(report, part):
