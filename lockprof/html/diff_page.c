@@ -1,0 +1,115 @@
+#include "lockprof/html/html.h"
+
+#include "lockprof/diff/diff.h"
+#include "lockprof/html/assets.h"
+#include "lockprof/html/page.h"
+#include "lockprof/html/stack_table.h"
+
+enum {
+    STACKS_SHOWN = 4
+};
+
+static const char *const role_keys[ROLE_COUNT] = {
+    [ROLE_WAITER] = "waiters", [ROLE_HOLDER] = "holders"};
+
+static const struct page diff_page = {
+    .title = "lockprof diff",
+    .markup = html_diff_markup,
+    .script = html_diff_script,
+};
+
+static void write_change(struct json *json, const char *key, const struct diff_change *change)
+{
+    g_autofree char *text = diff_format_change(change);
+    g_autofree char *interval = diff_format_interval(change);
+    json_begin_object(json, key);
+    json_string(json, "per", diff_per_name(change->per));
+    json_double(json, "before", change->rate[BEFORE]);
+    json_double(json, "after", change->rate[AFTER]);
+    json_double(json, "change_pct", change->change_pct);
+    json_double(json, "low_pct", change->low_pct);
+    json_double(json, "high_pct", change->high_pct);
+    json_string(json, "text", text);
+    json_string(json, "interval", interval);
+    json_end_object(json);
+}
+
+static void write_side(struct json *json, const char *key, const struct diff_side_summary *side)
+{
+    json_begin_object(json, key);
+    json_string(json, "title", side->title);
+    json_int(json, "runs", side->runs);
+    json_int(json, "duration_ns", side->duration_ns);
+    json_end_object(json);
+}
+
+static void write_causes(struct json *json, const char *key, const GArray *stacks)
+{
+    json_begin_array(json, key);
+    for (unsigned i = 0; i < MIN(stacks->len, STACKS_SHOWN); i++) {
+        const struct diff_stack *stack = diff_stack_at(stacks, i);
+        json_begin_object(json, NULL);
+        page_write_site(json, "site", stack->profile, stack->stack);
+        json_double(json, "before", stack->rate[BEFORE]);
+        json_double(json, "after", stack->rate[AFTER]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_lock(struct json *json, const struct diff_lock *lock)
+{
+    json_begin_object(json, NULL);
+    json_string(json, "name", lock->name);
+    json_string(json, "name_before", lock->name_before);
+    json_string(json, "verdict", verdict_name(lock->verdict));
+    json_string(json, "remark", lock->remark);
+    write_change(json, "wait", &lock->wait);
+    write_change(json, "judged", &lock->judged);
+    for (enum diff_role role = 0; role < ROLE_COUNT; role++)
+        write_causes(json, role_keys[role], lock->stacks[role]);
+    json_end_object(json);
+}
+
+/* One flat array, four numbers a row. */
+static void write_rows(struct json *json, const struct diff *diff, enum diff_role role,
+                       struct stack_table *table)
+{
+    json_begin_array(json, role_keys[role]);
+    for (unsigned lock = 0; lock < diff->locks->len; lock++) {
+        const GArray *stacks = diff_lock_at(diff, lock)->stacks[role];
+        for (unsigned i = 0; i < stacks->len; i++) {
+            const struct diff_stack *stack = diff_stack_at(stacks, i);
+            json_int(json, NULL, lock);
+            json_int(json, NULL, stack_table_add(table, stack->profile, stack->stack));
+            json_double(json, NULL, stack->rate[BEFORE]);
+            json_double(json, NULL, stack->rate[AFTER]);
+        }
+    }
+    json_end_array(json);
+}
+
+void html_write_diff(FILE *out, const struct diff *diff)
+{
+    struct json json = page_begin(out, &diff_page);
+    json_string(&json, "verdict", verdict_name(diff->verdict));
+    json_string(&json, "headline", diff->headline);
+    page_write_strings(&json, "notes", diff->notes);
+    write_change(&json, "total", &diff->total);
+    write_side(&json, "before", &diff->sides[BEFORE]);
+    write_side(&json, "after", &diff->sides[AFTER]);
+
+    json_begin_array(&json, "locks");
+    for (unsigned i = 0; i < diff->locks->len; i++)
+        write_lock(&json, diff_lock_at(diff, i));
+    json_end_array(&json);
+
+    struct stack_table *stacks = stack_table_new();
+    json_begin_object(&json, "rows");
+    for (enum diff_role role = 0; role < ROLE_COUNT; role++)
+        write_rows(&json, diff, role, stacks);
+    json_end_object(&json);
+    stack_table_write(stacks, &json, "stacks");
+    stack_table_free(stacks);
+    page_end(&json, &diff_page);
+}

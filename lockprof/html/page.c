@@ -1,0 +1,94 @@
+#include "lockprof/html/page.h"
+
+#include "lockprof/base/names.h"
+#include "lockprof/html/assets.h"
+#include "lockprof/profile/summary.h"
+
+#include <string.h>
+
+/* The form in which a Content-Security-Policy names an inline script or style. */
+static void write_hash(FILE *out, const char *text)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    guint8 digest[32];
+    gsize size = sizeof digest;
+    g_checksum_update(checksum, (const guchar *)text, (gssize)strlen(text));
+    g_checksum_get_digest(checksum, digest, &size);
+    g_autofree char *encoded = g_base64_encode(digest, size);
+    fprintf(out, " 'sha256-%s'", encoded);
+}
+
+static void write_head(FILE *out, const struct page *page)
+{
+    fputs("<head>\n<meta charset=\"utf-8\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+          "base-uri 'none'; form-action 'none'; img-src data:; style-src",
+          out);
+    write_hash(out, html_style);
+    fputs("; script-src", out);
+    write_hash(out, page->script);
+    if (page->has_charts)
+        write_hash(out, html_chart_library);
+    fprintf(out,
+            "\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n<style>%s</style>\n</head>\n",
+            page->title, html_style);
+}
+
+static void write_footer(FILE *out, const struct page *page)
+{
+    fputs("<footer>\n<p>Made by lockprof " LOCKPROF_VERSION ".</p>\n", out);
+    if (page->has_charts) {
+        g_autofree char *licence = g_markup_escape_text(html_chart_licence, -1);
+        fprintf(out,
+                "<details><summary>Charts are drawn by Chart.js, under the MIT licence</summary>"
+                "<pre>%s</pre></details>\n",
+                licence);
+    }
+    fputs("</footer>\n", out);
+}
+
+struct json page_begin(FILE *out, const struct page *page)
+{
+    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n", out);
+    write_head(out, page);
+    fprintf(out, "<body>\n%s%s%s", html_banner_markup, page->markup, html_flame_markup);
+    write_footer(out, page);
+    fputs("<script type=\"application/json\" id=\"data\">", out);
+    struct json json = {.out = out};
+    json_begin_object(&json, NULL);
+    return json;
+}
+
+void page_end(struct json *json, const struct page *page)
+{
+    json_end_object(json);
+    fputs("</script>\n", json->out);
+    if (page->has_charts)
+        fprintf(json->out, "<script>%s</script>\n", html_chart_library);
+    fprintf(json->out, "<script>%s</script>\n</body>\n</html>\n", page->script);
+}
+
+void page_write_strings(struct json *json, const char *key, const GPtrArray *strings)
+{
+    json_begin_array(json, key);
+    for (unsigned i = 0; i < strings->len; i++)
+        json_string(json, NULL, g_ptr_array_index(strings, i));
+    json_end_array(json);
+}
+
+void page_write_site(struct json *json, const char *key, const struct profile *profile,
+                     uint32_t stack)
+{
+    const struct profile_frame *frame = stack_site(profile, stack);
+    if (!frame) {
+        json_null(json, key);
+        return;
+    }
+    g_autofree char *name = name_shorten(frame->function);
+    json_begin_object(json, key);
+    json_string(json, "name", name);
+    json_string(json, "file", frame->file);
+    json_int(json, "line", frame->line);
+    json_end_object(json);
+}

@@ -1,0 +1,28 @@
+/*
+ * The frame of a page. Nothing from a profile goes into markup: it travels as JSON, and the script
+ * shows it as text. web/data.d.ts describes that JSON.
+ */
+#ifndef LOCKPROF_HTML_PAGE_H
+#define LOCKPROF_HTML_PAGE_H
+
+#include "lockprof/base/json.h"
+#include "lockprof/profile/profile.h"
+
+struct page {
+    const char *title;
+    const char *markup;
+    const char *script;
+    bool has_charts;
+};
+
+/* Between these two, write the members of the page's data object. */
+struct json page_begin(FILE *out, const struct page *page);
+void page_end(struct json *json, const struct page *page);
+
+void page_write_strings(struct json *json, const char *key, const GPtrArray *strings);
+
+/* The code that `stack` stands for, and its file and line; null for an empty stack. */
+void page_write_site(struct json *json, const char *key, const struct profile *profile,
+                     uint32_t stack);
+
+#endif

@@ -1,0 +1,169 @@
+#include "lockprof/html/html.h"
+
+#include "lockprof/html/assets.h"
+#include "lockprof/html/lock_data.h"
+#include "lockprof/html/page.h"
+#include "lockprof/html/stack_table.h"
+#include "lockprof/profile/summary.h"
+#include "lockprof/profile/timeline.h"
+
+#include <math.h>
+
+enum {
+    TIMELINE_BINS = 64
+};
+
+static const struct page report_page = {
+    .title = "lockprof report",
+    .markup = html_report_markup,
+    .script = html_report_script,
+    .has_charts = true,
+};
+
+static void write_run(struct json *json, const struct profile *profile)
+{
+    page_write_strings(json, "commands", profile->commands);
+    page_write_strings(json, "notes", profile->notes);
+    json_int(json, "duration_ns", profile_duration_ns(profile));
+    json_bool(json, "has_intervals", profile->has_intervals);
+    json_bool(json, "used_locks", profile->used_locks);
+    json_string(json, "sampler", profile->sampler);
+    json_int(json, "samples", profile->cost.samples);
+    json_double(json, "overhead_pct",
+                profile->cost.budget_ns > 0 ? profile_overhead_pct(profile) : NAN);
+    json_double(json, "target_overhead_pct", profile->target_overhead_pct);
+}
+
+/* What the numbers in rows and waits stand for. */
+static void write_names(struct json *json, const struct profile *profile)
+{
+    json_begin_array(json, "lock_names");
+    for (unsigned i = 0; i < profile->locks->len; i++)
+        json_string(json, NULL, profile_lock_at(profile, i)->name);
+    json_end_array(json);
+
+    json_begin_array(json, "threads");
+    for (unsigned i = 0; i < profile->threads->len; i++) {
+        json_begin_object(json, NULL);
+        json_string(json, "name", profile_thread_at(profile, i)->name);
+        json_int(json, "tid", profile_thread_at(profile, i)->tid);
+        json_end_object(json);
+    }
+    json_end_array(json);
+
+    json_begin_array(json, "labels");
+    for (unsigned i = 0; i < profile->labels->len; i++) {
+        const struct profile_labels *labels = profile_labels_at(profile, i);
+        json_begin_array(json, NULL);
+        for (uint32_t j = 0; j < labels->count; j++) {
+            const struct profile_label *pair = &labels->pairs[j];
+            g_autofree char *text = g_strconcat(pair->key, "=", pair->value, NULL);
+            json_string(json, NULL, text);
+        }
+        json_end_array(json);
+    }
+    json_end_array(json);
+}
+
+/* One flat array, six numbers a row, because a browser reads that fastest. */
+static void write_rows(struct json *json, const struct profile *profile, enum metric metric,
+                       struct stack_table *stacks)
+{
+    json_begin_array(json, metric_name(metric));
+    for (unsigned i = 0; i < profile->rows->len; i++) {
+        const struct profile_row *row = profile_row_at(profile, i);
+        if (row->metrics[metric].value <= 0)
+            continue;
+        json_int(json, NULL, row->key.lock);
+        json_int(json, NULL, stack_table_add(stacks, profile, row->key.stack));
+        json_int(json, NULL, row->key.thread);
+        json_int(json, NULL, row->key.labels);
+        json_int(json, NULL, row->metrics[metric].value);
+        json_int(json, NULL, llround(fmin(estimate_error(row->metrics[metric]), 0x1p62)));
+    }
+    json_end_array(json);
+}
+
+static void write_flame_rows(struct json *json, const struct profile *profile,
+                             struct stack_table *stacks)
+{
+    static const enum metric metrics[] = {METRIC_WAIT_NS, METRIC_BLAME_NS, METRIC_HOLD_NS,
+                                          METRIC_IDLE_NS};
+    json_begin_object(json, "rows");
+    for (unsigned i = 0; i < G_N_ELEMENTS(metrics); i++)
+        write_rows(json, profile, metrics[i], stacks);
+    json_end_object(json);
+}
+
+static void write_waits(struct json *json, const char *key, const struct profile *profile,
+                        const GArray *waits, struct stack_table *stacks)
+{
+    json_begin_array(json, key);
+    for (unsigned i = 0; i < waits->len; i++) {
+        const struct profile_wait *wait = &g_array_index(waits, struct profile_wait, i);
+        json_begin_object(json, NULL);
+        json_int(json, "lock", wait->key.lock);
+        json_bool(json, "idle", lock_kind_is_idle(profile_lock_at(profile, wait->key.lock)->kind));
+        json_int(json, "stack", stack_table_add(stacks, profile, wait->key.stack));
+        page_write_site(json, "site", profile, wait->key.stack);
+        json_int(json, "thread", wait->key.thread);
+        json_int(json, "labels", wait->key.labels);
+        json_int(json, "owner", wait->owner);
+        json_int(json, "start_ms", wait->span.start_ns / 1000000);
+        json_int(json, "duration_ns", wait->span.duration_ns);
+        json_string(json, "trace_id", wait->trace_id);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_series(struct json *json, const char *key, const double *values, unsigned bins)
+{
+    json_begin_array(json, key);
+    for (unsigned bin = 0; bin < bins; bin++)
+        json_double(json, NULL, values[bin]);
+    json_end_array(json);
+}
+
+static void write_timeline(struct json *json, const struct profile *profile)
+{
+    unsigned bins = timeline_natural_bins(profile, TIMELINE_BINS);
+    if (bins == 0) {
+        json_null(json, "timeline");
+        return;
+    }
+    struct timeline *timeline = timeline_new(profile, bins);
+    json_begin_object(json, "timeline");
+    json_double(json, "bin_ns", timeline->bin_ns);
+    write_series(json, "overhead_pct", timeline->overhead_pct, timeline->bins);
+    write_series(json, "multiplier", timeline->multiplier, timeline->bins);
+    json_begin_array(json, "locks");
+    for (unsigned lock = 0; lock < timeline->lock_count; lock++) {
+        if (!timeline->locks[lock].wait_ns)
+            continue;
+        json_begin_object(json, NULL);
+        json_int(json, "id", lock);
+        write_series(json, "wait_ns", timeline->locks[lock].wait_ns, timeline->bins);
+        write_series(json, "rate_pct", timeline->locks[lock].rate_pct, timeline->bins);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    timeline_free(timeline);
+}
+
+void html_write_report(FILE *out, const struct profile *profile)
+{
+    struct stack_table *stacks = stack_table_new();
+    struct json json = page_begin(out, &report_page);
+    write_run(&json, profile);
+    write_names(&json, profile);
+    lock_data_write(&json, profile);
+    write_timeline(&json, profile);
+    write_flame_rows(&json, profile, stacks);
+    write_waits(&json, "slowest", profile, profile->exemplars, stacks);
+    write_waits(&json, "in_progress", profile, profile->live_waits, stacks);
+    stack_table_write(stacks, &json, "stacks");
+    page_end(&json, &report_page);
+    stack_table_free(stacks);
+}

@@ -1,0 +1,19 @@
+/*
+ * The stacks of a page, from any number of profiles, as lists of numbered function names. The page
+ * builds only the part of the call tree that it shows, so no tree is built here.
+ */
+#ifndef LOCKPROF_HTML_STACK_TABLE_H
+#define LOCKPROF_HTML_STACK_TABLE_H
+
+#include "lockprof/base/json.h"
+#include "lockprof/profile/profile.h"
+
+struct stack_table *stack_table_new(void);
+void stack_table_free(struct stack_table *table);
+
+/* The page's number for a stack. The profile must outlive the table. */
+uint32_t stack_table_add(struct stack_table *table, const struct profile *profile, uint32_t stack);
+
+void stack_table_write(const struct stack_table *table, struct json *json, const char *key);
+
+#endif
