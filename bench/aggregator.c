@@ -5,13 +5,17 @@
 #include <lockprof/aggregator.h>
 #include <lockprof/random.h>
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum {
     DEPTH = 50,
@@ -19,19 +23,21 @@ enum {
     THREADS = 64,
     BATCH = 100,
     QUERIES = 1000,
-    ROUNDS = 5
+    ROUNDS = 3
 };
 
 struct shape {
     const char *name;
     uint64_t distinct_stacks; /* to draw from */
     int shared_depth;         /* frames at the root that all stacks have in common */
+    bool is_copied;           /* frames come in reused buffers, not from a table of symbols */
 };
 
 static const struct shape shapes[] = {
-    {"1,000 stacks, repeated", 1000, 10},
-    {"distinct in the last 10 frames", 1ULL << 50, 40},
-    {"distinct from the root", 1ULL << 50, 0},
+    {"1,000 stacks, repeated", 1000, 10, false},
+    {"distinct in the last 10 frames", 1ULL << 50, 40, false},
+    {"distinct from the root", 1ULL << 50, 0, false},
+    {"the same, from reused buffers", 1ULL << 50, 0, true},
 };
 #define SHAPES (sizeof shapes / sizeof shapes[0])
 static const int sample_counts[] = {100000, 1000000};
@@ -58,12 +64,15 @@ static uint64_t below(struct lockprof_random *random, uint64_t limit)
 static double record_batch_s(struct lockprof_aggregator *aggregator, const struct shape *shape,
                              struct lockprof_random *random)
 {
+    static char copies[BATCH][DEPTH][sizeof frame_names[0]];
     const char *frames[BATCH][DEPTH], *threads[BATCH];
     for (int i = 0; i < BATCH; i++) {
         struct lockprof_random stack = {.state = below(random, shape->distinct_stacks)};
         for (int at = 0; at < DEPTH; at++)
             frames[i][at] =
                 frame_names[at < shape->shared_depth ? (uint64_t)at : below(&stack, FRAME_NAMES)];
+        for (int at = 0; shape->is_copied && at < DEPTH; at++)
+            frames[i][at] = memcpy(copies[i][at], frames[i][at], sizeof copies[i][at]);
         threads[i] = thread_ids[below(random, THREADS)];
     }
     double start_s = cpu_s();
@@ -122,6 +131,17 @@ static void print_row(const struct shape *shape, int samples, struct runs *runs)
            runs->top_ten_s[ROUNDS / 2] * 1e6, runs->peak_mb);
 }
 
+/* A yardstick for the machine: what it costs merely to hash the frames. */
+static void print_hashing_time(int samples)
+{
+    volatile uint64_t hash = 0;
+    double start_s = cpu_s();
+    for (int i = 0; i < samples * DEPTH; i++)
+        hash = XXH3_64bits(frame_names[i % FRAME_NAMES], strlen(frame_names[i % FRAME_NAMES]));
+    (void)hash;
+    printf("%-30s %8d  %.3f\n", "strlen and XXH3 alone", samples, cpu_s() - start_s);
+}
+
 int main(void)
 {
     for (int i = 0; i < FRAME_NAMES; i++)
@@ -140,5 +160,6 @@ int main(void)
            "ns/sample", "top 10, us", "peak MB");
     for (size_t i = 0; i < 2 * SHAPES; i++)
         print_row(&shapes[i / 2], sample_counts[i % 2], &runs[i]);
+    print_hashing_time(sample_counts[0]);
     return 0;
 }

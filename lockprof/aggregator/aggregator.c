@@ -8,7 +8,6 @@
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct thread {
     const char *name; /* interned; the key */
@@ -57,7 +56,7 @@ void lockprof_aggregator_free(struct lockprof_aggregator *aggregator)
 
 static struct thread *intern_thread(struct lockprof_aggregator *aggregator, const char *id)
 {
-    const char *name = interner_get(&aggregator->stacks.names, id, strlen(id) + 1, NULL, 0);
+    const char *name = names_get(&aggregator->stacks.names, id);
     if (!name)
         return NULL;
     return interner_get(&aggregator->threads, &name, sizeof name, NULL,
@@ -94,17 +93,14 @@ static void add_to_thread(struct thread *thread, struct tally *tally, double wei
 static int record(struct lockprof_aggregator *aggregator, const char *thread_id,
                   const char *const *frames, size_t depth, double weight)
 {
-    struct lockprof_stack *stack;
-    int status = stacks_intern(&aggregator->stacks, frames, depth, &stack);
-    if (status < 0)
-        return status;
+    struct lockprof_stack *stack = stacks_intern(&aggregator->stacks, frames, depth);
     struct thread *thread = intern_thread(aggregator, thread_id);
-    struct tally *tally = thread ? intern_tally(aggregator, thread, stack) : NULL;
+    struct tally *tally = stack && thread ? intern_tally(aggregator, thread, stack) : NULL;
     if (!tally)
         return -ENOMEM;
 
     pthread_mutex_lock(&aggregator->weighing);
-    status = ranking_add(&aggregator->ranking, stack, weight);
+    int status = ranking_add(&aggregator->ranking, stack, weight);
     if (status == 0)
         add_to_thread(thread, tally, weight);
     pthread_mutex_unlock(&aggregator->weighing);
@@ -116,6 +112,9 @@ int lockprof_aggregator_record(struct lockprof_aggregator *aggregator, const cha
 {
     if (!thread || (depth && !frames) || !isfinite(weight) || weight < 0)
         return -EINVAL;
+    for (size_t i = 0; i < depth; i++)
+        if (!frames[i])
+            return -EINVAL;
     reclaim_read_begin();
     int status = record(aggregator, thread, frames, depth, weight);
     reclaim_read_end();
@@ -145,7 +144,7 @@ int lockprof_aggregator_thread_top(const struct lockprof_aggregator *aggregator,
     if (!thread)
         return -EINVAL;
     reclaim_read_begin();
-    const char *name = interner_find(&aggregator->stacks.names, thread, strlen(thread) + 1);
+    const char *name = names_find(&aggregator->stacks.names, thread);
     const struct thread *found = interner_find(&aggregator->threads, &name, sizeof name);
     reclaim_read_end();
     if (!found)

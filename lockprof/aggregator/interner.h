@@ -1,6 +1,6 @@
 /*
  * Keeps one entry for each key: the key's bytes, then a value's. Entries never move or leave, so
- * their addresses serve as ids. Finding one takes no lock. Call both lookups inside a read section
+ * their addresses serve as ids. Finding one takes no lock. Make every lookup inside a read section
  * (reclaim.h).
  */
 #ifndef LOCKPROF_AGGREGATOR_INTERNER_H

@@ -1,6 +1,5 @@
 #include "lockprof/aggregator/stacks.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,62 +22,73 @@ struct branch_key {
 
 void stacks_init(struct stacks *stacks)
 {
-    interner_init(&stacks->names);
+    interner_init(&stacks->names.texts);
     interner_init(&stacks->branches);
     interner_init(&stacks->ends);
 }
 
 void stacks_clear(struct stacks *stacks)
 {
-    interner_clear(&stacks->names);
+    interner_clear(&stacks->names.texts);
     interner_clear(&stacks->branches);
     interner_clear(&stacks->ends);
 }
 
-static int intern_names(struct stacks *stacks, const char *const *frames, size_t depth,
-                        const char **names)
+static bool intern_frames(struct stacks *stacks, const char *const *frames, size_t count,
+                          const char **names)
 {
-    for (size_t i = 0; i < depth; i++) {
-        if (!frames[i])
-            return -EINVAL;
-        names[i] = interner_get(&stacks->names, frames[i], strlen(frames[i]) + 1, NULL, 0);
-        if (!names[i])
-            return -ENOMEM;
-    }
-    names[depth] = NULL;
-    return 0;
+    for (size_t i = 0; i < count; i++)
+        if (!(names[i] = names_get(&stacks->names, frames[i])))
+            return false;
+    names[count] = NULL;
+    return true;
 }
 
-static struct lockprof_stack *intern_path(struct stacks *stacks, const char **names, size_t depth)
+/* Adds the frames from the key's on, and sets `*end` past those that the returned branch has. */
+static const struct branch *add_branch(struct stacks *stacks, const struct branch_key *key,
+                                       const char *const *frames, size_t depth, size_t *end)
+{
+    *end = key->start + 1;
+    size_t count = depth - *end;
+    const char *usual[USUAL_DEPTH];
+    const char **rest = count < USUAL_DEPTH ? usual : calloc(count + 1, sizeof *rest);
+    const struct branch *branch = NULL;
+    if (rest && intern_frames(stacks, &frames[*end], count, rest)) {
+        branch = interner_get(&stacks->branches, key, sizeof *key, rest, (count + 1) * sizeof *rest);
+        /* Another thread may have added one that only starts the same. */
+        for (size_t i = 0; branch && i < count && branch->frames[i + 1] == rest[i]; i++)
+            ++*end;
+    }
+    if (rest != usual)
+        free(rest);
+    return branch;
+}
+
+/* Where the frames leave the branch. Comparing text is cheaper than interning it. */
+static size_t follow(const struct branch *branch, const char *const *frames, size_t depth)
+{
+    size_t at = branch->start + 1;
+    for (const char *const *name = &branch->frames[1]; at < depth && *name; name++, at++)
+        if (strcmp(*name, frames[at]) != 0)
+            break;
+    return at;
+}
+
+struct lockprof_stack *stacks_intern(struct stacks *stacks, const char *const *frames, size_t depth)
 {
     const struct branch *branch = NULL;
     for (size_t at = 0; at < depth;) {
-        struct branch_key key = {branch, at, names[at]};
-        branch = interner_get(&stacks->branches, &key, sizeof key, &names[at + 1],
-                              (depth - at) * sizeof *names);
-        if (!branch)
+        struct branch_key key = {branch, at, names_get(&stacks->names, frames[at])};
+        if (!key.first_frame)
             return NULL;
-        while (at < depth && branch->frames[at - branch->start] == names[at])
-            at++;
+        if ((branch = interner_find(&stacks->branches, &key, sizeof key)))
+            at = follow(branch, frames, depth);
+        else if (!(branch = add_branch(stacks, &key, frames, depth, &at)))
+            return NULL;
     }
     struct lockprof_stack key = {.branch = branch, .depth = depth};
     size_t key_size = offsetof(struct lockprof_stack, weight);
     return interner_get(&stacks->ends, &key, key_size, NULL, sizeof key - key_size);
-}
-
-int stacks_intern(struct stacks *stacks, const char *const *frames, size_t depth,
-                  struct lockprof_stack **stack)
-{
-    const char *usual[USUAL_DEPTH];
-    const char **names = depth < USUAL_DEPTH ? usual : calloc(depth + 1, sizeof *names);
-    if (!names)
-        return -ENOMEM;
-    int status = intern_names(stacks, frames, depth, names);
-    if (status == 0 && !(*stack = intern_path(stacks, names, depth)))
-        status = -ENOMEM;
-    if (names != usual)
-        free(names);
-    return status;
 }
 
 /* A place on the way from a stack's leaf to the root. */

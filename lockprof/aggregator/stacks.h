@@ -6,7 +6,7 @@
 #ifndef LOCKPROF_AGGREGATOR_STACKS_H
 #define LOCKPROF_AGGREGATOR_STACKS_H
 
-#include "lockprof/aggregator/interner.h"
+#include "lockprof/aggregator/names.h"
 
 #include <lockprof/aggregator.h>
 
@@ -21,17 +21,18 @@ struct lockprof_stack {
 };
 
 struct stacks {
-    struct interner names; /* of frames and threads */
+    struct names names;
     struct interner branches;
     struct interner ends;
 };
 
+/* `stacks` must be zeroed. */
 void stacks_init(struct stacks *stacks);
 void stacks_clear(struct stacks *stacks);
 
-/* Inside a read section. Returns 0, -EINVAL for a NULL frame, or -ENOMEM. */
-int stacks_intern(struct stacks *stacks, const char *const *frames, size_t depth,
-                  struct lockprof_stack **stack);
+/* Inside a read section. NULL if memory is short. */
+struct lockprof_stack *stacks_intern(struct stacks *stacks, const char *const *frames,
+                                     size_t depth);
 
 /* Whether `a` ranks first: it is heavier, or as heavy and lexicographically smaller. */
 bool stack_outranks(struct lockprof_weighted_stack a, struct lockprof_weighted_stack b);
