@@ -1,0 +1,42 @@
+/* Puts the diff together. */
+/* global LockChoice, addTile, byId, humanDuration, humanRate, readPageData, setUpTheme, showCauses,
+   showDiffFlame, showNotes, showScope, showSubject, showVerdicts, verdictBadge */
+
+/** @param {DiffSide} side */
+function sideCaption({title, runs, duration_ns: durationNs}) {
+  return title + (runs > 1 ? `, ${runs} runs` : "") +
+    (durationNs > 0 ? `, ${humanDuration(durationNs)}` : "");
+}
+
+/** @param {DiffData} data */
+function showDiffLead(data) {
+  const {total} = data;
+  showSubject(`${data.before.title} → ${data.after.title}`);
+  byId("verdict").append(verdictBadge(data.verdict));
+  byId("headline").append(data.headline);
+  addTile("Wait before", humanRate(total.before, total.per), "", sideCaption(data.before));
+  addTile("Wait after", humanRate(total.after, total.per), "", sideCaption(data.after));
+  addTile("Change", total.text, "", total.interval && `95% interval: ${total.interval}`);
+  showNotes(data.notes);
+}
+
+/** @param {DiffData} data */
+function showDiff(data) {
+  const choice = new LockChoice();
+  setUpTheme();
+  showDiffLead(data);
+  showVerdicts(data, choice);
+  showDiffFlame(data, choice);
+  choice.addMenu([...data.locks.keys()], id => data.locks[id].name);
+  byId("causes").hidden = data.locks.length === 0;
+  choice.follow(() => {
+    const lock = data.locks[choice.id || 0];
+    if (lock) {
+      showScope(lock.name);
+      showCauses("holders", lock);
+      showCauses("waiters", lock);
+    }
+  });
+}
+
+showDiff(/** @type {DiffData} */ (readPageData()));

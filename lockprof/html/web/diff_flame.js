@@ -1,0 +1,98 @@
+/* The differential flame graph: width from either side, colour from the change. */
+/* global FlameGraph, Menu, Stacks, fillSwitch, humanRate, humanShare, rowsOf, sumOver,
+   themeValue */
+/* exported showDiffFlame */
+
+/* Where each field is in a row of DiffData.rows. */
+const DIFF_ROW = {lock: 0, stack: 1, before: 2, after: 3, fields: 4};
+
+/**
+ * The first shows stacks that are new and stacks that are gone alike.
+ * @type {[string, (before: number, after: number) => number][]}
+ */
+const DIFF_WIDTHS = [
+  ["The larger side", Math.max],
+  ["Before", before => before],
+  ["After", (_, after) => after],
+];
+
+/**
+ * @param {string} from as "#rrggbb"
+ * @param {string} to
+ * @param {number} share of the way
+ */
+function blend(from, to, share) {
+  const channel = (/** @type {number} */ at) => Math.round(
+    (1 - share) * parseInt(from.slice(at, at + 2), 16) + share * parseInt(to.slice(at, at + 2), 16));
+  return `rgb(${channel(1)}, ${channel(3)}, ${channel(5)})`;
+}
+
+/**
+ * @param {number} before
+ * @param {number} after
+ */
+function changeInWords(before, after) {
+  if (before === 0 || after === 0) {
+    return before === 0 ? "new" : "gone";
+  }
+  return (after < before ? "-" : "+") + humanShare(Math.abs(after - before), before);
+}
+
+/**
+ * @param {DiffData} data
+ * @param {Role} role
+ * @param {number | null} lock
+ * @param {(before: number, after: number) => number} width
+ * @returns {FlameSource}
+ */
+function diffFlameSource(data, role, lock, width) {
+  const flat = data.rows[role];
+  const word = role === "holders" ? "blame" : "wait";
+  const sidesOf = (/** @type {FlameNode} */ node) => [DIFF_ROW.before, DIFF_ROW.after].map(
+    side => sumOver(node.rows, row => flat[row + side]));
+  return {
+    title: lock === null ? "all locks" : data.locks[lock].name,
+    rows: rowsOf(flat, DIFF_ROW.fields, row => lock === null || flat[row + DIFF_ROW.lock] === lock),
+    widthOf: row => width(flat[row + DIFF_ROW.before], flat[row + DIFF_ROW.after]),
+    stackOf: row => flat[row + DIFF_ROW.stack],
+    lockOf: lock === null ? row => flat[row + DIFF_ROW.lock] : null,
+    describe: node => {
+      const [before, after] = sidesOf(node);
+      return `${humanRate(before, data.total.per)} of ${word} before, ` +
+        `${humanRate(after, data.total.per)} after: ${changeInWords(before, after)}`;
+    },
+    palette: () => {
+      const [less, same, more] = ["flame-less", "flame-plain", "flame-more"].map(themeValue);
+      return node => {
+        const [before, after] = sidesOf(node);
+        const share = Math.abs(after - before) / Math.max(before, after);
+        return blend(same, after < before ? less : more, share);
+      };
+    },
+    emptyReason: `There is no ${word} time to draw.`,
+  };
+}
+
+/**
+ * @param {DiffData} data
+ * @param {LockChoice} choice
+ */
+function showDiffFlame(data, choice) {
+  /** @type {Role} */
+  let role = data.rows.holders.length > 0 ? "holders" : "waiters";
+  const graph = new FlameGraph(new Stacks(data.stacks, data.locks.map(lock => lock.name)));
+  const widths = new Menu("flame-width", DIFF_WIDTHS.map(([title]) => title), update);
+
+  function update() {
+    graph.show(diffFlameSource(data, role, choice.id, DIFF_WIDTHS[widths.index][1]));
+  }
+
+  /** @type {[Role, string][]} */
+  const roles = [["holders", "Blame"], ["waiters", "Wait"]];
+  const setRole = fillSwitch("flame-role", roles, chosen => {
+    role = chosen;
+    update();
+  });
+  setRole(role);
+  choice.follow(update);
+}

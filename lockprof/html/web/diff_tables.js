@@ -1,0 +1,85 @@
+/* The diff's verdicts, and the code that explains them. */
+/* global Table, byId, clippedName, element, emptyState, humanRate, showFoundLocks, siteName,
+   sitePlace, stretch, twoLines */
+/* exported showCauses, showVerdicts, verdictBadge */
+
+/** @param {string} verdict */
+function verdictBadge(verdict) {
+  return element(`span.badge.${verdict}`, verdict);
+}
+
+/**
+ * The change and its interval, on a scale where halving and doubling are equally far from zero.
+ * @param {DiffLock} lock
+ */
+function changePlot({judged, verdict}) {
+  const widestFactor = 16;
+  const position = (/** @type {number | null} */ percent) => percent === null ? 1 :
+    0.5 + Math.log(Math.max(1 + percent / 100, 0)) / Math.log(widestFactor) / 2;
+  const plot = element(`div.forest.${verdict}`);
+  if (judged.interval) {
+    plot.append(stretch("i.interval", position(judged.low_pct), position(judged.high_pct)));
+  }
+  const change = position(judged.change_pct);
+  plot.append(stretch("i.point", change, change));
+  return plot;
+}
+
+/**
+ * @param {string} title
+ * @param {"before" | "after"} side
+ * @returns {Column<DiffLock>}
+ */
+function rateColumn(title, side) {
+  return {
+    title,
+    style: "number",
+    key: lock => lock.wait[side],
+    cell: lock => humanRate(lock.wait[side], lock.wait.per),
+  };
+}
+
+/**
+ * @param {DiffData} data
+ * @param {LockChoice} choice
+ */
+function showVerdicts(data, choice) {
+  const ids = new Map(data.locks.map((lock, id) => [lock, id]));
+  const nameCell = (/** @type {DiffLock} */ lock) => {
+    const cell = twoLines(choice.makeButton(ids.get(lock) || 0, lock.name),
+      lock.name_before ? `was ${lock.name_before}` : "");
+    cell.append(element("small.remark", lock.remark || ""));
+    return cell;
+  };
+  const changeCell = (/** @type {DiffLock} */ {judged, wait}) => twoLines(
+    element("span", judged.text + (judged.per === wait.per ? "" : ` per ${judged.per}`)),
+    judged.interval);
+  showFoundLocks(new Table(byId("locks"), "Verdicts", [
+    {title: "Lock", style: "name", key: lock => lock.name.toLowerCase(), cell: nameCell},
+    {title: "Verdict", key: lock => lock.verdict, cell: lock => verdictBadge(lock.verdict)},
+    rateColumn("Wait before", "before"),
+    rateColumn("Wait after", "after"),
+    {title: "Change", style: "number", cell: changeCell,
+      key: ({judged}) => judged.change_pct === null ? Infinity : judged.change_pct},
+    {title: "Less wait, or more", style: "plot", cell: changePlot},
+  ]), data.locks, lock => lock.name);
+}
+
+/**
+ * @param {Role} role
+ * @param {DiffLock} lock
+ */
+function showCauses(role, lock) {
+  const causes = lock[role];
+  const full = Math.max(...causes.map(cause => Math.max(cause.before, cause.after)));
+  const rate = (/** @type {number} */ ns) => humanRate(ns, lock.wait.per);
+  const items = causes.map(({site, before, after}) => element("li",
+    twoLines(clippedName(siteName(site)), sitePlace(site)),
+    twoLines(element("span", `${after < before ? "-" : "+"}${rate(Math.abs(after - before))}`),
+      `${rate(before)} to ${rate(after)}`),
+    element("div.before-after", element("div.track", stretch("i.fill.before", 0, before / full)),
+      element("div.track",
+        stretch(`i.fill.${after < before ? "better" : "worse"}`, 0, after / full)))));
+  byId(role).replaceChildren(items.length > 0 ? element("ol.sites", ...items) :
+    emptyState(`Neither side has ${role} of this lock.`));
+}

@@ -1,0 +1,46 @@
+/* Puts the report together. */
+/* global LockChoice, Stacks, byId, onThemeChange, readPageData, setUpTheme, showHeatmap,
+   showHistogram, showLead, showLockTables, showReportFlame, showSampler, showScope, showSites,
+   showWaitTables */
+
+/**
+ * @param {ReportData} data
+ * @param {LockChoice} choice
+ */
+function showDetails(data, choice) {
+  const locks = [...data.locks, ...data.idle_locks];
+  const chosen = () => locks.find(lock => lock.id === choice.id) || data.whole;
+  const showCharts = () => {
+    showHistogram("hold", chosen().hold_histogram, data.bucket_starts_ns);
+    showHistogram("wait", chosen().wait_histogram, data.bucket_starts_ns);
+    showSampler(data, choice.id);
+  };
+  choice.addMenu(locks.map(lock => lock.id), id => data.lock_names[id]);
+  choice.follow(() => {
+    showScope(choice.id === null ? "all locks" : data.lock_names[choice.id]);
+    showSites("holders", chosen());
+    showSites("waiters", chosen());
+    showCharts();
+  });
+  onThemeChange(showCharts);
+}
+
+/** @param {ReportData} data */
+function showReport(data) {
+  const stacks = new Stacks(data.stacks, data.lock_names);
+  const choice = new LockChoice();
+  setUpTheme();
+  showLead(data);
+  showWaitTables(data, stacks, choice);
+  if (data.locks.length + data.idle_locks.length === 0) {
+    byId("locks-section").hidden = true;
+    byId("details").hidden = true;
+    return;
+  }
+  showLockTables(data, choice);
+  showReportFlame(data, stacks, choice);
+  showDetails(data, choice);
+  showHeatmap(data, choice);
+}
+
+showReport(/** @type {ReportData} */ (readPageData()));

@@ -1,0 +1,78 @@
+/* Histograms of waits and holds. The x axis counts buckets, which makes it close to logarithmic. */
+/* global addChart, byId, clearCharts, countOf, element, emptyState, humanCount, humanDuration,
+   humanShare, paintRule, roundDuration, sumOver, themeValue */
+/* exported showHistogram */
+
+/**
+ * Where a time lies on that axis.
+ * @param {number[]} starts of the buckets
+ * @param {number} ns
+ */
+function bucketPosition(starts, ns) {
+  const next = starts.findIndex(start => start > ns);
+  if (next < 0) {
+    return starts.length - 1;
+  }
+  return next - 1 + (ns - starts[next - 1]) / (starts[next] - starts[next - 1]);
+}
+
+/**
+ * An axis that covers the histogram, marked at powers of ten.
+ * @param {number[]} starts
+ * @param {Histogram} histogram
+ */
+function durationAxis(starts, {first_bucket: first, weights}) {
+  const leastBuckets = 30;
+  const margin = Math.max(2, Math.ceil((leastBuckets - weights.length) / 2));
+  const min = Math.max(first - margin, 0);
+  const max = first + weights.length + margin;
+  const marks = new Map(Array.from({length: 10}, (_, power) => 100 * 10 ** power)
+    .map(ns => [bucketPosition(starts, ns), roundDuration(ns)]));
+  return {
+    min,
+    max,
+    ticks: {maxRotation: 0, callback: (/** @type {number} */ value) => marks.get(value)},
+    afterBuildTicks: (/** @type {ChartScale} */ scale) => {
+      scale.ticks = [...marks.keys()].filter(x => x >= min && x <= max).map(value => ({value}));
+    },
+  };
+}
+
+/**
+ * @param {"wait" | "hold"} noun
+ * @param {Histogram | null} histogram
+ * @param {number[]} starts
+ */
+function showHistogram(noun, histogram, starts) {
+  const parent = byId(`${noun}-histogram`);
+  clearCharts(parent);
+  if (!histogram) {
+    parent.append(emptyState(`The length of no ${noun} was recorded.`));
+    return;
+  }
+  const {first_bucket: first, weights} = histogram;
+  const total = sumOver(weights, weight => weight);
+  /** @type {[string, number][]} */
+  const marks =
+    [["p50", histogram.p50_ns], ["p99", histogram.p99_ns], ["longest", histogram.longest_ns]];
+  parent.append(element("dl.marks", ...marks.map(
+    ([name, ns]) => element("div", element("dt", name), element("dd", humanDuration(ns))))));
+  addChart(parent, {
+    type: "bar",
+    label: `Histogram of the length of ${noun}s`,
+    points: weights.map((weight, i) => ({x: first + i + 0.5, y: weight || null})),
+    describe: i => `${humanDuration(starts[first + i])} ` +
+      (first + i + 2 < starts.length ? `to ${humanDuration(starts[first + i + 1])}` : "or more") +
+      `: ${countOf(weights[i], noun)}, ${humanShare(weights[i], total)}`,
+    style: {
+      backgroundColor: themeValue(noun), hoverBackgroundColor: themeValue("text"),
+      barPercentage: 0.88, categoryPercentage: 1, minBarLength: 3, maxBarThickness: 16,
+    },
+    x: durationAxis(starts, histogram),
+    y: {grace: "25%", ticks: {maxTicksLimit: 5, precision: 0, callback: humanCount}},
+    decorate: chart => marks.forEach(([name, ns], i) => {
+      const x = Math.round(chart.scales.x.getPixelForValue(bucketPosition(starts, ns))) + 0.5;
+      paintRule(chart, name, [x, chart.chartArea.top + 13 * i], [x, chart.chartArea.bottom]);
+    }),
+  });
+}

@@ -1,0 +1,81 @@
+/* What the profiler cost over time, and how the sampler steered. */
+/* global addChart, binTitle, byId, clearCharts, element, emptyState, humanCount, humanPercent,
+   paintRule, roundDuration, themeValue, withAttributes */
+/* exported showSampler */
+
+/**
+ * @typedef {object} SeriesPlan
+ * @property {string} title
+ * @property {Series} values
+ * @property {(value: number) => string} unit
+ * @property {number} [target]
+ */
+
+/**
+ * @param {HTMLElement} parent
+ * @param {Timeline} timeline
+ * @param {SeriesPlan} plan
+ */
+function addSeriesChart(parent, timeline, {title, values, unit, target}) {
+  const figure = element("figure", withAttributes(element("figcaption", title), {title}));
+  parent.append(figure);
+  const known = values.filter(value => value !== null).length;
+  if (known === 0) {
+    figure.append(emptyState("Not recorded."));
+    return;
+  }
+  const colour = themeValue("accent");
+  const lengthNs = values.length * timeline.bin_ns;
+  addChart(figure, {
+    type: "line",
+    label: `${title} over time`,
+    points: values.map((y, bin) => ({x: (bin + 0.5) * timeline.bin_ns, y})),
+    describe: bin => `${binTitle(timeline, bin)}: ${unit(values[bin] || 0)}`,
+    style: {
+      borderColor: colour, pointBackgroundColor: colour, backgroundColor: `${colour}22`,
+      fill: "origin", borderWidth: 2, clip: 4,
+      pointRadius: known < values.length || known < 8 ? 2 : 0,
+    },
+    x: {
+      min: 0,
+      max: lengthNs,
+      ticks: {maxRotation: 0, maxTicksLimit: 5, includeBounds: false, callback: roundDuration},
+    },
+    y: {suggestedMax: 1.2 * (target || 0), ticks: {maxTicksLimit: 5, callback: unit}},
+    decorate: chart => {
+      if (target) {
+        const y = Math.round(chart.scales.y.getPixelForValue(target)) + 0.5;
+        paintRule(chart, `target ${unit(target)}`, [chart.chartArea.right, y],
+          [chart.chartArea.left, y]);
+      }
+    },
+  });
+}
+
+/**
+ * @param {ReportData} data
+ * @param {number | null} chosen the lock whose rate is shown; by default the most waited for
+ */
+function showSampler(data, chosen) {
+  const {timeline} = data;
+  const parent = byId("sampler");
+  clearCharts(parent);
+  if (!timeline) {
+    parent.append(emptyState("This profile has no timeline."));
+    return;
+  }
+  const id = chosen === null && data.locks.length > 0 ? data.locks[0].id : chosen;
+  const lock = timeline.locks.find(each => each.id === id);
+  const charts = parent.appendChild(element("div.triple"));
+  addSeriesChart(charts, timeline, {
+    title: "Overhead", values: timeline.overhead_pct, unit: humanPercent,
+    target: data.target_overhead_pct,
+  });
+  addSeriesChart(charts, timeline,
+    {title: "Multiplier", values: timeline.multiplier, unit: humanCount});
+  addSeriesChart(charts, timeline, {
+    title: id === null ? "Sampling rate" : `Sampling rate of ${data.lock_names[id]}`,
+    values: lock ? lock.rate_pct : [],
+    unit: humanPercent,
+  });
+}

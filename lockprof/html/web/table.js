@@ -1,0 +1,176 @@
+/* A sortable table that shows a page of rows at first, and more on request. */
+/* global Menu, button, byIdAs, clippedName, element, emptyState, withAttributes */
+/* exported LockChoice, Table, showFoundLocks, twoLines */
+
+/**
+ * @template T
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(row: T) => Content} cell
+ * @property {(row: T) => number | string} [key] what it sorts by: numbers fall, strings rise
+ * @property {string} [style] a class of table.css
+ */
+
+/** @template T */
+class Table {
+  /**
+   * @param {HTMLElement} parent
+   * @param {string} label
+   * @param {Column<T>[]} columns
+   * @param {string} [sortedBy] the title of the column whose order the rows come in
+   */
+  constructor(parent, label, columns, sortedBy) {
+    this.columns = columns;
+    this.sortColumn = columns.find(column => column.title === sortedBy);
+    this.reversed = false;
+    this.pageRows = 8;
+    this.limit = this.pageRows;
+    /** @type {T[]} */
+    this.rows = [];
+    this.headers = columns.map(column => this.makeHeader(column));
+    this.body = element("tbody");
+    const table = element("table", element("thead", element("tr", ...this.headers)), this.body);
+    this.scroller = element("div.scroller", withAttributes(table, {"aria-label": label}));
+    this.empty = emptyState("");
+    this.more = button("button.more", "", () => this.showMore());
+    parent.replaceChildren(this.scroller, this.empty, this.more);
+  }
+
+  /**
+   * @param {T[]} rows
+   * @param {string} emptyReason
+   */
+  show(rows, emptyReason) {
+    this.rows = rows.slice();
+    this.limit = this.pageRows;
+    this.empty.textContent = emptyReason;
+    this.empty.hidden = rows.length > 0;
+    this.scroller.hidden = rows.length === 0;
+    this.sort();
+  }
+
+  /** @param {Column<T>} column */
+  makeHeader(column) {
+    const sortBy = () => {
+      this.reversed = column === this.sortColumn && !this.reversed;
+      this.sortColumn = column;
+      this.sort();
+    };
+    const title = column.key ? button("button", column.title, sortBy) : column.title;
+    return withAttributes(element(`th.${column.style || "text"}`, title), {scope: "col"});
+  }
+
+  sort() {
+    const key = this.sortColumn && this.sortColumn.key;
+    this.headers.forEach(header => header.removeAttribute("aria-sort"));
+    if (this.sortColumn && key && this.rows.length > 0) {
+      const rising = (typeof key(this.rows[0]) === "string") !== this.reversed;
+      const order = rising ? 1 : -1;
+      this.rows.sort((a, b) => key(a) === key(b) ? 0 : key(a) > key(b) ? order : -order);
+      this.headers[this.columns.indexOf(this.sortColumn)]
+        .setAttribute("aria-sort", rising ? "ascending" : "descending");
+    }
+    this.body.replaceChildren();
+    this.fill();
+  }
+
+  fill() {
+    for (const row of this.rows.slice(this.body.childElementCount, this.limit)) {
+      this.body.append(element("tr", ...this.columns.map(
+        column => element(`td.${column.style || "text"}`, column.cell(row)))));
+    }
+    this.more.hidden = this.rows.length <= this.limit;
+    this.more.textContent = `Show more (${this.rows.length - this.limit} left)`;
+  }
+
+  showMore() {
+    const firstNew = this.limit;
+    this.limit += Math.min(3 * this.limit, 500);
+    this.fill();
+    const row = withAttributes(this.body.children[firstNew], {tabindex: "-1"});
+    if (row instanceof HTMLElement) {
+      row.focus();
+    }
+  }
+}
+
+/** Which lock the page is narrowed to. Any number of buttons and views follow it. */
+class LockChoice {
+  constructor() {
+    /** @type {number | null} */
+    this.id = null;
+    /** @type {(() => void)[]} */
+    this.views = [];
+  }
+
+  /** Calls `view` now and at every change. @param {() => void} view */
+  follow(view) {
+    this.views.push(view);
+    view();
+  }
+
+  /** @param {number | null} id */
+  choose(id) {
+    this.id = id;
+    for (const each of document.querySelectorAll("[data-lock]")) {
+      each.setAttribute("aria-pressed", `${each.getAttribute("data-lock") === `${id}`}`);
+    }
+    this.views.forEach(view => view());
+  }
+
+  /** @param {number} id */
+  toggle(id) {
+    this.choose(id === this.id ? null : id);
+  }
+
+  /**
+   * @param {number} id
+   * @param {string} name
+   */
+  makeButton(id, name) {
+    return withAttributes(button("button.lock", clippedName(name), () => this.toggle(id)),
+      {"data-lock": `${id}`, "aria-pressed": `${id === this.id}`});
+  }
+
+  /**
+   * Ties the menu of locks to the choice.
+   * @param {number[]} ids
+   * @param {(id: number) => string} nameOf
+   */
+  addMenu(ids, nameOf) {
+    const choices = [null, ...ids];
+    const menu = new Menu("filter-lock", ["All locks", ...ids.map(nameOf)],
+      index => this.choose(choices[index]));
+    this.follow(() => {
+      menu.index = choices.indexOf(this.id);
+    });
+  }
+}
+
+/**
+ * Shows the locks whose name holds what is typed in the search box.
+ * @template T
+ * @param {Table<T>} table
+ * @param {T[]} locks
+ * @param {(lock: T) => string} nameOf
+ */
+function showFoundLocks(table, locks, nameOf) {
+  const search = byIdAs("lock-search", HTMLInputElement);
+  const show = () => {
+    const part = search.value.trim().toLowerCase();
+    table.show(locks.filter(lock => nameOf(lock).toLowerCase().includes(part)),
+      part ? "No lock has that in its name." : "No mutex, rwlock or spinlock was seen.");
+  };
+  search.hidden = locks.length <= table.pageRows;
+  search.addEventListener("input", show);
+  show();
+}
+
+/**
+ * A cell of two lines, the second of which is small.
+ * @param {Content} first
+ * @param {string} second
+ */
+function twoLines(first, second) {
+  return element("div.lines", first, withAttributes(element("small", second), {title: second}));
+}

@@ -1,0 +1,123 @@
+/* The JSON inside a page. It is private to the page, so it may change with the C that writes it. */
+
+/** A value, and half its 95% interval. */
+type Estimate = [number, number];
+
+interface Site { name: string; file: string; line: number }
+
+interface StackData {
+  functions: {name: string; full?: string; plumbing?: boolean}[];
+  /** The functions of every stack, root to leaf, end to end. */
+  frames: number[];
+  depths: number[];
+}
+
+interface Histogram {
+  p50_ns: number;
+  p99_ns: number;
+  longest_ns: number;
+  first_bucket: number;
+  weights: number[];
+}
+
+interface SiteShare { site: Site | null; acquired_at: Site | null; ns: number; error_ns: number }
+
+type FlameMetric = "wait_ns" | "blame_ns" | "hold_ns" | "idle_ns";
+type Metric = FlameMetric | "contentions" | "acquisitions" | "idle_waits";
+
+interface Totals extends Record<Metric, Estimate> {
+  wait_histogram: Histogram | null;
+  hold_histogram: Histogram | null;
+  holders: SiteShare[];
+  waiters: SiteShare[];
+}
+
+interface LockTotals extends Totals { id: number; kind: string; instances: number }
+
+interface Wait {
+  lock: number;
+  idle: boolean;
+  stack: number;
+  site: Site | null;
+  thread: number;
+  labels: number;
+  owner: number;
+  start_ms: number;
+  duration_ns: number;
+  trace_id: string;
+}
+
+type Series = (number | null)[];
+
+interface Timeline {
+  bin_ns: number;
+  overhead_pct: Series;
+  multiplier: Series;
+  locks: {id: number; wait_ns: number[]; rate_pct: Series}[];
+}
+
+interface ReportData {
+  commands: string[];
+  notes: string[];
+  duration_ns: number;
+  has_intervals: boolean;
+  used_locks: boolean;
+  sampler: string;
+  samples: number;
+  overhead_pct: number | null;
+  target_overhead_pct: number;
+  lock_names: string[];
+  threads: {name: string; tid: number}[];
+  /** Each set of labels, as "key=value" strings. */
+  labels: string[][];
+  whole: Totals;
+  locks: LockTotals[];
+  idle_locks: LockTotals[];
+  bucket_starts_ns: number[];
+  timeline: Timeline | null;
+  /** Lock, stack, thread, labels, value and error of each row, end to end. */
+  rows: Record<FlameMetric, number[]>;
+  slowest: Wait[];
+  in_progress: Wait[];
+  stacks: StackData;
+}
+
+/** A percentage is null where it is infinite or unknown. */
+interface Change {
+  per: string;
+  before: number;
+  after: number;
+  change_pct: number | null;
+  low_pct: number | null;
+  high_pct: number | null;
+  text: string;
+  interval: string;
+}
+
+type Role = "waiters" | "holders";
+
+interface Cause { site: Site | null; before: number; after: number }
+
+interface DiffLock extends Record<Role, Cause[]> {
+  name: string;
+  name_before: string | null;
+  verdict: string;
+  remark: string | null;
+  wait: Change;
+  judged: Change;
+}
+
+interface DiffSide { title: string; runs: number; duration_ns: number }
+
+interface DiffData {
+  verdict: string;
+  headline: string;
+  notes: string[];
+  total: Change;
+  before: DiffSide;
+  after: DiffSide;
+  locks: DiffLock[];
+  /** Lock, stack, rate before and rate after of each row, end to end. */
+  rows: Record<Role, number[]>;
+  stacks: StackData;
+}
