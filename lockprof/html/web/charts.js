@@ -62,7 +62,9 @@ function addChart(parent, plan) {
       maintainAspectRatio: false,
       interaction: {mode: "nearest", axis: "x", intersect: false},
       scales: {
-        x: {type: "linear", offset: false, grid: {drawOnChartArea: false, offset: false}, ...plan.x},
+        x: {
+          type: "linear", offset: false, grid: {drawOnChartArea: false, offset: false}, ...plan.x,
+        },
         y: {beginAtZero: true, grid: {drawBorder: false, tickLength: 4}, ...plan.y},
       },
       plugins: {
@@ -75,7 +77,10 @@ function addChart(parent, plan) {
   addChartKeys(canvas, chart, plan);
 }
 
-/** Chart.js keeps a chart until it is told to let go. @param {HTMLElement} parent */
+/**
+ * Chart.js keeps a chart until it is told to let go.
+ * @param {HTMLElement} parent
+ */
 function clearCharts(parent) {
   for (const canvas of parent.querySelectorAll("canvas")) {
     const chart = Chart.getChart(canvas);

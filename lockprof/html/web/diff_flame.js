@@ -22,9 +22,11 @@ const DIFF_WIDTHS = [
  * @param {number} share of the way
  */
 function blend(from, to, share) {
-  const channel = (/** @type {number} */ at) => Math.round(
-    (1 - share) * parseInt(from.slice(at, at + 2), 16) + share * parseInt(to.slice(at, at + 2), 16));
-  return `rgb(${channel(1)}, ${channel(3)}, ${channel(5)})`;
+  const channels = [1, 3, 5].map(at => {
+    const [start, end] = [from, to].map(colour => parseInt(colour.slice(at, at + 2), 16));
+    return Math.round(start + share * (end - start));
+  });
+  return `rgb(${channels.join(", ")})`;
 }
 
 /**

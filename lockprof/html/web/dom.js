@@ -58,7 +58,10 @@ function button(selector, content, action) {
   return made;
 }
 
-/** A name that may be too long for its room. @param {string} name */
+/**
+ * A name that may be too long for its room.
+ * @param {string} name
+ */
 function clippedName(name) {
   return withAttributes(element("code.clipped", name), {title: name});
 }

@@ -165,7 +165,10 @@ class FlameGraph {
     return siblings[siblings.indexOf(this.current) + step] || (box && box.node);
   }
 
-  /** A frame that is not drawn is zoomed to. @param {FlameNode | null | undefined} node */
+  /**
+   * A frame that is not drawn is zoomed to.
+   * @param {FlameNode | null | undefined} node
+   */
   moveTo(node) {
     if (node && this.placeOf(node).index < 0) {
       this.zoom(node);

@@ -22,17 +22,26 @@ function setUpTheme() {
   apply(system.matches);
 }
 
-/** Canvases know nothing of CSS, so they are painted again. @param {() => void} repaint */
+/**
+ * Canvases know nothing of CSS, so they are painted again.
+ * @param {() => void} repaint
+ */
 function onThemeChange(repaint) {
   document.addEventListener("themechange", repaint);
 }
 
-/** A custom property of theme.css. @param {string} name */
+/**
+ * A custom property of theme.css.
+ * @param {string} name
+ */
 function themeValue(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
-/** Tells a screen reader. @param {string} text */
+/**
+ * Tells a screen reader.
+ * @param {string} text
+ */
 function announce(text) {
   byId("announcer").textContent = text;
 }
@@ -81,12 +90,18 @@ function showSubject(subject) {
   document.title = subject ? `${subject} · ${document.title}` : document.title;
 }
 
-/** Names, in their headings, the lock that the narrowed sections show. @param {string} name */
+/**
+ * Names, in their headings, the lock that the narrowed sections show.
+ * @param {string} name
+ */
 function showScope(name) {
   document.querySelectorAll(".scope").forEach(scope => scope.replaceChildren(name));
 }
 
-/** "file.c:12", or "". @param {Site | null} site */
+/**
+ * "file.c:12", or "".
+ * @param {Site | null} site
+ */
 function sitePlace(site) {
   if (!site || !site.file) {
     return "";

@@ -41,7 +41,10 @@ function rankedFilters(data, field, titles) {
   return [...filters.values()].sort((a, b) => b.weight - a.weight);
 }
 
-/** Each thread, and each pool of threads that share a name. @param {ReportData} data */
+/**
+ * Each thread, and each pool of threads that share a name.
+ * @param {ReportData} data
+ */
 function threadFilters(data) {
   /** @type {Map<string, number>} */
   const poolSizes = new Map();

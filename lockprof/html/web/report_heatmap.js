@@ -16,7 +16,8 @@ const HEATMAP_LOCKS = 12;
  */
 function heatRows(data, timeline, chosen) {
   const series = new Map(timeline.locks.map(lock => [lock.id, lock.wait_ns]));
-  const all = data.locks.map(({id}) => ({id, name: data.lock_names[id], waits: series.get(id) || []}))
+  const all = data.locks
+    .map(({id}) => ({id, name: data.lock_names[id], waits: series.get(id) || []}))
     .filter(row => row.waits.some(ns => ns > 0));
   const shown = all.filter((row, rank) => rank < HEATMAP_LOCKS || row.id === chosen);
   const rest = all.filter(row => !shown.includes(row));

@@ -3,7 +3,10 @@
    humanShare, showNotes, showSubject, siteName, sitePlace */
 /* exported culpritOf, showLead */
 
-/** The most blamed code, leaving out the likes of [wake-up]. @param {Totals} lock */
+/**
+ * The most blamed code, leaving out the likes of [wake-up].
+ * @param {Totals} lock
+ */
 function culpritOf(lock) {
   return lock.holders.find(({site}) => site && !site.name.startsWith("["));
 }

@@ -41,7 +41,10 @@ class Stacks {
     return this.frameNumbers[this.starts[stack] + (inverted ? depth - 1 - level : level)];
   }
 
-  /** From leaf to root. @param {number} stack */
+  /**
+   * From leaf to root.
+   * @param {number} stack
+   */
   namesOf(stack) {
     return Array.from({length: this.depths[stack]},
       (_, level) => this.frames[this.frameAt(stack, level, true)].name);

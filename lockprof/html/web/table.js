@@ -103,7 +103,10 @@ class LockChoice {
     this.views = [];
   }
 
-  /** Calls `view` now and at every change. @param {() => void} view */
+  /**
+   * Calls `view` now and at every change.
+   * @param {() => void} view
+   */
   follow(view) {
     this.views.push(view);
     view();

@@ -22,7 +22,10 @@ function humanDuration(ns) {
   ]);
 }
 
-/** For the marks of an axis: "1 ms", not "1.00 ms". @param {number} ns */
+/**
+ * For the marks of an axis: "1 ms", not "1.00 ms".
+ * @param {number} ns
+ */
 function roundDuration(ns) {
   return humanDuration(ns).replace(/\.0+ |(\.\d)0 /, "$1 ");
 }
@@ -51,7 +54,10 @@ function humanShare(part, whole) {
   return whole === 0 ? "-" : humanPercent(100 * part / whole);
 }
 
-/** "±4.2%", or "" for an exact value. @param {Estimate} estimate */
+/**
+ * "±4.2%", or "" for an exact value.
+ * @param {Estimate} estimate
+ */
 function humanError([value, error]) {
   if (!(error > 0 && value > 0)) {
     return "";
@@ -72,7 +78,7 @@ function estimatedDuration(estimate) {
 function humanRate(ns, per) {
   /** @type {Record<string, string>} */
   const suffixes = {second: "/s", acquisition: "/acq", work: "/unit"};
-  const amount = ns > 0 && ns < 10 ? `${Number(ns.toPrecision(3))} ns` : humanDuration(ns);
+  const amount = ns > 0 && ns < 10 ? `${Number(ns.toPrecision(2))} ns` : humanDuration(ns);
   return ns === 0 ? amount : amount + (suffixes[per] || "");
 }
 
