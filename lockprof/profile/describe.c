@@ -17,6 +17,13 @@ const struct profile_frame *stack_site(const struct profile *profile, uint32_t s
                  : NULL;
 }
 
+const char *stack_leaf_name(const struct profile *profile, uint32_t stack)
+{
+    const struct profile_stack *frames = profile_stack_at(profile, stack);
+    return frames->depth ? profile_frame_at(profile, frames->frames[frames->depth - 1])->function
+                         : "";
+}
+
 int64_t histogram_percentile_ns(const struct histogram *histogram, double share)
 {
     double total = 0;

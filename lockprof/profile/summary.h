@@ -60,6 +60,9 @@ uint32_t stack_site_depth(const struct profile *profile, uint32_t stack);
 /* That frame: the code to show for a stack. NULL if the stack is empty. */
 const struct profile_frame *stack_site(const struct profile *profile, uint32_t stack);
 
+/* The function at the leaf, plumbing or not; "" if the stack is empty. */
+const char *stack_leaf_name(const struct profile *profile, uint32_t stack);
+
 /* The value below which `share` (0 to 1) of the weight lies; 0 for an empty histogram. */
 int64_t histogram_percentile_ns(const struct histogram *histogram, double share);
 

@@ -1,0 +1,1 @@
+target_link_libraries(bench_make_profile PRIVATE lockprof_core)

@@ -1,0 +1,142 @@
+#include "lockprof/pprof/pprof.h"
+
+#include "lockprof/base/file.h"
+#include "lockprof/base/terminal.h"
+#include "lockprof/base/units.h"
+#include "lockprof/pprof/gzip.h"
+#include "lockprof/profile/merge.h"
+
+#define MAX_ALLOWANCE_BYTES ((size_t)8 << 30)
+#define SNIFF_BYTES 4096
+
+bool pprof_save(const struct profile *profile, const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = pprof_encode(profile);
+    return file_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+}
+
+/* Points the input at `bytes`, and returns them. */
+static GBytes *switch_to(struct input *input, GBytes *bytes)
+{
+    if (bytes)
+        input->data = g_bytes_get_data(bytes, &input->size);
+    return bytes;
+}
+
+/* Some shells save redirected text as UTF-16. */
+static GBytes *from_utf16(const struct input *input)
+{
+    if (input->size < 2 ||
+        (memcmp(input->data, "\xff\xfe", 2) != 0 && memcmp(input->data, "\xfe\xff", 2) != 0))
+        return NULL;
+    gsize size;
+    char *text = g_convert((const char *)input->data, (gssize)input->size, "UTF-8", "UTF-16", NULL,
+                           &size, NULL);
+    return text ? g_bytes_new_take(text, size) : NULL;
+}
+
+/* Text has neither NUL nor backspace; the latter opens nearly every message of a pprof file. */
+static bool is_text(const struct input *input)
+{
+    size_t size = MIN(input->size, SNIFF_BYTES);
+    return !memchr(input->data, '\0', size) && !memchr(input->data, '\b', size);
+}
+
+static bool read_any(struct input *input)
+{
+    if (input->size > MAX_FILE_BYTES)
+        return input_fail(input, "it is larger than the limit of %s",
+                          human_bytes(MAX_FILE_BYTES).text);
+    G_GNUC_UNUSED g_autoptr(GBytes) expanded =
+        gzip_is_compressed(input) ? switch_to(input, gzip_expand(input)) : NULL;
+    if (input->failed)
+        return false;
+    G_GNUC_UNUSED g_autoptr(GBytes) converted = switch_to(input, from_utf16(input));
+    if (input->size == 0)
+        return input_fail(input, "the file is empty; record a profile with 'lockprof run'");
+    return is_text(input) ? read_folded(input) : read_pprof(input);
+}
+
+static struct profile *decode(const void *data, size_t size, GError **error)
+{
+    struct input input = {
+        .data = data,
+        .size = size,
+        .allowance_bytes = MIN(BASE_ALLOWANCE_BYTES + MAX_GROWTH * size, MAX_ALLOWANCE_BYTES),
+        .profile = profile_new(),
+        .error = error,
+    };
+    if (!read_any(&input))
+        g_clear_pointer(&input.profile, profile_free);
+    return input.profile;
+}
+
+struct profile *pprof_decode(const void *data, size_t size, GError **error)
+{
+    struct profile *profile = decode(data, size, error);
+    progress_end();
+    return profile;
+}
+
+struct source {
+    const char *path;
+    GBytes *bytes;
+};
+
+static void source_clear(void *source)
+{
+    g_bytes_unref(((struct source *)source)->bytes);
+}
+
+static int order_sources(const void *left, const void *right)
+{
+    return g_bytes_compare(((const struct source *)left)->bytes,
+                           ((const struct source *)right)->bytes);
+}
+
+static struct profile *decode_source(const struct source *source, GError **error)
+{
+    gsize size;
+    const void *data = g_bytes_get_data(source->bytes, &size);
+    struct profile *profile = decode(data, size, error);
+    if (!profile)
+        g_prefix_error(error, "%s: ", source->path);
+    return profile;
+}
+
+static struct profile *merge_sources(const GArray *sources, GError **error)
+{
+    struct profile *sum = decode_source(&g_array_index(sources, struct source, 0), error);
+    for (guint i = 1; sum && i < sources->len; i++) {
+        struct profile *part = decode_source(&g_array_index(sources, struct source, i), error);
+        if (part)
+            profile_merge(sum, part);
+        else
+            g_clear_pointer(&sum, profile_free);
+        profile_free(part);
+        progress_show("merging", i + 1, sources->len);
+    }
+    progress_end();
+    return sum;
+}
+
+struct profile *pprof_load_all(char *const *paths, size_t count, GError **error)
+{
+    g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(struct source));
+    g_array_set_clear_func(sources, source_clear);
+    for (size_t i = 0; i < count; i++) {
+        struct source source = {paths[i], file_read(paths[i], MAX_FILE_BYTES, error)};
+        if (!source.bytes)
+            return NULL;
+        g_array_append_val(sources, source);
+    }
+    /* Sums of floats depend on their order, so the order must come from the content. */
+    g_array_sort(sources, order_sources);
+    return merge_sources(sources, error);
+}
+
+struct profile *pprof_load(const char *path, GError **error)
+{
+    char *paths[] = {(char *)path};
+    return pprof_load_all(paths, 1, error);
+}

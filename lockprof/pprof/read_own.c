@@ -1,0 +1,187 @@
+#include "lockprof/pprof/reader.h"
+#include "lockprof/profile/merge.h"
+
+static int64_t amount(int64_t value)
+{
+    return MAX(value, 0);
+}
+
+static struct span span_of(const Pb__Span *span)
+{
+    if (!span)
+        return (struct span){0};
+    int64_t start_ns = amount(span->start_ns);
+    return (struct span){start_ns, MIN(amount(span->duration_ns), INT64_MAX - start_ns)};
+}
+
+static uint32_t look_up(struct reader *reader, const GArray *table, uint32_t position)
+{
+    if (position >= table->len)
+        return input_damaged(reader->input, "a lock, thread or label is missing");
+    return g_array_index(table, uint32_t, position);
+}
+
+bool reader_key(struct reader *reader, const Pb__Key *message, struct row_key *key)
+{
+    if (!message || message->mode >= LOCK_MODE_COUNT)
+        return input_damaged(reader->input, "a sample has no valid key");
+    key->lock = look_up(reader, reader->locks, message->lock);
+    key->thread = look_up(reader, reader->threads, message->thread);
+    key->labels = look_up(reader, reader->label_sets, message->label_set);
+    key->acquired_at = reader_stack(reader, message->acquired_at, message->n_acquired_at);
+    key->mode = message->mode;
+    return !reader->input->failed;
+}
+
+static bool read_run(struct reader *reader, const void *message)
+{
+    const Pb__Run *run = message;
+    struct profile *profile = reader->profile;
+    profile->sampler = profile_intern_string(profile, reader_string(reader, run->sampler));
+    profile->target_overhead_pct = sane_amount(run->target_overhead_pct);
+    profile->has_intervals = run->has_intervals;
+    profile->used_locks = run->used_locks;
+    profile->cost = (struct profile_cost){
+        amount(run->cpu_ns),       amount(run->budget_ns), amount(run->overhead_ns),
+        amount(run->fast_path_ns), amount(run->samples),   amount(run->overflowed_samples)};
+    for (size_t i = 0; i < MIN(run->n_command, MAX_SENTENCES); i++)
+        profile_add_command(profile, reader_string(reader, run->command[i]));
+    for (size_t i = 0; i < MIN(run->n_note, MAX_SENTENCES); i++)
+        profile_add_note(profile, "%s", reader_string(reader, run->note[i]));
+    return true;
+}
+
+static bool read_span(struct reader *reader, const void *message)
+{
+    const GArray *spans = reader->profile->spans;
+    struct span span = span_of(message);
+    if (spans->len && span.start_ns < g_array_index(spans, struct span, spans->len - 1).start_ns)
+        return input_damaged(reader->input, "its spans are out of order");
+    profile_add_span(reader->profile, span);
+    return true;
+}
+
+static bool read_histogram(struct reader *reader, const Pb__Histogram *message,
+                           struct histogram *histogram)
+{
+    if (!message)
+        return true;
+    if (message->first_bucket + message->n_weight > HISTOGRAM_BUCKETS)
+        return input_damaged(reader->input, "a histogram has too many buckets");
+    for (unsigned i = 0; i < message->n_weight; i++)
+        histogram_add(histogram, message->first_bucket + i, amount(message->weight[i]));
+    histogram->longest_ns = amount(message->longest_ns);
+    return input_spend(reader->input, histogram->weights ? HISTOGRAM_BUCKETS : 0, sizeof(int64_t));
+}
+
+static bool read_lock(struct reader *reader, const void *message)
+{
+    const Pb__Lock *stored = message;
+    enum lock_kind kind = stored->kind < LOCK_KIND_COUNT ? stored->kind : LOCK_UNKNOWN;
+    uint32_t id = profile_intern_lock(reader->profile, reader_string(reader, stored->name), kind);
+    g_array_append_val(reader->locks, id);
+    struct profile_lock *lock = profile_lock_at(reader->profile, id);
+    lock->instances = amount(stored->instances);
+    lock->hottest_instance = stored->hottest_instance;
+    lock->hottest_wait_ns = amount(stored->hottest_wait_ns);
+    lock->measured_blame_ns = amount(stored->measured_blame_ns);
+    lock->samples = amount(stored->samples);
+    lock->has_exact = stored->has_exact;
+    lock->exact_contentions = amount(stored->exact_contentions);
+    lock->exact_wait_ns = amount(stored->exact_wait_ns);
+    return read_histogram(reader, stored->wait, &lock->wait) &&
+           read_histogram(reader, stored->hold, &lock->hold);
+}
+
+static bool read_thread(struct reader *reader, const void *message)
+{
+    const Pb__Thread *thread = message;
+    uint32_t id =
+        profile_intern_thread(reader->profile, reader_string(reader, thread->name), thread->tid);
+    g_array_append_val(reader->threads, id);
+    return true;
+}
+
+static bool read_label_set(struct reader *reader, const void *message)
+{
+    const Pb__LabelSet *set = message;
+    struct profile_label pairs[MAX_LABELS];
+    if (set->n_label > MAX_LABELS)
+        return input_fail(reader->input, "a set has more than the limit of %d labels", MAX_LABELS);
+    for (size_t i = 0; i < set->n_label; i++)
+        pairs[i] = (struct profile_label){reader_string(reader, set->label[i]->key),
+                                          reader_string(reader, set->label[i]->str)};
+    uint32_t id = profile_intern_labels(reader->profile, pairs, (uint32_t)set->n_label);
+    g_array_append_val(reader->label_sets, id);
+    return input_spend(reader->input, set->n_label, sizeof *pairs);
+}
+
+static bool read_tick(struct reader *reader, const void *message)
+{
+    const Pb__Tick *stored = message;
+    struct profile_tick tick = {span_of(stored->span), amount(stored->budget_ns),
+                                amount(stored->overhead_ns), sane_amount(stored->multiplier)};
+    g_array_append_val(reader->profile->ticks, tick);
+    return true;
+}
+
+static bool read_lock_tick(struct reader *reader, const void *message)
+{
+    const Pb__LockTick *stored = message;
+    struct profile_lock_tick tick = {span_of(stored->span),
+                                     look_up(reader, reader->locks, stored->lock),
+                                     amount(stored->wait_ns), sane_amount(stored->rate_pct)};
+    g_array_append_val(reader->profile->lock_ticks, tick);
+    return true;
+}
+
+static bool read_wait(struct reader *reader, const Pb__Wait *stored, GArray *waits)
+{
+    struct profile_wait wait = {
+        .key.stack = reader_stack(reader, stored->location_id, stored->n_location_id),
+        .span = span_of(stored->span),
+        .trace_id = reader_string(reader, stored->trace_id),
+        .owner = look_up(reader, reader->threads, stored->owner),
+    };
+    if (!reader_key(reader, stored->key, &wait.key))
+        return false;
+    g_array_append_val(waits, wait);
+    return true;
+}
+
+static bool read_exemplar(struct reader *reader, const void *message)
+{
+    return read_wait(reader, message, reader->profile->exemplars);
+}
+
+static bool read_live_wait(struct reader *reader, const void *message)
+{
+    return read_wait(reader, message, reader->profile->live_waits);
+}
+
+bool read_own_fields(struct reader *reader)
+{
+    /* A table doubles as it grows, and has an index besides. */
+    static const struct {
+        const char *name;
+        size_t bytes_each;
+        bool (*read)(struct reader *reader, const void *message);
+    } fields[] = {
+        {"run", 0, read_run},
+        {"span", 2 * sizeof(struct span), read_span},
+        {"lock", 3 * sizeof(struct profile_lock), read_lock},
+        {"thread", 4 * sizeof(struct profile_thread), read_thread},
+        {"label_set", 6 * sizeof(struct profile_labels), read_label_set},
+        {"tick", 2 * sizeof(struct profile_tick), read_tick},
+        {"lock_tick", 2 * sizeof(struct profile_lock_tick), read_lock_tick},
+        {"exemplar", 2 * sizeof(struct profile_wait), read_exemplar},
+        {"live_wait", 2 * sizeof(struct profile_wait), read_live_wait},
+    };
+    if (wire_find(reader->wire, "run").count != 1)
+        return input_damaged(reader->input, "it does not describe one run");
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        if (!reader_each(reader, fields[i].name, fields[i].bytes_each, fields[i].read))
+            return false;
+    profile_sort_waits(reader->profile);
+    return true;
+}

@@ -1,0 +1,171 @@
+#include "lockprof/pprof/wire.h"
+
+#include "profile.pb-c.h"
+
+enum {
+    MAX_FIELDS = 32,
+    ARENA_BYTES = 8 << 20,
+    ALIGNMENT = 8
+};
+
+struct wire {
+    struct wire_cursor fields[MAX_FIELDS]; /* in the descriptor's order */
+    size_t arena_used;
+    uint8_t *arena; /* all the memory that one message may take */
+};
+
+static const ProtobufCFieldDescriptor *field_named(const char *name)
+{
+    return protobuf_c_message_descriptor_get_field_by_name(&pb__profile__descriptor, name);
+}
+
+static void put_varint(GString *out, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        g_string_append_c(out, (char)(number | 0x80));
+    g_string_append_c(out, (char)number);
+}
+
+static void put_head(GString *out, const char *field, ProtobufCWireType type, uint64_t number)
+{
+    put_varint(out, field_named(field)->id << 3 | type);
+    put_varint(out, number);
+}
+
+void wire_put_number(GString *out, const char *field, uint64_t number)
+{
+    put_head(out, field, PROTOBUF_C_WIRE_TYPE_VARINT, number);
+}
+
+void wire_put_bytes(GString *out, const char *field, const char *text)
+{
+    put_head(out, field, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, strlen(text));
+    g_string_append(out, text);
+}
+
+void wire_put_message(GString *out, const char *field, const ProtobufCMessage *message)
+{
+    size_t size = protobuf_c_message_get_packed_size(message);
+    put_head(out, field, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, size);
+    g_string_set_size(out, out->len + size);
+    protobuf_c_message_pack(message, (uint8_t *)out->str + out->len - size);
+}
+
+static bool take_varint(struct wire_cursor *cursor, uint64_t *number)
+{
+    *number = 0;
+    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
+        uint8_t byte = *cursor->at++;
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+/* Returns the field's number, or 0 if there is no whole field. */
+static uint32_t take_field(struct wire_cursor *cursor, struct wire_value *value)
+{
+    uint64_t tag;
+    *value = (struct wire_value){0};
+    if (!take_varint(cursor, &tag) || tag > UINT32_MAX)
+        return 0;
+    switch (tag & 7) {
+    case PROTOBUF_C_WIRE_TYPE_VARINT:
+        return take_varint(cursor, &value->number) ? (uint32_t)(tag >> 3) : 0;
+    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
+        if (!take_varint(cursor, &value->number))
+            return 0;
+        break;
+    case PROTOBUF_C_WIRE_TYPE_64BIT:
+        value->number = 8;
+        break;
+    case PROTOBUF_C_WIRE_TYPE_32BIT:
+        value->number = 4;
+        break;
+    default:
+        return 0;
+    }
+    if (value->number > (size_t)(cursor->end - cursor->at))
+        return 0;
+    value->data = cursor->at;
+    cursor->at += value->number;
+    return (uint32_t)(tag >> 3);
+}
+
+struct wire *wire_open(const uint8_t *data, size_t size)
+{
+    g_assert(pb__profile__descriptor.n_fields <= MAX_FIELDS);
+    g_autofree struct wire *wire = g_new0(struct wire, 1);
+    for (struct wire_cursor all = {.at = data, .end = data + size}; all.at < all.end;) {
+        const uint8_t *start = all.at;
+        struct wire_value value;
+        uint32_t id = take_field(&all, &value);
+        if (!id)
+            return NULL;
+        const ProtobufCFieldDescriptor *field =
+            protobuf_c_message_descriptor_get_field(&pb__profile__descriptor, id);
+        if (!field)
+            continue;
+        struct wire_cursor *found = &wire->fields[field - pb__profile__descriptor.fields];
+        *found = (struct wire_cursor){field, found->at ?: start, all.at, found->count + 1};
+    }
+    wire->arena = g_malloc(ARENA_BYTES);
+    return g_steal_pointer(&wire);
+}
+
+void wire_close(struct wire *wire)
+{
+    if (wire)
+        g_free(wire->arena);
+    g_free(wire);
+}
+
+struct wire_cursor wire_find(const struct wire *wire, const char *field)
+{
+    return wire->fields[field_named(field) - pb__profile__descriptor.fields];
+}
+
+bool wire_next(struct wire_cursor *cursor, struct wire_value *value)
+{
+    if (cursor->count == 0)
+        return false;
+    while (take_field(cursor, value) != cursor->field->id)
+        continue;
+    cursor->count--;
+    return true;
+}
+
+uint64_t wire_number(const struct wire *wire, const char *field)
+{
+    struct wire_cursor cursor = wire_find(wire, field);
+    struct wire_value value = {0};
+    while (wire_next(&cursor, &value))
+        continue;
+    return value.data ? 0 : value.number;
+}
+
+static void *arena_take(void *context, size_t size)
+{
+    struct wire *wire = context;
+    if (size > ARENA_BYTES - wire->arena_used)
+        return NULL;
+    void *memory = wire->arena + wire->arena_used;
+    wire->arena_used += (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    return memory;
+}
+
+static void arena_keep(void *context G_GNUC_UNUSED, void *memory G_GNUC_UNUSED)
+{
+}
+
+const void *wire_unpack(struct wire *wire, const struct wire_cursor *cursor,
+                        struct wire_value value)
+{
+    if (!value.data || value.number > ARENA_BYTES)
+        return NULL;
+    ProtobufCAllocator allocator = {arena_take, arena_keep, wire};
+    wire->arena_used = 0;
+    return protobuf_c_message_unpack(cursor->field->descriptor, &allocator, value.number,
+                                     value.data);
+}

@@ -1,0 +1,159 @@
+/* What pprof has no place for. */
+#include "lockprof/pprof/writer.h"
+
+static Pb__Span span_message(struct span span)
+{
+    Pb__Span message = PB__SPAN__INIT;
+    message.start_ns = span.start_ns;
+    message.duration_ns = span.duration_ns;
+    return message;
+}
+
+static int64_t *list_strings(struct writer *writer, const GPtrArray *strings)
+{
+    int64_t *indexes = g_new(int64_t, strings->len);
+    for (guint i = 0; i < strings->len; i++)
+        indexes[i] = writer_string(writer, strings->pdata[i]);
+    return indexes;
+}
+
+static void write_run(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    g_autofree int64_t *commands = list_strings(writer, profile->commands);
+    g_autofree int64_t *notes = list_strings(writer, profile->notes);
+    Pb__Run run = PB__RUN__INIT;
+    run.sampler = writer_string(writer, profile->sampler);
+    run.target_overhead_pct = profile->target_overhead_pct;
+    run.has_intervals = profile->has_intervals;
+    run.used_locks = profile->used_locks;
+    run.command = commands;
+    run.n_command = MIN(profile->commands->len, MAX_SENTENCES);
+    run.note = notes;
+    run.n_note = MIN(profile->notes->len, MAX_SENTENCES);
+    run.cpu_ns = profile->cost.cpu_ns;
+    run.budget_ns = profile->cost.budget_ns;
+    run.overhead_ns = profile->cost.overhead_ns;
+    run.fast_path_ns = profile->cost.fast_path_ns;
+    run.samples = profile->cost.samples;
+    run.overflowed_samples = profile->cost.overflowed_samples;
+    wire_put_message(writer->out, "run", &run.base);
+}
+
+static Pb__Histogram histogram_message(const struct histogram *histogram)
+{
+    Pb__Histogram message = PB__HISTOGRAM__INIT;
+    message.longest_ns = histogram->longest_ns;
+    for (unsigned i = 0; histogram->weights && i < HISTOGRAM_BUCKETS; i++) {
+        if (!histogram->weights[i])
+            continue;
+        if (!message.weight) {
+            message.first_bucket = i;
+            message.weight = &histogram->weights[i];
+        }
+        message.n_weight = i + 1 - message.first_bucket;
+    }
+    return message;
+}
+
+static void write_lock(struct writer *writer, const struct profile_lock *lock)
+{
+    Pb__Histogram wait = histogram_message(&lock->wait), hold = histogram_message(&lock->hold);
+    Pb__Lock message = PB__LOCK__INIT;
+    message.name = writer_string(writer, lock->name);
+    message.kind = lock->kind;
+    message.instances = lock->instances;
+    message.hottest_instance = lock->hottest_instance;
+    message.hottest_wait_ns = lock->hottest_wait_ns;
+    message.wait = &wait;
+    message.hold = &hold;
+    message.measured_blame_ns = lock->measured_blame_ns;
+    message.samples = lock->samples;
+    message.has_exact = lock->has_exact;
+    message.exact_contentions = lock->exact_contentions;
+    message.exact_wait_ns = lock->exact_wait_ns;
+    wire_put_message(writer->out, "lock", &message.base);
+}
+
+static void write_thread(struct writer *writer, const struct profile_thread *thread)
+{
+    Pb__Thread message = PB__THREAD__INIT;
+    message.name = writer_string(writer, thread->name);
+    message.tid = thread->tid;
+    wire_put_message(writer->out, "thread", &message.base);
+}
+
+static void write_label_set(struct writer *writer, const struct profile_labels *set)
+{
+    Pb__Label labels[MAX_LABELS], *pointers[MAX_LABELS];
+    Pb__LabelSet message = PB__LABEL_SET__INIT;
+    message.label = pointers;
+    message.n_label = MIN(set->count, MAX_LABELS);
+    for (size_t i = 0; i < message.n_label; i++) {
+        pb__label__init(pointers[i] = &labels[i]);
+        labels[i].key = writer_string(writer, set->pairs[i].key);
+        labels[i].str = writer_string(writer, set->pairs[i].value);
+    }
+    wire_put_message(writer->out, "label_set", &message.base);
+}
+
+static void write_tick(struct writer *writer, const struct profile_tick *tick)
+{
+    Pb__Span span = span_message(tick->span);
+    Pb__Tick message = PB__TICK__INIT;
+    message.span = &span;
+    message.budget_ns = tick->budget_ns;
+    message.overhead_ns = tick->overhead_ns;
+    message.multiplier = tick->multiplier;
+    wire_put_message(writer->out, "tick", &message.base);
+}
+
+static void write_lock_tick(struct writer *writer, const struct profile_lock_tick *tick)
+{
+    Pb__Span span = span_message(tick->span);
+    Pb__LockTick message = PB__LOCK_TICK__INIT;
+    message.span = &span;
+    message.lock = tick->lock;
+    message.wait_ns = tick->wait_ns;
+    message.rate_pct = tick->rate_pct;
+    wire_put_message(writer->out, "lock_tick", &message.base);
+}
+
+static void write_waits(struct writer *writer, const char *field, const GArray *waits)
+{
+    for (guint i = 0; i < waits->len; i++) {
+        const struct profile_wait *wait = &g_array_index(waits, struct profile_wait, i);
+        Pb__Span span = span_message(wait->span);
+        Pb__Key key = writer_key(writer, &wait->key);
+        Pb__Wait message = PB__WAIT__INIT;
+        message.location_id = (uint64_t *)writer->stack_ids->data;
+        message.n_location_id = writer->stack_ids->len;
+        message.key = &key;
+        message.span = &span;
+        message.trace_id = writer_string(writer, wait->trace_id);
+        message.owner = wait->owner;
+        wire_put_message(writer->out, field, &message.base);
+    }
+}
+
+void write_own_fields(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    write_run(writer);
+    for (guint i = 0; i < profile->spans->len; i++) {
+        Pb__Span span = span_message(g_array_index(profile->spans, struct span, i));
+        wire_put_message(writer->out, "span", &span.base);
+    }
+    for (guint i = 0; i < profile->locks->len; i++)
+        write_lock(writer, profile_lock_at(profile, i));
+    for (guint i = 0; i < profile->threads->len; i++)
+        write_thread(writer, profile_thread_at(profile, i));
+    for (guint i = 0; i < profile->labels->len; i++)
+        write_label_set(writer, profile_labels_at(profile, i));
+    for (guint i = 0; i < profile->ticks->len; i++)
+        write_tick(writer, &g_array_index(profile->ticks, struct profile_tick, i));
+    for (guint i = 0; i < profile->lock_ticks->len; i++)
+        write_lock_tick(writer, &g_array_index(profile->lock_ticks, struct profile_lock_tick, i));
+    write_waits(writer, "exemplar", profile->exemplars);
+    write_waits(writer, "live_wait", profile->live_waits);
+}

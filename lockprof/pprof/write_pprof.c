@@ -1,0 +1,216 @@
+/* The fields that every pprof reader knows. Frame i is location i + 1, with one line. */
+#include "lockprof/pprof/format.h"
+#include "lockprof/pprof/gzip.h"
+#include "lockprof/pprof/pprof.h"
+#include "lockprof/pprof/writer.h"
+#include "lockprof/profile/summary.h"
+
+enum {
+    OWN_LABELS = 4
+};
+
+int64_t writer_string(struct writer *writer, const char *text)
+{
+    void *index;
+    if (!text)
+        return 0;
+    if (!g_hash_table_lookup_extended(writer->string_indexes, text, NULL, &index)) {
+        char *copy = g_strdup(text);
+        index = GUINT_TO_POINTER(writer->strings->len);
+        g_ptr_array_add(writer->strings, copy);
+        g_hash_table_insert(writer->string_indexes, copy, index);
+    }
+    return GPOINTER_TO_UINT(index);
+}
+
+static uint64_t *list_locations(const struct writer *writer, uint32_t stack, GArray *ids)
+{
+    const struct profile_stack *frames = profile_stack_at(writer->profile, stack);
+    uint64_t *list = (uint64_t *)g_array_set_size(ids, frames->depth)->data;
+    for (uint32_t i = 0; i < frames->depth; i++)
+        list[i] = frames->frames[frames->depth - 1 - i] + 1;
+    return list;
+}
+
+Pb__Key writer_key(struct writer *writer, const struct row_key *key)
+{
+    Pb__Key message = PB__KEY__INIT;
+    list_locations(writer, key->stack, writer->stack_ids);
+    message.acquired_at = list_locations(writer, key->acquired_at, writer->acquired_ids);
+    message.n_acquired_at = writer->acquired_ids->len;
+    message.lock = key->lock;
+    message.thread = key->thread;
+    message.label_set = key->labels;
+    message.mode = key->mode;
+    return message;
+}
+
+static void write_type(struct writer *writer, const char *field, enum metric metric)
+{
+    Pb__ValueType type = PB__VALUE_TYPE__INIT;
+    type.type = writer_string(writer, sample_type_of(metric).name);
+    type.unit = writer_string(writer, sample_type_of(metric).unit);
+    wire_put_message(writer->out, field, &type.base);
+}
+
+static void write_description(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    wire_put_number(writer->out, "version", FORMAT_VERSION);
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        write_type(writer, "sample_type", metric);
+    write_type(writer, "period_type", METRIC_CONTENTIONS);
+    wire_put_number(writer->out, "period", 1);
+    wire_put_number(writer->out, "default_sample_type",
+                    writer_string(writer, sample_type_of(METRIC_WAIT_NS).name));
+    if (profile->spans->len)
+        wire_put_number(writer->out, "time_nanos",
+                        g_array_index(profile->spans, struct span, 0).start_ns);
+    wire_put_number(writer->out, "duration_nanos", profile_duration_ns(profile));
+    for (guint i = 0; i < profile->notes->len; i++)
+        wire_put_number(writer->out, "comment", writer_string(writer, profile->notes->pdata[i]));
+}
+
+/* Numbers pairs of strings from 1. Returns whether this pair is new. */
+static bool number_pair(GHashTable *ids, int64_t first, int64_t second, uint64_t *id)
+{
+    /* GLib hashes a pointer by its low half, so both numbers go into that. */
+    void *pair = GSIZE_TO_POINTER((gsize)first << 32 | (uint32_t)(first * 0x9e3779b1 + second));
+    *id = GPOINTER_TO_SIZE(g_hash_table_lookup(ids, pair));
+    if (*id)
+        return false;
+    *id = g_hash_table_size(ids) + 1;
+    return g_hash_table_insert(ids, pair, GSIZE_TO_POINTER(*id));
+}
+
+static uint64_t write_function(struct writer *writer, GHashTable *ids,
+                               const struct profile_frame *frame)
+{
+    Pb__Function function = PB__FUNCTION__INIT;
+    function.name = function.system_name = writer_string(writer, frame->function);
+    function.filename = writer_string(writer, frame->file);
+    if (number_pair(ids, function.name, function.filename, &function.id))
+        wire_put_message(writer->out, "function", &function.base);
+    return function.id;
+}
+
+static uint64_t write_mapping(struct writer *writer, GHashTable *ids, const char *module)
+{
+    /* The flags tell pprof that it need not look for the binary. */
+    Pb__Mapping mapping = PB__MAPPING__INIT;
+    mapping.filename = writer_string(writer, module);
+    mapping.has_functions = mapping.has_filenames = true;
+    mapping.has_line_numbers = mapping.has_inline_frames = true;
+    if (number_pair(ids, mapping.filename, 0, &mapping.id))
+        wire_put_message(writer->out, "mapping", &mapping.base);
+    return mapping.id;
+}
+
+static void write_frames(struct writer *writer)
+{
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < writer->profile->frames->len; i++) {
+        const struct profile_frame *frame = profile_frame_at(writer->profile, i);
+        Pb__Line line = PB__LINE__INIT, *lines = &line;
+        line.function_id = write_function(writer, functions, frame);
+        line.line = frame->line;
+        Pb__Location location = PB__LOCATION__INIT;
+        location.id = i + 1;
+        location.mapping_id = write_mapping(writer, mappings, frame->module);
+        location.n_line = 1;
+        location.line = &lines;
+        wire_put_message(writer->out, "location", &location.base);
+    }
+}
+
+static void add_label(struct writer *writer, Pb__Sample *sample, const char *key, const char *value)
+{
+    if (!value[0])
+        return;
+    Pb__Label *label = sample->label[sample->n_label++];
+    pb__label__init(label);
+    label->key = writer_string(writer, key);
+    label->str = writer_string(writer, value);
+}
+
+static void add_labels(struct writer *writer, Pb__Sample *sample, const struct row_key *key)
+{
+    static const char *const taken[] = {LABEL_LOCK, LABEL_KIND, LABEL_MODE, LABEL_THREAD, NULL};
+    const struct profile_lock *lock = profile_lock_at(writer->profile, key->lock);
+    add_label(writer, sample, LABEL_LOCK, lock->name);
+    add_label(writer, sample, LABEL_KIND, lock->kind ? lock_kind_name(lock->kind) : "");
+    add_label(writer, sample, LABEL_MODE, key->mode ? lock_mode_name(key->mode) : "");
+    add_label(writer, sample, LABEL_THREAD, profile_thread_at(writer->profile, key->thread)->name);
+
+    const struct profile_labels *labels = profile_labels_at(writer->profile, key->labels);
+    for (uint32_t i = 0; i < MIN(labels->count, MAX_LABELS - OWN_LABELS); i++) {
+        const char *name = labels->pairs[i].key;
+        g_autofree char *renamed =
+            g_strv_contains(taken, name) ? g_strconcat(LABEL_PREFIX, name, NULL) : NULL;
+        add_label(writer, sample, renamed ?: name, labels->pairs[i].value);
+    }
+}
+
+/* Whatever filled the profile, sleeping on an idle kind must not reach pprof as contention. */
+static void move_to_idle(struct profile_row *row, enum metric from, enum metric to)
+{
+    estimate_add(&row->metrics[to], row->metrics[from]);
+    row->metrics[from] = (struct estimate){0};
+}
+
+static void write_sample(struct writer *writer, struct profile_row row, Pb__Label **label_room)
+{
+    if (lock_kind_is_idle(profile_lock_at(writer->profile, row.key.lock)->kind)) {
+        move_to_idle(&row, METRIC_CONTENTIONS, METRIC_IDLE_WAITS);
+        move_to_idle(&row, METRIC_WAIT_NS, METRIC_IDLE_NS);
+    }
+    int64_t values[METRIC_COUNT];
+    double variances[METRIC_COUNT];
+    Pb__Sample sample = PB__SAMPLE__INIT;
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        values[metric] = MAX(row.metrics[metric].value, 0);
+        variances[metric] = row.metrics[metric].variance;
+        if (variances[metric] > 0)
+            sample.n_variance = metric + 1;
+    }
+    Pb__Key key = writer_key(writer, &row.key);
+    sample.key = &key;
+    sample.location_id = (uint64_t *)writer->stack_ids->data;
+    sample.n_location_id = writer->stack_ids->len;
+    sample.value = values;
+    sample.n_value = METRIC_COUNT;
+    sample.variance = variances;
+    sample.label = label_room;
+    add_labels(writer, &sample, &row.key);
+    wire_put_message(writer->out, "sample", &sample.base);
+}
+
+static void write_samples(struct writer *writer)
+{
+    Pb__Label labels[MAX_LABELS], *label_room[MAX_LABELS];
+    for (size_t i = 0; i < MAX_LABELS; i++)
+        label_room[i] = &labels[i];
+    for (guint i = 0; i < writer->profile->rows->len; i++)
+        write_sample(writer, *profile_row_at(writer->profile, i), label_room);
+}
+
+GBytes *pprof_encode(const struct profile *profile)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) string_indexes = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) stack_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) acquired_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct writer writer = {profile, out, strings, string_indexes, stack_ids, acquired_ids};
+
+    writer_string(&writer, "");
+    write_description(&writer);
+    write_frames(&writer);
+    write_samples(&writer);
+    write_own_fields(&writer);
+    for (guint i = 0; i < strings->len; i++)
+        wire_put_bytes(out, "string_table", strings->pdata[i]);
+    wire_put_number(out, "string_count", strings->len);
+    return gzip_compress(out->str, out->len);
+}

@@ -1,0 +1,25 @@
+/* The state shared by the two parts that write a pprof message. */
+#ifndef LOCKPROF_PPROF_WRITER_H
+#define LOCKPROF_PPROF_WRITER_H
+
+#include "lockprof/pprof/format.h"
+#include "lockprof/pprof/wire.h"
+
+#include "profile.pb-c.h"
+
+struct writer {
+    const struct profile *profile;
+    GString *out;
+    GPtrArray *strings;
+    GHashTable *string_indexes;
+    GArray *stack_ids, *acquired_ids; /* uint64_t; behind the last writer_key's messages */
+};
+
+int64_t writer_string(struct writer *writer, const char *text);
+
+/* Also fills writer->stack_ids with the locations of the key's stack. */
+Pb__Key writer_key(struct writer *writer, const struct row_key *key);
+
+void write_own_fields(struct writer *writer);
+
+#endif
