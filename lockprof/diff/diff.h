@@ -57,8 +57,10 @@ struct diff_lock {
     const char *name_before; /* NULL unless it differs */
     enum lock_kind kind;
     enum verdict verdict;
-    bool matters;              /* changed, and by enough to count in the overall verdict */
-    struct diff_change wait;   /* in the unit of the whole comparison */
+    bool matters;            /* changed, and by enough to count in the overall verdict */
+    bool hangs;              /* a wait after has not ended, and is far longer than any before */
+    double impact_pct;       /* the wait it gained or lost, in percent of the worse side's total */
+    struct diff_change wait; /* in the unit of the whole comparison */
     struct diff_change judged; /* what the verdict rests on: `wait`, unless `remark` says why not */
     const char *remark;        /* a sentence, or NULL */
     /* struct diff_stack: all of them, those that best explain the change first */
@@ -73,12 +75,18 @@ struct diff_side_summary {
 
 struct diff {
     enum verdict verdict; /* unchanged, better, worse or moved */
-    char *headline;       /* the verdict explained in a sentence or two */
+    const char *headline; /* the verdict explained in a sentence or two */
     struct diff_change total;
+    enum verdict total_verdict; /* of the sum alone: unchanged, better or worse */
     struct diff_side_summary sides[SIDE_COUNT];
     GArray *locks;    /* struct diff_lock: those that matter first, then by size of change */
     GPtrArray *notes; /* const char *: sentences on what limits the comparison */
     GStringChunk *strings;
+};
+
+enum {
+    DEFAULT_MIN_CHANGE_PCT = 10,
+    DEFAULT_NOISE_PCT = 15,
 };
 
 struct diff_run {
@@ -92,12 +100,19 @@ struct diff_request {
     unsigned run_count[SIDE_COUNT];
     enum diff_per per;
     double min_change_pct; /* smaller changes of a lock are `unchanged` */
-    double noise_pct;      /* the least standard deviation between identical runs; < 0: default */
+    double noise_pct;      /* the least standard deviation between identical runs */
 };
 
 /* The profiles must outlive the result. */
 struct diff *diff_compare(const struct diff_request *request, GError **error);
 void diff_free(struct diff *diff);
+
+/* Why the comparison fails a gate that allows `limit_pct`, or NULL. Free it with g_free. */
+char *diff_regression(const struct diff *diff, double limit_pct);
+
+/* One of a lock's stacks, with its rates in the unit of the lock's `judged`. */
+struct diff_stack diff_stack_as_judged(const struct diff_lock *lock,
+                                       const struct diff_stack *stack);
 
 #define diff_lock_at(diff, i) (&g_array_index((diff)->locks, struct diff_lock, i))
 #define diff_stack_at(stacks, i) (&g_array_index(stacks, struct diff_stack, i))

@@ -1,0 +1,167 @@
+#include "lockprof/base/error.h"
+#include "lockprof/base/text.h"
+#include "lockprof/diff/comparison.h"
+
+const char *diff_string(struct diff *diff, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *clean = text_clean(raw);
+    return g_string_chunk_insert_const(diff->strings, clean);
+}
+
+/* Equal strings of a diff are one pointer, so each note stands once. */
+static void add_note(struct diff *diff, const char *note)
+{
+    const char *kept = diff_string(diff, "%s", note);
+    if (!g_ptr_array_find(diff->notes, kept, NULL))
+        g_ptr_array_add(diff->notes, (void *)kept);
+}
+
+static bool check_run(struct comparison *comparison, const struct diff_run *run, int side,
+                      GError **error)
+{
+    const struct profile *profile = run->profile;
+    struct diff *diff = comparison->diff;
+    if (comparison->per == PER_ACQUISITION && !profile->has_intervals)
+        return fail(error, "%s: only lockprof's own profiles count acquisitions; use --work",
+                    run->name);
+    /* A program that slipped past the profiler must not pass a gate as free of contention. */
+    if (side == AFTER && !profile->used_locks && !profile->rows->len)
+        return fail(error,
+                    "%s: the profile is empty, as the program called no pthread lock "
+                    "function; there is nothing to compare",
+                    run->name);
+    if (!profile->has_intervals)
+        add_note(diff, "Profiles from other tools have no intervals: those shown rest on the "
+                       "number of waits, the spread between runs and --noise alone.");
+    if (profile_duration_ns(profile) <= 0)
+        comparison->timed = false;
+    for (unsigned i = 0; i < profile->notes->len; i++)
+        add_note(diff, diff_string(diff, "%s: %s", side == BEFORE ? "Before" : "After",
+                                   (const char *)profile->notes->pdata[i]));
+    diff->sides[side].duration_ns =
+        add_saturating(diff->sides[side].duration_ns, profile_duration_ns(profile));
+    return true;
+}
+
+static bool check_runs(struct comparison *comparison, const struct diff_request *request,
+                       GError **error)
+{
+    struct diff *diff = comparison->diff;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct diff_run *runs = request->runs[side];
+        unsigned count = request->run_count[side];
+        diff->sides[side].runs = count;
+        diff->sides[side].title = count == 1
+                                      ? diff_string(diff, "%s", runs->name)
+                                      : diff_string(diff, "%s and %u more", runs->name, count - 1);
+        for (unsigned i = 0; i < count; i++)
+            if (!check_run(comparison, &runs[i], side, error))
+                return false;
+    }
+    if (comparison->per == PER_SECOND && !comparison->timed) {
+        comparison->per = PER_PROFILE;
+        add_note(diff, "A profile does not say how long it ran, so totals are compared. If the "
+                       "runs differ in length, give their seconds or their work with --work.");
+    }
+    return true;
+}
+
+static bool share_a_site(const struct side sides[SIDE_COUNT])
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, sides[BEFORE].sites);
+    for (void *site; g_hash_table_iter_next(&iterator, &site, NULL);)
+        if (g_hash_table_contains(sides[AFTER].sites, site))
+            return true;
+    return false;
+}
+
+/* The file name of the first program profiled; "" if unknown. */
+static char *program_of(const struct side *side)
+{
+    const GPtrArray *commands = side->runs->profile->commands;
+    const char *command = commands->len ? commands->pdata[0] : "";
+    const char *end = strchrnul(command, ' ');
+    const char *slash = memrchr(command, '/', (size_t)(end - command));
+    const char *start = slash ? slash + 1 : command;
+    return g_strndup(start, (size_t)(end - start));
+}
+
+static bool share_a_program(const struct side sides[SIDE_COUNT])
+{
+    g_autofree char *before = program_of(&sides[BEFORE]);
+    g_autofree char *after = program_of(&sides[AFTER]);
+    return *before && strcmp(before, after) == 0;
+}
+
+static bool check_overlap(struct comparison *comparison, GError **error)
+{
+    struct diff *diff = comparison->diff;
+    const struct side *sides = comparison->sides;
+    unsigned before = sides[BEFORE].locks->len, after = sides[AFTER].locks->len;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (!sides[side].locks->len)
+            add_note(diff, diff_string(diff, "%s is empty: it has no samples of a lock.",
+                                       diff->sides[side].title));
+    if (!before || !after || comparison->pairs->len < before + after)
+        return true;
+    if (!share_a_site(sides) && !share_a_program(sides))
+        return fail(error,
+                    "%s and %s have nothing in common: no lock, and no function that takes one; "
+                    "are they profiles of the same program?",
+                    diff->sides[BEFORE].title, diff->sides[AFTER].title);
+    add_note(diff, "The two sides have no lock in common, so only their totals compare.");
+    return true;
+}
+
+static bool compare(struct comparison *comparison, const struct diff_request *request,
+                    GError **error)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        side_init(&comparison->sides[side], request->runs[side], request->run_count[side]);
+    comparison->pairs = match_locks(comparison->sides);
+    bool comparable = check_overlap(comparison, error);
+    if (comparable) {
+        judge_locks(comparison);
+        match_stacks(comparison);
+        judge_whole(comparison);
+    }
+    g_array_unref(comparison->pairs);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        side_clear(&comparison->sides[side]);
+    return comparable;
+}
+
+struct diff *diff_compare(const struct diff_request *request, GError **error)
+{
+    struct diff *diff = g_new0(struct diff, 1);
+    diff->locks = g_array_new(FALSE, FALSE, sizeof(struct diff_lock));
+    diff->notes = g_ptr_array_new();
+    diff->strings = g_string_chunk_new(1024);
+    struct comparison comparison = {.diff = diff,
+                                    .per = request->per,
+                                    .timed = true,
+                                    .min_change_pct = request->min_change_pct,
+                                    .noise_pct = request->noise_pct};
+    if (check_runs(&comparison, request, error) && compare(&comparison, request, error))
+        return diff;
+    diff_free(diff);
+    return NULL;
+}
+
+void diff_free(struct diff *diff)
+{
+    if (!diff)
+        return;
+    for (unsigned i = 0; i < diff->locks->len; i++)
+        for (int role = 0; role < ROLE_COUNT; role++)
+            g_array_unref(diff_lock_at(diff, i)->stacks[role]);
+    g_array_unref(diff->locks);
+    g_ptr_array_unref(diff->notes);
+    g_string_chunk_free(diff->strings);
+    g_free(diff);
+}

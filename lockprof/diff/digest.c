@@ -1,0 +1,81 @@
+#include "lockprof/diff/digest.h"
+
+#include "lockprof/base/names.h"
+#include "lockprof/base/units.h"
+#include "lockprof/profile/summary.h"
+
+enum {
+    DEFAULT_LOCKS = 10,
+    MOST_STACKS = 3
+};
+
+char **digest_cells(const struct diff_change *change)
+{
+    char **cells = g_new0(char *, CELL_COUNT + 1);
+    cells[CELL_BEFORE] = diff_format_rate(change->rate[BEFORE], change->per);
+    cells[CELL_AFTER] = diff_format_rate(change->rate[AFTER], change->per);
+    cells[CELL_CHANGE] = diff_format_change(change);
+    cells[CELL_INTERVAL] = diff_format_interval(change);
+    return cells;
+}
+
+unsigned digest_lock_count(const struct diff *diff, unsigned top)
+{
+    unsigned count = 0, limit = MIN(top ? top : DEFAULT_LOCKS, diff->locks->len);
+    while (count < limit && (diff_lock_at(diff, count)->wait.rate[BEFORE] > 0 ||
+                             diff_lock_at(diff, count)->wait.rate[AFTER] > 0))
+        count++;
+    return count;
+}
+
+char *digest_omitted(const struct diff *diff, unsigned shown)
+{
+    unsigned omitted = diff->locks->len - shown, changed = 0;
+    for (unsigned i = shown; i < diff->locks->len; i++)
+        changed += diff_lock_at(diff, i)->verdict != VERDICT_UNCHANGED;
+    if (changed)
+        return g_strdup_printf("%u more, of which %u changed; --top shows them.", omitted, changed);
+    return omitted ? g_strdup_printf("%u more, unchanged.", omitted) : NULL;
+}
+
+unsigned digest_stack_count(const struct diff_lock *lock, enum diff_role role)
+{
+    double lock_gain = lock->judged.rate[AFTER] - lock->judged.rate[BEFORE];
+    unsigned count = 0, limit = MIN(MOST_STACKS, lock->stacks[role]->len);
+    for (; count < limit; count++) {
+        struct diff_stack stack =
+            diff_stack_as_judged(lock, diff_stack_at(lock->stacks[role], count));
+        if (count > 0 && (stack.rate[AFTER] - stack.rate[BEFORE]) / lock_gain < 0.02)
+            break;
+    }
+    return count;
+}
+
+char *digest_stack(const struct profile *profile, uint32_t stack, int width)
+{
+    const struct profile_frame *site = stack_site(profile, stack);
+    if (!site)
+        return g_strdup(NAME_UNKNOWN);
+    GString *line = g_string_new(NULL);
+    g_autofree char *function = name_fit(site->function, width);
+    g_autofree char *file = g_path_get_basename(site->file);
+    g_string_printf(line, "%s (%s:%u)", function, file, site->line);
+    if (!*site->file || name_width(line->str) > width)
+        g_string_assign(line, function);
+    const uint32_t *frames = profile_stack_at(profile, stack)->frames;
+    for (int depth = (int)stack_site_depth(profile, stack) - 1; depth-- > 0;) {
+        g_autofree char *caller =
+            name_fit(profile_frame_at(profile, frames[depth])->function, width / 2);
+        if (name_width(line->str) + 3 + name_width(caller) > width)
+            break;
+        g_string_append_printf(line, " < %s", caller);
+    }
+    return g_string_free(line, FALSE);
+}
+
+char *digest_extent(const struct diff_side_summary *side)
+{
+    return g_strdup_printf("%u run%s, %s", side->runs, side->runs == 1 ? "" : "s",
+                           side->duration_ns > 0 ? human_duration((double)side->duration_ns).text
+                                                 : "length unknown");
+}

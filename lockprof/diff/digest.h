@@ -1,0 +1,35 @@
+/* What text and Markdown both pick out of a comparison. */
+#ifndef LOCKPROF_DIFF_DIGEST_H
+#define LOCKPROF_DIFF_DIGEST_H
+
+#include "lockprof/diff/diff.h"
+
+enum {
+    EXPLAINED_LOCKS = 3
+};
+
+enum cell {
+    CELL_BEFORE,
+    CELL_AFTER,
+    CELL_CHANGE,
+    CELL_INTERVAL,
+    CELL_COUNT
+};
+
+/* The figures of one row of the table, by enum cell. Free them with g_strfreev. */
+char **digest_cells(const struct diff_change *change);
+
+/* How many of the leading locks the table shows, and a sentence on the rest (NULL if none). */
+unsigned digest_lock_count(const struct diff *diff, unsigned top);
+char *digest_omitted(const struct diff *diff, unsigned shown);
+
+/* How many of a lock's leading stacks are worth showing. */
+unsigned digest_stack_count(const struct diff_lock *lock, enum diff_role role);
+
+/* "site (file.c:12) < caller < its caller", within `width` columns. Free it with g_free. */
+char *digest_stack(const struct profile *profile, uint32_t stack, int width);
+
+/* "3 runs, 6.01 s". Free it with g_free. */
+char *digest_extent(const struct diff_side_summary *side);
+
+#endif

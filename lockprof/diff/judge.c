@@ -1,0 +1,195 @@
+/* The verdict on each lock. docs/diff.md gives the reasons for the thresholds. */
+#include "lockprof/base/units.h"
+#include "lockprof/diff/comparison.h"
+
+#include <math.h>
+
+static const double FALSE_ALARM_RATE = 0.05;
+static const double LEAST_SHARE = 0.005;       /* of the total wait */
+static const double LEAST_LOAD_NS = 1e6;       /* of wait per second, like the next two */
+static const double HEAVY_LOAD_NS = 5e7;       /* too much for a chance stall to explain */
+static const double SATURATED_LOAD_NS = 2.5e8; /* a thread queues a quarter of the time */
+static const double HANG_OVER_LONGEST_WAIT = 1.5;
+
+struct judge {
+    const struct comparison *comparison;
+    double total_load_ns; /* of the side with more */
+    double least_load_ns; /* a smaller change does not matter */
+    double alpha;         /* for each test */
+};
+
+/* Wait per second, or per run if the runs are not timed: the one scale on which sizes compare. */
+static double load_ns(const struct comparison *comparison, const struct pair *pair, int side)
+{
+    enum diff_per per = comparison->timed ? PER_SECOND : PER_PROFILE;
+    return side_rate(&comparison->sides[side], pair->locks[side], per, 0).value;
+}
+
+static double greater_load_ns(const struct comparison *comparison, const struct pair *pair)
+{
+    return fmax(load_ns(comparison, pair, BEFORE), load_ns(comparison, pair, AFTER));
+}
+
+/* Threads cannot wait more than all the time, so here a slower lock shows as less work done. */
+static bool is_saturated(const struct comparison *comparison, const struct pair *pair)
+{
+    if (comparison->per != PER_SECOND)
+        return false;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (load_ns(comparison, pair, side) < SATURATED_LOAD_NS)
+            return false;
+        for (unsigned run = 0; run < comparison->sides[side].run_count; run++)
+            if (pair->locks[side]->runs[run].acquisitions.value <= 0)
+                return false;
+    }
+    return true;
+}
+
+static struct diff_change change_of(const struct judge *judge, const struct pair *pair,
+                                    enum diff_per per)
+{
+    const struct comparison *comparison = judge->comparison;
+    struct rate rates[SIDE_COUNT];
+    for (int side = 0; side < SIDE_COUNT; side++)
+        rates[side] =
+            side_rate(&comparison->sides[side], pair->locks[side], per, comparison->noise_pct);
+    return change_between(rates, per, judge->alpha);
+}
+
+/* The load that the worse side has because of the change; negative if that is the side before. */
+static double impact_ns(const struct judge *judge, const struct pair *pair,
+                        const struct diff_change *change)
+{
+    double before = change->rate[BEFORE], after = change->rate[AFTER];
+    if (before == after)
+        return 0;
+    return load_ns(judge->comparison, pair, after > before ? AFTER : BEFORE) * (after - before) /
+           fmax(before, after);
+}
+
+static enum verdict verdict_of(const struct judge *judge, const struct pair *pair,
+                               const struct diff_change *change)
+{
+    if (fabs(change->change_pct) < judge->comparison->min_change_pct ||
+        fabs(impact_ns(judge, pair, change)) < judge->least_load_ns)
+        return VERDICT_UNCHANGED;
+    return change->low_pct > 0    ? VERDICT_WORSE
+           : change->high_pct < 0 ? VERDICT_BETTER
+                                  : VERDICT_UNCHANGED;
+}
+
+static void judge_saturated(const struct judge *judge, const struct pair *pair,
+                            struct diff_lock *lock)
+{
+    struct diff_change each = change_of(judge, pair, PER_ACQUISITION);
+    enum verdict verdict = verdict_of(judge, pair, &each);
+    if (verdict == VERDICT_UNCHANGED)
+        return;
+    struct diff *diff = judge->comparison->diff;
+    g_autofree char *change = diff_format_change(&each);
+    if (lock->verdict != VERDICT_UNCHANGED && lock->verdict != verdict) {
+        lock->remark = diff_string(diff,
+                                   "Wait per acquisition went the other way (%s). If the runs did "
+                                   "different amounts of work, compare them with --work.",
+                                   change);
+    } else if (lock->verdict == VERDICT_UNCHANGED ||
+               fabs(each.change_pct) > fabs(lock->wait.change_pct)) {
+        lock->verdict = verdict;
+        lock->judged = each;
+        lock->remark =
+            diff_string(diff,
+                        "Threads queue for it in both profiles, which limits wait per second, so "
+                        "it is judged per acquisition. Acquisitions per second: %s -> %s.",
+                        human_count(lock->wait.rate[BEFORE] / each.rate[BEFORE]).text,
+                        human_count(lock->wait.rate[AFTER] / each.rate[AFTER]).text);
+    }
+}
+
+/* The longest wait in progress on `side`, if the other side has nothing like it; else 0. */
+static int64_t hang_ns(const struct comparison *comparison, const struct pair *pair, int side)
+{
+    int64_t stalled_ns = 0;
+    for (unsigned run = 0; pair->locks[side] && run < comparison->sides[side].run_count; run++)
+        stalled_ns = MAX(stalled_ns, pair->locks[side]->runs[run].stalled_ns);
+    for (unsigned run = 0; pair->locks[!side] && run < comparison->sides[!side].run_count; run++) {
+        const struct measure *other = &pair->locks[!side]->runs[run];
+        if (other->stalled_ns || other->longest_ended_ns * HANG_OVER_LONGEST_WAIT > stalled_ns)
+            return 0;
+    }
+    return stalled_ns;
+}
+
+static void judge_hangs(const struct judge *judge, const struct pair *pair, struct diff_lock *lock)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        int64_t stalled_ns = hang_ns(judge->comparison, pair, side);
+        /* The end of a hang is no proof that all is well, so it never overrules a rise. */
+        if (!stalled_ns || (side == BEFORE && lock->verdict == VERDICT_WORSE))
+            continue;
+        lock->hangs = side == AFTER;
+        lock->verdict = lock->hangs ? VERDICT_WORSE : VERDICT_BETTER;
+        lock->judged = lock->wait;
+        lock->remark =
+            diff_string(judge->comparison->diff,
+                        "A thread had waited %s and was still waiting when the profile "
+                        "%s was taken: a deadlock or a hang.",
+                        human_duration((double)stalled_ns).text, lock->hangs ? "after" : "before");
+    }
+}
+
+static struct diff_lock judge_lock(const struct judge *judge, const struct pair *pair)
+{
+    const struct comparison *comparison = judge->comparison;
+    const struct side_lock *before = pair->locks[BEFORE], *after = pair->locks[AFTER];
+    const struct side_lock *latest = after ? after : before;
+    struct diff_lock lock = {.name = latest->name, .kind = latest->kind};
+    if (before && strcmp(before->name, latest->name) != 0)
+        lock.name_before = before->name;
+    lock.judged = lock.wait = change_of(judge, pair, comparison->per);
+    lock.verdict = verdict_of(judge, pair, &lock.wait);
+    if (is_saturated(comparison, pair))
+        judge_saturated(judge, pair, &lock);
+    judge_hangs(judge, pair, &lock);
+    lock.matters = lock.verdict != VERDICT_UNCHANGED;
+
+    double impact = impact_ns(judge, pair, &lock.judged);
+    lock.impact_pct = impact != 0 ? 100 * impact / judge->total_load_ns : 0;
+    /* Sampling alone makes little-used locks come and go. */
+    if ((!before || !after) && (lock.matters || fabs(impact) >= judge->least_load_ns)) {
+        lock.verdict = after ? VERDICT_NEW : VERDICT_GONE;
+        lock.matters |= comparison->timed && fabs(impact) >= HEAVY_LOAD_NS;
+    }
+    return lock;
+}
+
+/* Locks too small to get a verdict cannot raise a false alarm, so they cost the others nothing. */
+static unsigned count_tests(const struct judge *judge)
+{
+    const struct comparison *comparison = judge->comparison;
+    unsigned locks = 0, saturated = 0;
+    for (unsigned i = 0; i < comparison->pairs->len; i++) {
+        const struct pair *pair = pair_at(comparison->pairs, i);
+        locks += greater_load_ns(comparison, pair) >= judge->least_load_ns;
+        saturated += is_saturated(comparison, pair);
+    }
+    unsigned total = locks != 1;
+    return locks + saturated + total;
+}
+
+void judge_locks(struct comparison *comparison)
+{
+    struct pair whole = {{&comparison->sides[BEFORE].whole, &comparison->sides[AFTER].whole}};
+    struct judge judge = {.comparison = comparison,
+                          .total_load_ns = greater_load_ns(comparison, &whole)};
+    judge.least_load_ns =
+        fmax(LEAST_SHARE * judge.total_load_ns, comparison->timed ? LEAST_LOAD_NS : 1e-9);
+    judge.alpha = FALSE_ALARM_RATE / count_tests(&judge);
+
+    struct diff *diff = comparison->diff;
+    diff->total = change_of(&judge, &whole, comparison->per);
+    diff->total_verdict = verdict_of(&judge, &whole, &diff->total);
+    for (unsigned i = 0; i < comparison->pairs->len; i++) {
+        struct diff_lock lock = judge_lock(&judge, pair_at(comparison->pairs, i));
+        g_array_append_val(diff->locks, lock);
+    }
+}

@@ -1,0 +1,20 @@
+/* Finds which lock before is which lock after. */
+#ifndef LOCKPROF_DIFF_MATCH_H
+#define LOCKPROF_DIFF_MATCH_H
+
+#include "lockprof/diff/side.h"
+
+/* One lock as each side knows it; NULL on a side that lacks it. */
+struct pair {
+    const struct side_lock *locks[SIDE_COUNT];
+};
+
+/* An array of struct pair in which every lock of either side stands once. */
+GArray *match_locks(const struct side sides[SIDE_COUNT]);
+
+/* -1, 0 or 1, for sorting. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define pair_at(pairs, i) (&g_array_index(pairs, struct pair, i))
+
+#endif

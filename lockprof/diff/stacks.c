@@ -1,0 +1,170 @@
+/* Pairs each lock's stacks across the sides, and ranks them by what they explain. */
+#include "lockprof/diff/comparison.h"
+
+/* What one row gives one stack; after folding, all that the stack got. */
+struct entry {
+    uint32_t lock; /* of the diff */
+    enum diff_role role;
+    struct place place;
+    struct diff_stack stack;
+};
+
+#define entry_at(entries, i) (&g_array_index(entries, struct entry, i))
+
+static void add_entry(GArray *entries, struct entry entry, enum diff_role role, int side,
+                      double rate)
+{
+    if (rate <= 0)
+        return;
+    entry.role = role;
+    entry.stack.rate[side] = rate;
+    g_array_append_val(entries, entry);
+}
+
+/* Where the rows of one of a side's locks go, and what turns their times into rates. */
+struct target {
+    uint32_t lock;
+    double divisor;
+};
+
+static struct target *find_targets(const struct comparison *comparison, int which)
+{
+    const struct side *side = &comparison->sides[which];
+    struct target *targets = g_new0(struct target, side->locks->len + 1);
+    for (uint32_t i = 0; i < comparison->pairs->len; i++) {
+        const struct side_lock *lock = pair_at(comparison->pairs, i)->locks[which];
+        if (!lock)
+            continue;
+        struct target *target = &targets[lock - side_lock_at(side, 0)];
+        target->lock = i;
+        for (unsigned run = 0; run < side->run_count; run++)
+            target->divisor += side_divisor(side, lock, run, comparison->per);
+    }
+    return targets;
+}
+
+static void add_times(GArray *entries, const struct side_run *run, int side,
+                      const struct target *targets, const struct row_key *key, int64_t wait_ns,
+                      int64_t blame_ns)
+{
+    uint32_t lock = run->lock_of[key->lock];
+    if (lock == NO_LOCK || targets[lock].divisor <= 0)
+        return;
+    struct entry entry = {.lock = targets[lock].lock,
+                          .place = run->stacks[key->stack],
+                          .stack = {.profile = run->profile, .stack = key->stack}};
+    add_entry(entries, entry, ROLE_WAITER, side, wait_ns / targets[lock].divisor);
+    add_entry(entries, entry, ROLE_HOLDER, side, blame_ns / targets[lock].divisor);
+}
+
+static void add_side(GArray *entries, const struct comparison *comparison, int side)
+{
+    g_autofree struct target *targets = find_targets(comparison, side);
+    for (unsigned number = 0; number < comparison->sides[side].run_count; number++) {
+        const struct side_run *run = &comparison->sides[side].runs[number];
+        const struct profile *profile = run->profile;
+        for (uint32_t i = 0; i < profile->rows->len; i++) {
+            const struct profile_row *row = profile_row_at(profile, i);
+            add_times(entries, run, side, targets, &row->key, row->metrics[METRIC_WAIT_NS].value,
+                      row->metrics[METRIC_BLAME_NS].value);
+        }
+        for (uint32_t i = 0; i < profile->live_waits->len; i++) {
+            const struct profile_wait *wait =
+                &g_array_index(profile->live_waits, struct profile_wait, i);
+            add_times(entries, run, side, targets, &wait->key, live_wait_ns(profile, wait), 0);
+        }
+    }
+}
+
+/* A family is the stacks of one lock and role that differ only in offsets. */
+static int compare_families(const struct entry *a, const struct entry *b)
+{
+    return ORDER(a->lock, b->lock) ?: ORDER(a->role, b->role) ?: ORDER(a->place.loose, b->place.loose);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    return compare_families(a, b)
+               ?: ORDER(a->place.position, b->place.position)
+                      ?: ORDER(a->place.exact, b->place.exact);
+}
+
+/* Leaves `from` empty. */
+static void absorb(struct diff_stack *into, struct diff_stack *from)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        into->rate[side] += from->rate[side];
+        from->rate[side] = 0;
+    }
+}
+
+static bool is_only_on(const struct entry *entry, int side)
+{
+    return entry->stack.rate[side] > 0 && entry->stack.rate[!side] == 0;
+}
+
+/* Equal names pair first; what is left of the family pairs in order of its offsets. */
+static void pair_family(struct entry *family, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (family[i].place.exact == family[i - 1].place.exact)
+            absorb(&family[i].stack, &family[i - 1].stack);
+    for (size_t before = 0, after = 0; before < count && after < count;) {
+        if (!is_only_on(&family[before], BEFORE))
+            before++;
+        else if (!is_only_on(&family[after], AFTER))
+            after++;
+        else
+            absorb(&family[after].stack, &family[before].stack);
+    }
+}
+
+struct diff_stack diff_stack_as_judged(const struct diff_lock *lock, const struct diff_stack *stack)
+{
+    struct diff_stack scaled = *stack;
+    for (int side = 0; side < SIDE_COUNT; side++)
+        if (lock->wait.rate[side] > 0)
+            scaled.rate[side] *= lock->judged.rate[side] / lock->wait.rate[side];
+    return scaled;
+}
+
+/* Those that moved furthest in the lock's own direction come first. */
+static int compare_explaining(const void *left, const void *right, void *context)
+{
+    const struct diff_lock *lock = context;
+    struct diff_stack a = diff_stack_as_judged(lock, left), b = diff_stack_as_judged(lock, right);
+    int order = ORDER(a.rate[AFTER] - a.rate[BEFORE], b.rate[AFTER] - b.rate[BEFORE]);
+    return lock->hangs || lock->judged.change_pct >= 0 ? -order : order;
+}
+
+void match_stacks(struct comparison *comparison)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    for (int side = 0; side < SIDE_COUNT; side++)
+        add_side(entries, comparison, side);
+    g_array_sort(entries, compare_entries); /* Stable, so the last of equals is from after. */
+    for (size_t start = 0, end = 0; start < entries->len; start = end) {
+        while (end < entries->len &&
+               compare_families(entry_at(entries, start), entry_at(entries, end)) == 0)
+            end++;
+        pair_family(entry_at(entries, start), end - start);
+    }
+
+    struct diff *diff = comparison->diff;
+    for (unsigned i = 0; i < diff->locks->len; i++)
+        for (int role = 0; role < ROLE_COUNT; role++)
+            diff_lock_at(diff, i)->stacks[role] =
+                g_array_new(FALSE, FALSE, sizeof(struct diff_stack));
+    for (size_t i = 0; i < entries->len; i++) {
+        const struct entry *entry = entry_at(entries, i);
+        if (entry->stack.rate[BEFORE] > 0 || entry->stack.rate[AFTER] > 0)
+            g_array_append_val(diff_lock_at(diff, entry->lock)->stacks[entry->role], entry->stack);
+    }
+    g_array_unref(entries);
+    for (unsigned i = 0; i < diff->locks->len; i++) {
+        struct diff_lock *lock = diff_lock_at(diff, i);
+        for (int role = 0; role < ROLE_COUNT; role++)
+            g_array_sort_with_data(lock->stacks[role], compare_explaining, lock);
+    }
+}

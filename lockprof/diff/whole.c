@@ -1,0 +1,162 @@
+/* The verdict on the whole, its headline, and the gate. */
+#include "lockprof/base/names.h"
+#include "lockprof/diff/comparison.h"
+
+#include <math.h>
+
+enum {
+    HOT_SHARE_PCT = 5,
+    NAME_COLUMNS = 60
+};
+
+/* The locks that went one way. */
+struct movers {
+    const struct diff_lock *greatest;
+    unsigned count;
+    double impact_pct;
+};
+
+static bool got_worse(const struct diff_lock *lock)
+{
+    return lock->verdict == VERDICT_WORSE || lock->verdict == VERDICT_NEW;
+}
+
+static int compare_locks(const void *left, const void *right)
+{
+    const struct diff_lock *a = left, *b = right;
+    int order = ORDER(b->hangs, a->hangs) ?: ORDER(b->matters, a->matters);
+    order = order ?: ORDER(b->verdict != VERDICT_UNCHANGED, a->verdict != VERDICT_UNCHANGED);
+    order = order ?: ORDER(fabs(b->impact_pct), fabs(a->impact_pct));
+    return order ?: ORDER(b->wait.rate[AFTER], a->wait.rate[AFTER]) ?: strcmp(a->name, b->name);
+}
+
+static struct movers find_movers(const struct diff *diff, bool worse)
+{
+    struct movers movers = {0};
+    for (unsigned i = 0; i < diff->locks->len; i++) {
+        const struct diff_lock *lock = diff_lock_at(diff, i);
+        if (!lock->matters || got_worse(lock) != worse)
+            continue;
+        if (movers.count++ == 0)
+            movers.greatest = lock;
+        movers.impact_pct += fabs(lock->impact_pct);
+    }
+    return movers;
+}
+
+/* Wait on locks that one side lacks, each too little or too erratic to count by itself. */
+static double scattered_pct(const struct comparison *comparison, int only_side)
+{
+    double sum = 0;
+    for (unsigned i = 0; i < comparison->pairs->len; i++) {
+        const struct diff_lock *lock = diff_lock_at(comparison->diff, i);
+        if (!pair_at(comparison->pairs, i)->locks[!only_side] && !lock->matters)
+            sum += fabs(lock->impact_pct);
+    }
+    return sum;
+}
+
+static void append_movers(GString *text, struct movers movers, const char *if_none)
+{
+    if (!movers.greatest) {
+        g_string_append(text, if_none);
+        return;
+    }
+    g_autofree char *name = name_ellipsise(movers.greatest->name, NAME_COLUMNS);
+    g_string_append(text, name);
+    if (movers.count > 1)
+        g_string_append_printf(text, " and %u more", movers.count - 1);
+}
+
+static void append_total(GString *text, const struct diff *diff)
+{
+    g_autofree char *before = diff_format_rate(diff->total.rate[BEFORE], diff->total.per);
+    g_autofree char *after = diff_format_rate(diff->total.rate[AFTER], diff->total.per);
+    g_autofree char *change = diff_format_change(&diff->total);
+    g_string_append_printf(text, "Total wait went from %s to %s (%s%s).", before, after, change,
+                           diff->total_verdict == VERDICT_UNCHANGED ? ", not significant" : "");
+}
+
+static void append_trend(GString *text, struct movers leading, struct movers opposed, bool worse)
+{
+    bool each = leading.greatest && leading.greatest->judged.per != leading.greatest->wait.per;
+    g_string_append_printf(text, "Wait %s%s on ", each ? "per acquisition " : "",
+                           worse ? "rose" : "fell");
+    append_movers(text, leading, "many locks, a little on each");
+    if (opposed.count) {
+        g_string_append_printf(text, ", and %s by less than half as much on ",
+                               worse ? "fell" : "rose");
+        append_movers(text, opposed, "");
+    }
+    g_string_append(text, ". ");
+}
+
+static const char *headline(struct diff *diff, struct movers worse, struct movers better)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (worse.greatest && worse.greatest->hangs) {
+        worse.count = 1;
+        g_string_append(text, "A thread is stuck on ");
+        append_movers(text, worse, "");
+        g_string_append(text, ", so less wait elsewhere may only mean less work. ");
+    } else if (diff->verdict == VERDICT_MOVED) {
+        g_string_append(text, "The contention moved from ");
+        append_movers(text, better, "many small locks");
+        g_string_append(text, " to ");
+        append_movers(text, worse, "many small locks");
+        g_string_append(text, ". ");
+    } else if (diff->verdict == VERDICT_WORSE) {
+        append_trend(text, worse, better, true);
+    } else if (diff->verdict == VERDICT_BETTER) {
+        append_trend(text, better, worse, false);
+    } else {
+        g_string_append(text, "No lock changed by more than runs differ anyway. ");
+    }
+    append_total(text, diff);
+    return diff_string(diff, "%s", text->str);
+}
+
+void judge_whole(struct comparison *comparison)
+{
+    struct diff *diff = comparison->diff;
+    double gained_pct = scattered_pct(comparison, AFTER);
+    double lost_pct = scattered_pct(comparison, BEFORE);
+    g_array_sort(diff->locks, compare_locks);
+    struct movers worse = find_movers(diff, true), better = find_movers(diff, false);
+    gained_pct += worse.impact_pct;
+    lost_pct += better.impact_pct;
+
+    if (!worse.count && !better.count)
+        diff->verdict = diff->total_verdict;
+    else if ((worse.count && worse.greatest->hangs) || gained_pct > 2 * lost_pct)
+        diff->verdict = VERDICT_WORSE;
+    else
+        diff->verdict = lost_pct >= 2 * gained_pct ? VERDICT_BETTER : VERDICT_MOVED;
+    diff->headline = headline(diff, worse, better);
+}
+
+static char *describe_rise(const char *what, const struct diff_change *change, double limit_pct)
+{
+    g_autofree char *amount = diff_format_change(change);
+    return g_strdup_printf("%s: wait per %s rose (%s), above the limit of %g%%", what,
+                           diff_per_name(change->per), amount, limit_pct);
+}
+
+char *diff_regression(const struct diff *diff, double limit_pct)
+{
+    for (unsigned i = 0; i < diff->locks->len; i++) {
+        const struct diff_lock *lock = diff_lock_at(diff, i);
+        if (!lock->matters || !got_worse(lock))
+            continue;
+        if (lock->hangs)
+            return g_strdup_printf("%s: a thread is stuck waiting for it", lock->name);
+        if (lock->verdict == VERDICT_WORSE && lock->judged.change_pct > limit_pct)
+            return describe_rise(lock->name, &lock->judged, limit_pct);
+        if (lock->verdict == VERDICT_NEW && lock->impact_pct > fmin(limit_pct, HOT_SHARE_PCT))
+            return g_strdup_printf("%s: a new lock with %.0f%% of the wait", lock->name,
+                                   lock->impact_pct);
+    }
+    if (diff->total_verdict == VERDICT_WORSE && diff->total.change_pct > limit_pct)
+        return describe_rise("all locks together", &diff->total, limit_pct);
+    return NULL;
+}

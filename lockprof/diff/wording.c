@@ -1,0 +1,70 @@
+/* The words and numbers that every format shows. */
+#include "lockprof/base/units.h"
+#include "lockprof/diff/diff.h"
+
+#include <math.h>
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {
+        [VERDICT_UNCHANGED] = "unchanged", [VERDICT_BETTER] = "better",
+        [VERDICT_WORSE] = "worse",         [VERDICT_NEW] = "new",
+        [VERDICT_GONE] = "gone",           [VERDICT_MOVED] = "moved",
+    };
+    return names[verdict];
+}
+
+static const struct {
+    const char *name;
+    const char *suffix;
+} divisors[] = {
+    [PER_SECOND] = {"second", "/s"},
+    [PER_ACQUISITION] = {"acquisition", "/acq"},
+    [PER_WORK] = {"work", "/unit"},
+    [PER_PROFILE] = {"profile", ""},
+};
+
+const char *diff_per_name(enum diff_per per)
+{
+    return divisors[per].name;
+}
+
+char *diff_format_rate(double rate, enum diff_per per)
+{
+    if (rate <= 0)
+        return g_strdup("0");
+    if (rate < 10)
+        return g_strdup_printf("%.2g ns%s", rate, divisors[per].suffix);
+    return g_strconcat(human_duration(rate).text, divisors[per].suffix, NULL);
+}
+
+static struct human signed_percent(double percent)
+{
+    struct human result;
+    bool nearly_all = percent < -99 && percent > -99.95;
+    if (percent >= 9900)
+        g_snprintf(result.text, sizeof result.text, "x%s", human_count(percent / 100 + 1).text);
+    else
+        g_snprintf(result.text, sizeof result.text, "%+.*f%%", nearly_all || fabs(percent) < 1,
+                   percent);
+    return result;
+}
+
+char *diff_format_change(const struct diff_change *change)
+{
+    if (change->change_pct == 0)
+        return g_strdup("0%");
+    return g_strdup(isinf(change->change_pct) ? "from 0" : signed_percent(change->change_pct).text);
+}
+
+char *diff_format_interval(const struct diff_change *change)
+{
+    if (change->rate[BEFORE] <= 0 || change->rate[AFTER] <= 0)
+        return g_strdup("");
+    if (isinf(change->high_pct))
+        return change->low_pct <= -100
+                   ? g_strdup("too erratic")
+                   : g_strdup_printf("%s or more", signed_percent(change->low_pct).text);
+    return g_strdup_printf("%s to %s", signed_percent(change->low_pct).text,
+                           signed_percent(change->high_pct).text);
+}

@@ -1,0 +1,115 @@
+/* GitHub's Markdown, sized for a comment on a pull request. */
+#include "lockprof/base/names.h"
+#include "lockprof/diff/digest.h"
+#include "lockprof/diff/write.h"
+
+enum {
+    NAME_COLUMNS = 120
+};
+
+static void write_escaped(FILE *out, const char *text)
+{
+    for (const char *at = text; *at; at++) {
+        bool inside_word =
+            *at == '_' && at > text && g_ascii_isalnum(at[-1]) && g_ascii_isalnum(at[1]);
+        if (*at == '@') /* Outside code it would notify whoever has that name. */
+            fputs("<code>@</code>", out);
+        else if (strchr("<>&|\\`*_[]~$#", *at) && !inside_word)
+            fprintf(out, "&#%d;", *at);
+        else
+            fputc(*at, out);
+    }
+}
+
+/* Renderers disagree on bars and backslashes in a code span of a table, so those go as HTML. */
+static void write_code(FILE *out, const char *name)
+{
+    g_autofree char *text = name_ellipsise(name, NAME_COLUMNS);
+    if (*text && !strpbrk(text, "`|\\<")) {
+        fprintf(out, "`%s`", text);
+        return;
+    }
+    fputs("<code>", out);
+    write_escaped(out, text);
+    fputs("</code>", out);
+}
+
+static void write_cells(FILE *out, const struct diff_change *change)
+{
+    g_auto(GStrv) cells = digest_cells(change);
+    for (int cell = 0; cell < CELL_COUNT; cell++)
+        fprintf(out, " | %s", cells[cell]);
+    fputs(" |\n", out);
+}
+
+static void write_table(FILE *out, const struct diff *diff, unsigned shown)
+{
+    fputs("| verdict | lock | wait before | wait after | change | 95% interval |\n"
+          "|---|---|--:|--:|--:|---|\n",
+          out);
+    for (unsigned i = 0; i < shown; i++) {
+        const struct diff_lock *lock = diff_lock_at(diff, i);
+        const char *emphasis = lock->matters ? "**" : "";
+        fprintf(out, "| %s%s%s | ", emphasis, verdict_name(lock->verdict), emphasis);
+        write_code(out, lock->name);
+        write_cells(out, &lock->judged);
+    }
+    fputs("| | all locks", out);
+    write_cells(out, &diff->total);
+    g_autofree char *omitted = digest_omitted(diff, shown);
+    if (omitted)
+        fprintf(out, "\n%s\n", omitted);
+}
+
+static void write_explanation(FILE *out, const struct diff_lock *lock)
+{
+    fputs("\n#### ", out);
+    write_code(out, lock->name);
+    fprintf(out, ": %s\n\n", verdict_name(lock->verdict));
+    if (lock->name_before) {
+        fputs("Named ", out);
+        write_code(out, lock->name_before);
+        fputs(" before.\n\n", out);
+    }
+    if (lock->remark) {
+        write_escaped(out, lock->remark);
+        fputs("\n\n", out);
+    }
+    fputs("| role | stack | before | after |\n|---|---|--:|--:|\n", out);
+    for (int role = ROLE_COUNT; role-- > 0;) {
+        for (unsigned i = 0; i < digest_stack_count(lock, role); i++) {
+            struct diff_stack stack =
+                diff_stack_as_judged(lock, diff_stack_at(lock->stacks[role], i));
+            g_autofree char *line = digest_stack(stack.profile, stack.stack, NAME_COLUMNS);
+            g_autofree char *before = diff_format_rate(stack.rate[BEFORE], lock->judged.per);
+            g_autofree char *after = diff_format_rate(stack.rate[AFTER], lock->judged.per);
+            fprintf(out, "| %s | ", role == ROLE_HOLDER ? "holder" : "waiter");
+            write_code(out, line);
+            fprintf(out, " | %s | %s |\n", before, after);
+        }
+    }
+}
+
+void diff_write_markdown(FILE *out, const struct diff *diff, unsigned top)
+{
+    fprintf(out, "### Lock contention: %s\n\n", verdict_name(diff->verdict));
+    write_escaped(out, diff->headline);
+    fputs("\n\n", out);
+    unsigned shown = digest_lock_count(diff, top);
+    write_table(out, diff, shown);
+    for (unsigned i = 0; i < MIN(shown, top ? top : EXPLAINED_LOCKS); i++)
+        if (diff_lock_at(diff, i)->verdict != VERDICT_UNCHANGED)
+            write_explanation(out, diff_lock_at(diff, i));
+    fputc('\n', out);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        g_autofree char *extent = digest_extent(&diff->sides[side]);
+        fputs(side == BEFORE ? "- Before is " : "- After is ", out);
+        write_code(out, diff->sides[side].title);
+        fprintf(out, " (%s).\n", extent);
+    }
+    for (unsigned i = 0; i < diff->notes->len; i++) {
+        fputs("- Note: ", out);
+        write_escaped(out, diff->notes->pdata[i]);
+        fputc('\n', out);
+    }
+}

@@ -1,0 +1,114 @@
+#include "lockprof/base/names.h"
+#include "lockprof/base/terminal.h"
+#include "lockprof/diff/digest.h"
+#include "lockprof/diff/write.h"
+
+enum {
+    COLUMNS = 100,
+    NAME_COLUMNS = 36,
+    TITLE_COLUMNS = 60,
+    STACK_COLUMNS = 61
+};
+
+static const char *colour_of(FILE *out, enum verdict verdict)
+{
+    const struct palette *palette = terminal_palette(out);
+    const char *const colours[] = {
+        [VERDICT_UNCHANGED] = palette->dim, [VERDICT_BETTER] = palette->green,
+        [VERDICT_WORSE] = palette->red,     [VERDICT_NEW] = palette->red,
+        [VERDICT_GONE] = palette->green,    [VERDICT_MOVED] = palette->yellow,
+    };
+    return colours[verdict];
+}
+
+static void write_paragraph(FILE *out, const char *lead, const char *text)
+{
+    int indent = name_width(lead), column = indent;
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    fputs(lead, out);
+    for (char **next = words; *next; next++) {
+        g_autofree char *word = name_ellipsise(*next, COLUMNS - indent);
+        if (column + 1 + name_width(word) > COLUMNS && column > indent)
+            column = fprintf(out, "\n%*s", indent, "") - 1;
+        else if (column > indent)
+            column += fprintf(out, " ");
+        fputs(word, out);
+        column += name_width(word);
+    }
+    fputc('\n', out);
+}
+
+static void write_row(FILE *out, const char *colour, const char *verdict, const char *name,
+                      char *const *cells)
+{
+    g_autofree char *padded = name_pad(name, NAME_COLUMNS);
+    fprintf(out, "%s%-9s%s %s %12s %12s %7s%s%s\n", colour, verdict, terminal_palette(out)->reset,
+            padded, cells[CELL_BEFORE], cells[CELL_AFTER], cells[CELL_CHANGE],
+            *cells[CELL_INTERVAL] ? "  " : "", cells[CELL_INTERVAL]);
+}
+
+static void write_table(FILE *out, const struct diff *diff, unsigned shown)
+{
+    char *const headings[] = {"wait before", "wait after", "change", "95% interval"};
+    write_row(out, "", "verdict", "lock", headings);
+    for (unsigned i = 0; i < shown; i++) {
+        const struct diff_lock *lock = diff_lock_at(diff, i);
+        g_auto(GStrv) cells = digest_cells(&lock->judged);
+        write_row(out, colour_of(out, lock->verdict), verdict_name(lock->verdict), lock->name,
+                  cells);
+    }
+    g_autofree char *omitted = digest_omitted(diff, shown);
+    if (omitted)
+        fprintf(out, "%10s%s\n", "", omitted);
+    g_auto(GStrv) cells = digest_cells(&diff->total);
+    write_row(out, "", "", "all locks", cells);
+}
+
+static void write_explanation(FILE *out, const struct diff_lock *lock)
+{
+    const struct palette *palette = terminal_palette(out);
+    g_autofree char *name = name_ellipsise(lock->name, TITLE_COLUMNS);
+    fprintf(out, "\n%s%s%s: %s%s%s\n", palette->bold, name, palette->reset,
+            colour_of(out, lock->verdict), verdict_name(lock->verdict), palette->reset);
+    if (lock->name_before) {
+        g_autofree char *before = name_ellipsise(lock->name_before, TITLE_COLUMNS);
+        fprintf(out, "  Named %s before.\n", before);
+    }
+    if (lock->remark)
+        write_paragraph(out, "  ", lock->remark);
+    for (int role = ROLE_COUNT; role-- > 0;) {
+        for (unsigned i = 0; i < digest_stack_count(lock, role); i++) {
+            struct diff_stack stack =
+                diff_stack_as_judged(lock, diff_stack_at(lock->stacks[role], i));
+            g_autofree char *line = digest_stack(stack.profile, stack.stack, STACK_COLUMNS);
+            g_autofree char *before = diff_format_rate(stack.rate[BEFORE], lock->judged.per);
+            g_autofree char *after = diff_format_rate(stack.rate[AFTER], lock->judged.per);
+            fprintf(out, "  %s %12s -> %-12s  %s\n", role == ROLE_HOLDER ? "holder" : "waiter",
+                    before, after, line);
+        }
+    }
+}
+
+void diff_write_text(FILE *out, const struct diff *diff, unsigned top)
+{
+    const struct palette *palette = terminal_palette(out);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        g_autofree char *title = name_ellipsise(diff->sides[side].title, TITLE_COLUMNS);
+        g_autofree char *extent = digest_extent(&diff->sides[side]);
+        fprintf(out, "%-8s %s (%s)\n", side == BEFORE ? "Before:" : "After:", title, extent);
+    }
+    fprintf(out, "Verdict: %s%s%s%s\n", palette->bold, colour_of(out, diff->verdict),
+            verdict_name(diff->verdict), palette->reset);
+    write_paragraph(out, "         ", diff->headline);
+    fputc('\n', out);
+
+    unsigned shown = digest_lock_count(diff, top);
+    write_table(out, diff, shown);
+    for (unsigned i = 0; i < MIN(shown, top ? top : EXPLAINED_LOCKS); i++)
+        if (diff_lock_at(diff, i)->verdict != VERDICT_UNCHANGED)
+            write_explanation(out, diff_lock_at(diff, i));
+    if (diff->notes->len)
+        fputc('\n', out);
+    for (unsigned i = 0; i < diff->notes->len; i++)
+        write_paragraph(out, "Note: ", diff->notes->pdata[i]);
+}
