@@ -9,12 +9,21 @@ _Static_assert(sizeof(struct lockprof_lock_state) <= 40, "the state of a lock is
 #define TIMING_INTERVAL_NS 5e3
 #define TRACKING_INTERVAL_NS 40e3
 
+/*
+ * Hybrid raises the rate of a lock that is contended less often than this, in proportion. Timing
+ * and tracking are paced by the clock, and would otherwise leave no budget for captures.
+ */
+#define BUSY_GAP_NS 1e3
+
 /* Longer than any kernel tick, so a coarse clock can tell that a lock has gone quiet. */
 #define QUIET_NS 12000000
 
 /* A wait raises its own probability only if a stack capture is negligible beside it. */
 #define LONG_WAIT_THRESHOLDS 0.05
 #define CERTAIN_WAIT_THRESHOLDS 10
+
+/* At multiplier 1, a wait of this share of the threshold is certain to be captured. */
+#define SIZE_SCALE_THRESHOLDS 0.25
 
 /* Keeps a decaying average out of the denormal range, where arithmetic is slow. */
 #define LEAST_MEAN_NS 1e-3
@@ -29,7 +38,7 @@ static double by_heat(const struct lockprof_sampler_options *options,
 }
 
 static double rate_pct(const struct lockprof_sampler *sampler,
-                       const struct lockprof_lock_state *lock)
+                       const struct lockprof_lock_state *lock, double gap_ns)
 {
     const struct lockprof_sampler_options *options = &sampler->options;
     uint32_t policy = options->policy;
@@ -44,15 +53,15 @@ static double rate_pct(const struct lockprof_sampler *sampler,
     if (policy == LOCKPROF_POLICY_CONTENTION)
         return by_heat(options, lock, 100, options->base_rate_pct * options->warm_factor,
                        options->base_rate_pct);
-    return load_shared(sampler->multiplier) * by_heat(options, lock, options->hot_priority,
-                                                      options->warm_priority,
-                                                      options->cold_priority);
+    double priority = by_heat(options, lock, options->hot_priority, options->warm_priority,
+                              options->cold_priority);
+    return priority * load_shared(sampler->multiplier) * at_least(gap_ns * (1 / BUSY_GAP_NS), 1);
 }
 
 double lockprof_sampler_rate(const struct lockprof_sampler *sampler,
                              const struct lockprof_lock_state *lock)
 {
-    return at_most(rate_pct(sampler, lock) * 0.01, 1);
+    return at_most(rate_pct(sampler, lock, lock ? load_shared(lock->mean_gap_ns) : 0) * 0.01, 1);
 }
 
 /* The expected time between this lock's contended events. */
@@ -67,11 +76,12 @@ void lockprof_sampler_plan(const struct lockprof_sampler *sampler,
                            const struct lockprof_lock_state *lock, uint64_t now_ns,
                            struct lockprof_random *random, struct lockprof_plan *plan)
 {
-    double rate = lockprof_sampler_rate(sampler, lock);
+    double gap_ns = lock ? expected_gap_ns(lock, now_ns) : 0;
+    double rate = at_most(rate_pct(sampler, lock, gap_ns) * 0.01, 1);
     *plan = (struct lockprof_plan){lockprof_random_uniform(random), rate, rate, rate};
     if (sampler->options.policy != LOCKPROF_POLICY_HYBRID || !lock)
         return;
-    double allowance_ns = expected_gap_ns(lock, now_ns) * load_shared(sampler->multiplier);
+    double allowance_ns = gap_ns * load_shared(sampler->multiplier);
     plan->time_probability = clamp(allowance_ns * (1 / TIMING_INTERVAL_NS), rate, 1);
     plan->track_probability = clamp(allowance_ns * (1 / TRACKING_INTERVAL_NS), rate, 1);
 }
@@ -81,7 +91,7 @@ static double probability_by_size(const struct lockprof_sampler *sampler, double
     double thresholds = size_ns / sampler->options.threshold_ns;
     if (thresholds >= CERTAIN_WAIT_THRESHOLDS)
         return 1;
-    return thresholds * load_shared(sampler->multiplier);
+    return thresholds * (1 / SIZE_SCALE_THRESHOLDS) * load_shared(sampler->multiplier);
 }
 
 double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,

@@ -54,7 +54,8 @@ static const struct branch *add_branch(struct stacks *stacks, const struct branc
     const char **rest = count < USUAL_DEPTH ? usual : calloc(count + 1, sizeof *rest);
     const struct branch *branch = NULL;
     if (rest && intern_frames(stacks, &frames[*end], count, rest)) {
-        branch = interner_get(&stacks->branches, key, sizeof *key, rest, (count + 1) * sizeof *rest);
+        branch =
+            interner_get(&stacks->branches, key, sizeof *key, rest, (count + 1) * sizeof *rest);
         /* Another thread may have added one that only starts the same. */
         for (size_t i = 0; branch && i < count && branch->frames[i + 1] == rest[i]; i++)
             ++*end;

@@ -12,12 +12,13 @@ enum {
     CAPTURE_COST_NS = 800,
 };
 
-void simulation_start(struct simulation *simulation,
-                      const struct simulated_lock locks[SIMULATED_LOCKS], uint64_t seed)
+void simulation_start(struct simulation *simulation, const struct simulated_lock *locks,
+                      uint64_t seed)
 {
     *simulation = (struct simulation){
         .load = 1, .busy_cores = 1, .random.state = seed, .now_ns = 1000 * (uint64_t)TICK_NS};
-    memcpy(simulation->locks, locks, sizeof simulation->locks);
+    for (; locks->wait_ns > 0; locks++)
+        simulation->locks[simulation->lock_count++] = *locks;
 }
 
 void simulation_configure(struct simulation *simulation, enum lockprof_policy policy,
@@ -103,7 +104,7 @@ static uint32_t take_due(double *due, double rate_per_s)
 static void step(struct simulation *simulation)
 {
     double contended_ns = 0, uncontended_ns = 0, load = simulation->load;
-    for (int i = 0; i < SIMULATED_LOCKS; i++) {
+    for (int i = 0; i < simulation->lock_count; i++) {
         const struct simulated_lock *lock = &simulation->locks[i];
         uint32_t count = take_due(&simulation->contentions_due[i], lock->contentions_per_s * load);
         while (count--)

@@ -7,7 +7,7 @@
 #include <lockprof/sampler.h>
 
 enum {
-    SIMULATED_LOCKS = 3
+    SIMULATED_LOCKS = 48
 };
 
 enum wait_shape {
@@ -30,6 +30,7 @@ struct lock_totals {
 /* Between calls, the caller may change the locks and the load, and configure the sampler. */
 struct simulation {
     struct simulated_lock locks[SIMULATED_LOCKS];
+    int lock_count;
     double load; /* multiplies every rate */
     double busy_cores;
     struct lockprof_sampler sampler;
@@ -45,8 +46,9 @@ struct simulation {
     uint64_t now_ns;
 };
 
-void simulation_start(struct simulation *simulation,
-                      const struct simulated_lock locks[SIMULATED_LOCKS], uint64_t seed);
+/* `locks` ends with one whose wait is 0. */
+void simulation_start(struct simulation *simulation, const struct simulated_lock *locks,
+                      uint64_t seed);
 
 /* Default options, but for these two. */
 void simulation_configure(struct simulation *simulation, enum lockprof_policy policy,
