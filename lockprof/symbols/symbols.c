@@ -200,6 +200,14 @@ const struct profile_frame *module_frames(struct module *module, uint64_t offset
     return &g_array_index(frames, struct profile_frame, 0);
 }
 
+uint64_t module_offset_in_function(struct module *module, uint64_t offset)
+{
+    open_module(module);
+    struct symbol symbol;
+    bool found = module->image && symtab_find(module->image->symtab, offset - 1, &symbol);
+    return found ? offset - symbol.address : 0;
+}
+
 /* `variable` may be NULL. Statics that share a name get their file too: `queue.c:lock`. */
 static char *variable_name(struct image *image, const struct symbol *symbol, Dwarf_Die *variable)
 {

@@ -1,0 +1,148 @@
+#include "lockprof/base/file.h"
+#include "lockprof/base/terminal.h"
+#include "lockprof/cli/command.h"
+#include "lockprof/collect/configure.h"
+#include "lockprof/collect/watch.h"
+#include "lockprof/pprof/pprof.h"
+#include "lockprof/profile/merge.h"
+#include "lockprof/report/report.h"
+#include "lockprof/symbols/symbols.h"
+#include "shim/contract/runtime_dir.h"
+
+#include <signal.h>
+
+#define WINDOW_STEPS 20
+#define SECONDS_MIN 0.001
+#define SECONDS_MAX (7 * 86400)
+#define POLL_US (100 * G_TIME_SPAN_MILLISECOND)
+
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(int signal_number)
+{
+    interrupted = signal_number;
+}
+
+/* A first signal ends the window early and keeps what it has. A second one is obeyed. */
+static void catch_interruptions(void)
+{
+    struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+/* Returns false if the window must end. */
+static bool sleep_until(struct watch *watch, gint64 deadline_us)
+{
+    for (gint64 left_us; (left_us = deadline_us - g_get_monotonic_time()) > 0;) {
+        if (interrupted || !watch_alive(watch))
+            return false;
+        g_usleep((gulong)MIN(left_us, POLL_US));
+    }
+    return watch_alive(watch);
+}
+
+/* Each step is one tick of the profile's timeline. Slow steps are not made up for. */
+static bool read_window(struct watch *watch, double seconds, struct profile *profile,
+                        GError **error)
+{
+    if (!watch_alive(watch))
+        return fail(error, "process %d has ended; leave out --seconds to read what it left",
+                    watch_info(watch)->pid);
+    catch_interruptions();
+    if (!watch_read(watch, NULL, error))
+        return false;
+    gint64 start_us = g_get_monotonic_time();
+    double step_us = seconds * G_USEC_PER_SEC / WINDOW_STEPS;
+    for (int step = 1; step <= WINDOW_STEPS; step++) {
+        step = MAX(step, (int)MIN((double)(g_get_monotonic_time() - start_us) / step_us + 1,
+                                  WINDOW_STEPS));
+        bool goes_on = sleep_until(watch, start_us + (gint64)(step * step_us));
+        if (!goes_on && !interrupted)
+            watch_saw_end(watch);
+        g_array_set_size(profile->live_waits, 0);
+        if (!watch_read(watch, profile, step == 1 ? error : NULL)) {
+            profile_add_note(profile, "The segment became unreadable before the time was up.");
+            return step > 1;
+        }
+        progress_show("Watching", (size_t)step, WINDOW_STEPS);
+        if (!goes_on) {
+            profile_add_note(profile, "%s before the time was up.",
+                             interrupted ? "The snapshot was interrupted" : "The process ended");
+            break;
+        }
+    }
+    return true;
+}
+
+static bool take(const struct segment_info *info, double seconds, const char *output,
+                 GError **error)
+{
+    struct symbols *symbols = symbols_new();
+    struct profile *profile = profile_new();
+    struct watch *watch = watch_open(info, symbols, error);
+    bool done = watch && (seconds > 0 ? read_window(watch, seconds, profile, error)
+                                      : watch_read(watch, profile, error));
+    progress_end();
+    if (done && !info->alive)
+        profile_add_note(profile, "Process %d had ended when this profile was taken.", info->pid);
+    profile_sort_waits(profile);
+    done = done && pprof_save(profile, output, error);
+    if (done)
+        fprintf(stderr, "lockprof: wrote %s\n", output);
+    watch_close(watch);
+    profile_free(profile);
+    symbols_free(symbols);
+    return done;
+}
+
+static bool parse_seconds(const char *text, double *seconds)
+{
+    char *end;
+    *seconds = g_ascii_strtod(text, &end);
+    return (*end == '\0' || strcmp(end, "s") == 0) && *seconds >= SECONDS_MIN &&
+           *seconds <= SECONDS_MAX;
+}
+
+static int snapshot(const struct command *self, int argc, char **argv, GError **error)
+{
+    g_autofree char *output = NULL, *seconds_text = NULL;
+    g_auto(settings_options_t) sources = {0};
+    const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "where to write the profile", "FILE"},
+        {"seconds", 0, 0, G_OPTION_ARG_FILENAME, &seconds_text,
+         "the next N seconds, instead of the whole run so far", "N"},
+        SETTINGS_OPTION_ENTRIES(sources),
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!command_parse(self, options, &argc, &argv, error))
+        return EXIT_ERROR;
+    if (argc != 2)
+        return command_misused(self, error, "give one process id");
+    if (!output)
+        return command_misused(self, error, "give the file to write with -o");
+    double seconds = 0;
+    if (seconds_text && !parse_seconds(seconds_text, &seconds))
+        return command_misused(self, error, "--seconds must be a number from %g to %d, not '%s'",
+                               SECONDS_MIN, SECONDS_MAX, seconds_text);
+    struct settings settings;
+    if (!configure(&settings, &sources, error) || !file_check_writable(output, error))
+        return EXIT_ERROR;
+
+    struct segment_info *info = segments_find_operand(settings.runtime_dir, argv[1], error);
+    bool done = info && take(info, seconds, output, error);
+    segment_info_free(info);
+    if (done)
+        runtime_dir_sweep(&settings);
+    return done ? 0 : EXIT_ERROR;
+}
+
+const struct command command_snapshot = {
+    .name = "snapshot",
+    .arguments = "PID -o FILE [--seconds N] [--config FILE] [--set KEY=VALUE]...",
+    .summary = "Save the profile of a process, live or ended",
+    .details =
+        "The process must have had the shim preloaded. The path of a segment may stand for PID.",
+    .example = "lockprof snapshot 4242 -o now.pb.gz --seconds 30",
+    .run = snapshot,
+};

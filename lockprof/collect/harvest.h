@@ -1,0 +1,31 @@
+/* Gathers the segments of one `lockprof run` into a profile, removing each once it has ended. */
+#ifndef LOCKPROF_COLLECT_HARVEST_H
+#define LOCKPROF_COLLECT_HARVEST_H
+
+#include "lockprof/collect/watch.h"
+#include "shim/contract/settings.h"
+
+struct harvest {
+    struct settings settings; /* with the runtime directory that the run really uses */
+    uint64_t run_token;
+    int claim_fd;
+    struct profile *profile;
+    struct symbols *symbols;
+    GHashTable *watches;   /* of live hosts, by path */
+    int32_t command_pid;   /* set by the caller */
+    bool entered_command;  /* the process with that id made a segment */
+    unsigned hosts;        /* how many were read */
+    unsigned hosts_living; /* of those, how many outlived the run */
+};
+
+/* If the runtime directory is of no use it takes another, and the profile says so. */
+void harvest_begin(struct harvest *harvest, const struct settings *settings);
+
+/* Reads ended hosts for a few milliseconds. Returns true if some are left for the next call. */
+bool harvest_gather(struct harvest *harvest);
+
+/* Reads all that is left. Hosts that still run keep their segments. */
+void harvest_finish(struct harvest *harvest);
+void harvest_clear(struct harvest *harvest);
+
+#endif

@@ -1,0 +1,119 @@
+#include "lockprof/collect/lock_name.h"
+
+#include "lockprof/base/names.h"
+#include "lockprof/base/text.h"
+
+#include <inttypes.h>
+
+#define FUNCTION_COLUMNS 60
+
+static const char *file_name_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* "libapp.so+0x4040", for an address that is in a module. */
+static char *place_of(const struct translator *translator, segment_address address)
+{
+    const char *path = translator->copy->modules[address >> SEGMENT_OFFSET_BITS].path;
+    return g_strdup_printf("%s+0x%" PRIx64, file_name_of(path), segment_address_offset(address));
+}
+
+static char *site_name(struct translator *translator, const struct profile_frame *frame,
+                       segment_address address)
+{
+    g_autofree char *clean = text_clean(frame->function);
+    if (strstr(clean, "+0x"))
+        return g_steal_pointer(&clean);
+    g_autofree char *function = name_fit(clean, FUNCTION_COLUMNS);
+    if (frame->line > 0 && frame->file && frame->file[0])
+        return g_strdup_printf("%s (%s:%u)", function, file_name_of(frame->file), frame->line);
+    struct module *module = translator_module(translator, address);
+    return g_strdup_printf("%s+0x%" PRIx64, function,
+                           module_offset_in_function(module, segment_address_offset(address)));
+}
+
+/* By the innermost frame that is not plumbing; if all are, by the outermost. */
+static char *class_name(struct translator *translator, const struct segment_stack *stack)
+{
+    const struct profile_frame *chosen = NULL;
+    segment_address chosen_address = 0;
+    for (uint32_t depth = 0; depth < stack->depth; depth++) {
+        segment_address address = translator->copy->frames[stack->first_frame + depth];
+        struct module *module = translator_module(translator, address);
+        size_t count = 0;
+        const struct profile_frame *frames =
+            module ? module_frames(module, segment_address_offset(address), &count) : NULL;
+        while (count-- > 0) {
+            chosen = &frames[count];
+            chosen_address = address;
+            if (!name_is_lock_plumbing(chosen->function))
+                return site_name(translator, chosen, address);
+        }
+    }
+    return chosen ? site_name(translator, chosen, chosen_address) : g_strdup(NAME_UNKNOWN);
+}
+
+/* The symbol of a global lock, or NULL for any other lock. */
+static const char *symbol_of(struct translator *translator, const struct segment_lock *lock)
+{
+    struct module *module =
+        lock->origin == ORIGIN_GLOBAL ? translator_module(translator, lock->address) : NULL;
+    return module ? module_lock_name(module, segment_address_offset(lock->address)) : NULL;
+}
+
+/* A library that is loaded twice has two records, but its locks are the same locks. */
+static bool same_place(const struct translator *translator, segment_address a, segment_address b)
+{
+    return segment_address_offset(a) == segment_address_offset(b) &&
+           translator->modules[a >> SEGMENT_OFFSET_BITS] ==
+               translator->modules[b >> SEGMENT_OFFSET_BITS];
+}
+
+/* Names every global at once: those that share a symbol get their places too, to keep apart. */
+static void name_globals(struct translator *translator)
+{
+    g_autoptr(GHashTable) first_with = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) shared = g_hash_table_new(g_str_hash, g_str_equal);
+    struct segment_lock *locks = translator->copy->locks;
+    uint32_t count = translator->copy->header.counts[TABLE_LOCKS];
+    for (uint32_t i = 0; i < count; i++) {
+        char *symbol = (char *)symbol_of(translator, &locks[i]);
+        const struct segment_lock *first = symbol ? g_hash_table_lookup(first_with, symbol) : NULL;
+        if (first && !same_place(translator, first->address, locks[i].address))
+            g_hash_table_add(shared, symbol);
+        else if (symbol)
+            g_hash_table_insert(first_with, symbol, &locks[i]);
+    }
+
+    char **names = (char **)translator->names->locks->pdata;
+    for (uint32_t i = 0; i < count; i++) {
+        const char *symbol = names[i] ? NULL : symbol_of(translator, &locks[i]);
+        if (!symbol)
+            continue;
+        g_autofree char *place = place_of(translator, locks[i].address);
+        names[i] = g_hash_table_contains(shared, symbol) ? g_strdup_printf("%s (%s)", symbol, place)
+                                                         : g_strdup(symbol);
+    }
+}
+
+const char *lock_name(struct translator *translator, uint32_t index)
+{
+    const struct segment_copy *copy = translator->copy;
+    const struct segment_lock *lock = &copy->locks[index];
+    if (lock->origin == ORIGIN_OTHER)
+        return NAME_OTHER;
+    if (lock->origin == ORIGIN_NAMED)
+        return lock->name[0] ? lock->name : NAME_UNKNOWN;
+
+    GPtrArray *names = translator->names->locks;
+    if (names->len < copy->header.counts[TABLE_LOCKS])
+        g_ptr_array_set_size(names, (gint)copy->header.counts[TABLE_LOCKS]);
+    if (!names->pdata[index] && symbol_of(translator, lock))
+        name_globals(translator);
+    if (!names->pdata[index])
+        names->pdata[index] = lock->stack == 0 ? g_strdup(NAME_OTHER)
+                                               : class_name(translator, &copy->stacks[lock->stack]);
+    return names->pdata[index];
+}

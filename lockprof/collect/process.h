@@ -1,0 +1,29 @@
+/* What /proc says about a live host. A `pid` here is an id in this pid namespace. */
+#ifndef LOCKPROF_COLLECT_PROCESS_H
+#define LOCKPROF_COLLECT_PROCESS_H
+
+#include "shim/contract/runtime_dir.h"
+
+#include <glib.h>
+
+/* Where a process has its own segment. */
+struct process_mapping {
+    char *path; /* as the process's mount namespace has it; free it with g_free */
+    struct segment_name name;
+    uint64_t start;
+    uint64_t end;
+};
+
+/* Returns 0; ENOENT if there is no such process; ESRCH if it has no segment; or EACCES. */
+int process_find_mapping(int32_t pid, struct process_mapping *mapping);
+
+/* The process that has this segment and knows itself as `own_pid`, or 0. */
+int32_t process_find_host(int32_t own_pid, uint64_t segment_id);
+
+/* The name of the thread that its process knows as `own_tid`, or NULL. Free it with g_free. */
+char *process_thread_name(int32_t pid, int32_t own_pid, int32_t own_tid);
+
+/* Whether its monotonic clock is this process's too. */
+bool process_shares_clock(int32_t pid);
+
+#endif

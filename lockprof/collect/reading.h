@@ -1,0 +1,44 @@
+/*
+ * One read of a segment: what its copy holds beyond the mark goes into the profile, and the mark
+ * moves up. The steps run in the order in which they are declared.
+ */
+#ifndef LOCKPROF_COLLECT_READING_H
+#define LOCKPROF_COLLECT_READING_H
+
+#include "lockprof/collect/mark.h"
+#include "lockprof/collect/translator.h"
+
+/* What one lock of the segment gained. */
+struct lock_gain {
+    struct estimate wait_ns; /* 0 for idle kinds */
+    int64_t measured_blame_ns;
+    int64_t samples;
+    bool has_rows;
+};
+
+struct reading {
+    struct segment_copy *copy;
+    struct mark *mark;
+    struct profile *profile; /* NULL only moves the mark */
+    struct translator translator;
+    struct lock_gain *gains; /* by segment index */
+    struct process_totals before;
+    int64_t epoch_ns; /* when the host started, in Unix time */
+    int64_t until_ns; /* the end of this read, since then */
+    bool host_alive;
+};
+
+void reading_add_rows(struct reading *reading);
+void reading_add_locks(struct reading *reading);
+void reading_add_process(struct reading *reading);
+void reading_add_timeline(struct reading *reading);
+void reading_add_waits(struct reading *reading);
+
+/* From times since the host started. */
+static inline struct span reading_span(const struct reading *reading, int64_t from_ns,
+                                       int64_t until_ns)
+{
+    return (struct span){reading->epoch_ns + from_ns, MAX(until_ns - from_ns, 0)};
+}
+
+#endif

@@ -1,0 +1,108 @@
+#include "lockprof/collect/reading.h"
+
+struct histogram_gain {
+    int64_t weights[HISTOGRAM_BUCKETS];
+    int64_t longest_ns;
+    bool any;
+};
+
+/* If the record was set before this read, all that is known is the highest bucket that gained. */
+static void take_histogram(struct reading *reading, uint32_t index, int64_t *seen_longest_ns,
+                           int64_t longest_ns, struct histogram_gain *gain)
+{
+    *gain = (struct histogram_gain){0};
+    int64_t *seen = mark_record(reading->mark, MARK_HISTOGRAMS, index);
+    for (unsigned bucket = 0; index != 0 && bucket < HISTOGRAM_BUCKETS; bucket++) {
+        double total = reading->copy->histograms[index].weights[bucket];
+        gain->weights[bucket] = mark_advance_real(&seen[bucket], total);
+        if (gain->weights[bucket] > 0) {
+            gain->longest_ns = MIN((int64_t)histogram_bucket_start_ns(bucket), longest_ns);
+            gain->any = true;
+        }
+    }
+    if (mark_advance(seen_longest_ns, longest_ns) > 0) {
+        gain->longest_ns = longest_ns;
+        gain->any = true;
+    }
+}
+
+static void add_histogram(struct histogram *histogram, const struct histogram_gain *gain)
+{
+    for (unsigned bucket = 0; gain->any && bucket < HISTOGRAM_BUCKETS; bucket++)
+        histogram_add(histogram, bucket, gain->weights[bucket]);
+    histogram->longest_ns = MAX(histogram->longest_ns, gain->longest_ns);
+}
+
+static int64_t take_hottest_wait_ns(struct lock_totals *seen, const struct segment_lock *record)
+{
+    if (seen->hottest_instance != record->hottest_instance)
+        seen->hottest_wait_ns = 0;
+    seen->hottest_instance = record->hottest_instance;
+    return mark_advance_real(&seen->hottest_wait_ns, record->hottest_wait_ns);
+}
+
+static void add_hottest(struct profile_lock *lock, uint64_t instance, int64_t wait_ns)
+{
+    if (instance == lock->hottest_instance) {
+        lock->hottest_wait_ns = add_saturating(lock->hottest_wait_ns, wait_ns);
+    } else if (wait_ns > lock->hottest_wait_ns) {
+        lock->hottest_instance = instance;
+        lock->hottest_wait_ns = wait_ns;
+    }
+}
+
+/* Exact counters compare with the estimates only if they were on for all of this read. */
+static bool take_exactness(struct reading *reading)
+{
+    const struct segment_header *header = &reading->copy->header;
+    const struct segment_control *control = &header->control;
+    bool on = control->tunables.exact_counters && control->adopted == control->sequence;
+    int64_t sequence = on ? 1 + (int64_t)control->sequence : 0;
+    reading->mark->totals.exact_sequence = sequence;
+    return (header->flags & SEGMENT_EXACT_THROUGHOUT) ||
+           (on && reading->before.exact_sequence == sequence);
+}
+
+static void add_lock(struct reading *reading, uint32_t index, bool exact)
+{
+    const struct segment_lock *record = &reading->copy->locks[index];
+    const struct lock_gain *gain = &reading->gains[index];
+    struct lock_totals *seen = mark_record(reading->mark, MARK_LOCKS, index);
+    struct histogram_gain wait, hold;
+    take_histogram(reading, record->wait_histogram, &seen->longest_wait_ns,
+                   (int64_t)record->longest_wait_ns, &wait);
+    take_histogram(reading, record->hold_histogram, &seen->longest_hold_ns,
+                   (int64_t)record->longest_hold_ns, &hold);
+    int64_t hottest_wait_ns = take_hottest_wait_ns(seen, record);
+    int64_t contentions =
+        mark_advance(&seen->exact_contentions, (int64_t)record->exact_contentions);
+    int64_t wait_ns = mark_advance(&seen->exact_wait_ns, (int64_t)record->exact_wait_ns);
+    bool more_instances = seen->instances > 0 && (int64_t)record->instances > seen->instances;
+    if (!reading->profile ||
+        !(gain->has_rows || wait.any || hold.any || contentions || wait_ns || more_instances))
+        return;
+
+    uint32_t id = translate_lock(&reading->translator, index);
+    struct profile_lock *lock = profile_lock_at(reading->profile, id);
+    /* Instances are counted when a profile first shows their lock, so a window has them too. */
+    int64_t instances = mark_advance(&seen->instances, (int64_t)record->instances);
+    lock->instances = record->origin == ORIGIN_GLOBAL ? MAX(lock->instances, instances)
+                                                      : add_saturating(lock->instances, instances);
+    add_hottest(lock, record->hottest_instance, MIN(hottest_wait_ns, gain->wait_ns.value));
+    add_histogram(&lock->wait, &wait);
+    add_histogram(&lock->hold, &hold);
+    lock->measured_blame_ns = add_saturating(lock->measured_blame_ns, gain->measured_blame_ns);
+    lock->has_exact = exact && (lock->has_exact || lock->samples == 0);
+    lock->samples = add_saturating(lock->samples, gain->samples);
+    if (exact) {
+        lock->exact_contentions = add_saturating(lock->exact_contentions, contentions);
+        lock->exact_wait_ns = add_saturating(lock->exact_wait_ns, wait_ns);
+    }
+}
+
+void reading_add_locks(struct reading *reading)
+{
+    bool exact = take_exactness(reading);
+    for (uint32_t i = 0; i < reading->copy->header.counts[TABLE_LOCKS]; i++)
+        add_lock(reading, i, exact);
+}

@@ -1,0 +1,81 @@
+#include "lockprof/collect/reading.h"
+
+/* A script may start thousands of programs, each with other arguments. */
+#define COMMANDS_MAX 32
+
+static const struct {
+    enum segment_flag flag;
+    const char *note;
+} flag_notes[] = {
+    {SEGMENT_TRYLOCK_FIRST, "The tuned fast path was off, so each lock call cost a little more."},
+    {SEGMENT_UNFIT_CLOCK,
+     "The clock was too coarse to steer by: the sampler fell back to fixed, and short times are "
+     "rough."},
+    {SEGMENT_NO_LOCK_STATE, "Some locks had no room for sampler state, and fell back to the fixed "
+                            "rate; their estimates are unbiased but less precise."},
+    {SEGMENT_NO_SPACE, "The runtime directory was full, so some samples lost their detail and "
+                       "count under [other]."},
+    {SEGMENT_CONFINED, "The process installed a seccomp filter; children that it forked after "
+                       "that were not profiled."},
+    {SEGMENT_STOPPED, "The process forbade reading the clock; nothing after that was profiled."},
+    {SEGMENT_UNTIMED_HOLDS, "Some holds were not timed: their lock was released by another "
+                            "thread, or too many were held at once."},
+    {SEGMENT_WAS_DISABLED, "Profiling was switched off for some or all of the process's life."},
+};
+
+static void add_notes(struct reading *reading, int64_t overflowed_samples)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(flag_notes); i++)
+        if (reading->copy->header.flags & flag_notes[i].flag)
+            profile_add_note(reading->profile, "%s", flag_notes[i].note);
+    if (overflowed_samples > 0)
+        profile_add_note(reading->profile,
+                         "A table was full: some samples lost their lock, stack, thread or labels "
+                         "and count under [other]. Totals are whole.");
+}
+
+static void add_identity(struct profile *profile, const struct segment_header *header)
+{
+    if (profile->commands->len < COMMANDS_MAX)
+        profile_add_command(profile, header->command);
+    profile->used_locks |= (header->flags & SEGMENT_USED_LOCKS) != 0;
+
+    const char *policy = lockprof_policy_name(header->policy);
+    if (policy) {
+        bool differs = profile->sampler[0] && strcmp(profile->sampler, policy) != 0;
+        profile->sampler = profile_intern_string(profile, differs ? "mixed" : policy);
+    }
+    double target_pct = header->control.tunables.sampler.target_pct;
+    if (target_pct > 0 && target_pct <= 100)
+        profile->target_overhead_pct = target_pct;
+}
+
+static void add_to(int64_t *sum, int64_t part)
+{
+    *sum = add_saturating(*sum, part);
+}
+
+void reading_add_process(struct reading *reading)
+{
+    const struct segment_header *header = &reading->copy->header;
+    struct process_totals *seen = &reading->mark->totals;
+    struct profile_cost unwanted = {0};
+    struct profile_cost *cost = reading->profile ? &reading->profile->cost : &unwanted;
+    add_to(&cost->cpu_ns, mark_advance_real(&seen->cpu_ns, header->cost.cpu_ns));
+    add_to(&cost->budget_ns, mark_advance_real(&seen->budget_ns, header->cost.budget_ns));
+    add_to(&cost->overhead_ns, mark_advance_real(&seen->overhead_ns, header->cost.overhead_ns));
+    add_to(&cost->fast_path_ns, mark_advance_real(&seen->fast_path_ns, header->cost.fast_path_ns));
+    for (uint32_t i = 0; i < header->counts[TABLE_LOCKS]; i++)
+        add_to(&cost->samples, reading->gains[i].samples);
+    int64_t overflowed =
+        mark_advance(&seen->overflowed_samples, (int64_t)header->overflowed_samples);
+    add_to(&cost->overflowed_samples, overflowed);
+    seen->elapsed_ns = reading->until_ns;
+    if (!reading->profile)
+        return;
+
+    add_identity(reading->profile, header);
+    add_notes(reading, overflowed);
+    profile_add_span(reading->profile,
+                     reading_span(reading, reading->before.elapsed_ns, reading->until_ns));
+}

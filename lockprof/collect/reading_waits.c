@@ -1,0 +1,57 @@
+/* Single waits: the slowest that ended, and those still in progress. */
+#include "lockprof/collect/reading.h"
+
+static void add_exemplar(struct reading *reading, const struct segment_exemplar *exemplar)
+{
+    struct translator *translator = &reading->translator;
+    int64_t ended_ns = (int64_t)exemplar->ended_ns;
+    struct profile_wait wait = {
+        .key.lock = translate_lock(translator, exemplar->lock),
+        .key.stack = translate_stack(translator, exemplar->stack),
+        .key.thread = translate_thread(translator, exemplar->thread),
+        .key.labels = translate_label_text(translator, exemplar->labels, sizeof exemplar->labels),
+        .span = reading_span(reading, ended_ns - (int64_t)exemplar->wait_ns, ended_ns),
+        .trace_id = profile_intern_string(reading->profile, exemplar->trace_id),
+    };
+    wait.span.start_ns = MAX(wait.span.start_ns, 0);
+    g_array_append_val(reading->profile->exemplars, wait);
+}
+
+static void add_live_wait(struct reading *reading, const struct segment_waiter *waiter)
+{
+    struct translator *translator = &reading->translator;
+    int64_t since_ns =
+        (int64_t)waiter->since_ns - (int64_t)reading->copy->header.start_monotonic_ns;
+    struct profile_wait wait = {
+        .key.lock = translate_lock(translator, waiter->lock),
+        .key.stack = waiter->stack ? translate_stack(translator, waiter->stack)
+                                   : translate_site(translator, waiter->site),
+        .key.thread = waiter->thread ? translate_thread(translator, waiter->thread)
+                                     : translate_tid(translator, waiter->tid),
+        .key.labels = translate_labels(translator, waiter->labels),
+        .key.mode = waiter->mode,
+        .span = reading_span(reading, CLAMP(since_ns, 0, reading->until_ns), reading->until_ns),
+        .trace_id = profile_intern_string(reading->profile, ""),
+        .owner = translate_tid(translator, waiter->owner_tid),
+    };
+    g_array_append_val(reading->profile->live_waits, wait);
+    if (!reading->host_alive && !lock_kind_is_idle(reading->copy->locks[waiter->lock].kind))
+        profile_add_note(reading->profile, "The process ended with threads waiting for a lock; "
+                                           "those waits lasted at least as long as shown.");
+}
+
+void reading_add_waits(struct reading *reading)
+{
+    const struct segment_copy *copy = reading->copy;
+    for (size_t i = 0; i < SEGMENT_EXEMPLARS; i++) {
+        uint32_t *seen = &reading->mark->totals.exemplar_sequences[i];
+        if (copy->exemplars[i].wait_ns == 0 || copy->exemplars[i].sequence == *seen)
+            continue;
+        *seen = copy->exemplars[i].sequence;
+        if (reading->profile)
+            add_exemplar(reading, &copy->exemplars[i]);
+    }
+    for (uint32_t i = 0; reading->profile && i < copy->header.counts[TABLE_WAITERS]; i++)
+        if (copy->waiters[i].since_ns != 0)
+            add_live_wait(reading, &copy->waiters[i]);
+}

@@ -1,0 +1,289 @@
+#include "lockprof/collect/segment_copy.h"
+
+#define TIMELINE_TRIES 3
+#define VARIANCE_MAX 1e38
+
+#define END_STRING(array) ((array)[sizeof(array) - 1] = '\0')
+
+_Static_assert(offsetof(struct segment_copy, waiters) ==
+                   offsetof(struct segment_copy, tables[TABLE_WAITERS]),
+               "the named tables must be in the order of enum segment_table");
+
+static double within(struct segment_copy *copy, double value, double most)
+{
+    if (value >= 0 && value <= most)
+        return value;
+    copy->damaged = true;
+    return 0;
+}
+
+static void check_real(struct segment_copy *copy, double *value)
+{
+    *value = within(copy, *value, COPY_VALUE_MAX);
+}
+
+static void check_whole(struct segment_copy *copy, uint64_t *value)
+{
+    if (*value > COPY_VALUE_MAX) {
+        copy->damaged = true;
+        *value = 0;
+    }
+}
+
+static uint32_t below(struct segment_copy *copy, uint32_t value, uint32_t limit)
+{
+    copy->damaged |= value >= limit;
+    return value < limit ? value : 0;
+}
+
+static uint16_t index_in(struct segment_copy *copy, uint32_t index, enum segment_table table)
+{
+    return (uint16_t)below(copy, index, copy->header.counts[table]);
+}
+
+static void check_cost(struct segment_copy *copy, struct segment_cost *cost)
+{
+    check_real(copy, &cost->cpu_ns);
+    check_real(copy, &cost->budget_ns);
+    check_real(copy, &cost->overhead_ns);
+    check_real(copy, &cost->fast_path_ns);
+}
+
+static bool read_header(struct segment_copy *copy)
+{
+    struct segment_header *header = &copy->header;
+    if (!segment_file_read_header(copy->file, header))
+        return false;
+    for (int table = 0; table < TABLE_COUNT; table++)
+        header->counts[table] = CLAMP(header->counts[table], 1, segment_tables[table].capacity);
+    check_whole(copy, &header->start_unix_ns);
+    check_whole(copy, &header->start_monotonic_ns);
+    check_whole(copy, &header->last_active_ns);
+    check_whole(copy, &header->overflowed_samples);
+    check_real(copy, &header->multiplier);
+    check_cost(copy, &header->cost);
+    END_STRING(header->command);
+    return true;
+}
+
+/* A table that cannot be read is all zeros, which is safe. */
+static bool read_table(struct segment_copy *copy, enum segment_table table)
+{
+    const struct segment_table_layout *layout = &segment_tables[table];
+    size_t size = (size_t)copy->header.counts[table] * layout->record_size;
+    g_aligned_free(copy->tables[table]);
+    copy->tables[table] = g_aligned_alloc(1, size, 64);
+    if (segment_file_read(copy->file, layout->offset, copy->tables[table], size))
+        return true;
+    memset(copy->tables[table], 0, size);
+    copy->damaged = true;
+    return false;
+}
+
+/* Waiters and exemplars are rewritten in place, so only what two reads agree on is kept. */
+static bool read_waiters(struct segment_copy *copy)
+{
+    if (!read_table(copy, TABLE_WAITERS))
+        return false;
+    struct segment_waiter *first = g_steal_pointer(&copy->waiters);
+    bool read = read_table(copy, TABLE_WAITERS);
+    for (uint32_t i = 0; i < copy->header.counts[TABLE_WAITERS]; i++)
+        if (memcmp(&first[i], &copy->waiters[i], sizeof *first) != 0 || first[i].since_ns == 0)
+            copy->waiters[i] = (struct segment_waiter){0};
+    g_aligned_free(first);
+    return read;
+}
+
+static bool read_exemplars(struct segment_copy *copy)
+{
+    struct segment_exemplar first[SEGMENT_EXEMPLARS];
+    size_t offset = offsetof(struct segment, exemplars);
+    if (!segment_file_read(copy->file, offset, first, sizeof first) ||
+        !segment_file_read(copy->file, offset, copy->exemplars, sizeof first))
+        return false;
+    for (size_t i = 0; i < SEGMENT_EXEMPLARS; i++)
+        if (first[i].sequence % 2 || memcmp(&first[i], &copy->exemplars[i], sizeof *first) != 0)
+            copy->exemplars[i] = (struct segment_exemplar){0};
+    return true;
+}
+
+static void check_estimate(struct segment_copy *copy, struct segment_estimate *estimate)
+{
+    check_real(copy, &estimate->value);
+    estimate->variance = within(copy, estimate->variance, VARIANCE_MAX);
+}
+
+/* Rows, waiters and exemplars all say which lock, thread and stack they are about. */
+#define CHECK_SUBJECT(copy, record)                                         \
+    do {                                                                    \
+        (record)->lock = index_in(copy, (record)->lock, TABLE_LOCKS);       \
+        (record)->thread = index_in(copy, (record)->thread, TABLE_THREADS); \
+        (record)->stack = index_in(copy, (record)->stack, TABLE_STACKS);    \
+    } while (0)
+
+static void check_row(struct segment_copy *copy, struct segment_row *row)
+{
+    if (!row->ready || below(copy, row->role, ROW_ROLE_COUNT) != row->role) {
+        *row = (struct segment_row){0};
+        return;
+    }
+    CHECK_SUBJECT(copy, row);
+    row->labels = index_in(copy, row->labels, TABLE_LABELS);
+    row->mode = below(copy, row->mode, LOCK_MODE_COUNT);
+    check_whole(copy, &row->samples);
+    check_estimate(copy, &row->count);
+    check_estimate(copy, &row->time_ns);
+}
+
+static void check_waiter(struct segment_copy *copy, struct segment_waiter *waiter)
+{
+    CHECK_SUBJECT(copy, waiter);
+    waiter->labels = index_in(copy, waiter->labels, TABLE_LABELS);
+    waiter->mode = below(copy, waiter->mode, LOCK_MODE_COUNT);
+    check_whole(copy, &waiter->since_ns);
+}
+
+static void check_exemplar(struct segment_copy *copy, struct segment_exemplar *exemplar)
+{
+    CHECK_SUBJECT(copy, exemplar);
+    check_whole(copy, &exemplar->wait_ns);
+    check_whole(copy, &exemplar->ended_ns);
+    END_STRING(exemplar->labels);
+    END_STRING(exemplar->trace_id);
+}
+
+/* These may be newer than the header that was read, so an index past its count is no damage. */
+static uint16_t known_index(const struct segment_copy *copy, uint32_t index,
+                            enum segment_table table)
+{
+    return index < copy->header.counts[table] ? (uint16_t)index : 0;
+}
+
+static void check_lock(struct segment_copy *copy, struct segment_lock *lock)
+{
+    if (!lock->ready)
+        lock->origin = ORIGIN_OTHER;
+    lock->kind = below(copy, lock->kind, LOCK_KIND_COUNT);
+    lock->origin = below(copy, lock->origin, ORIGIN_NAMED + 1);
+    lock->stack = known_index(copy, lock->stack, TABLE_STACKS);
+    lock->wait_histogram = known_index(copy, lock->wait_histogram, TABLE_HISTOGRAMS);
+    lock->hold_histogram = known_index(copy, lock->hold_histogram, TABLE_HISTOGRAMS);
+    lock->series = known_index(copy, lock->series, TABLE_SERIES);
+    lock->rate = (float)within(copy, lock->rate, 1);
+    check_whole(copy, &lock->instances);
+    check_real(copy, &lock->hottest_wait_ns);
+    check_whole(copy, &lock->longest_wait_ns);
+    check_whole(copy, &lock->longest_hold_ns);
+    check_whole(copy, &lock->exact_contentions);
+    check_whole(copy, &lock->exact_wait_ns);
+    END_STRING(lock->name);
+}
+
+static void check_changing_tables(struct segment_copy *copy)
+{
+    const uint32_t *counts = copy->header.counts;
+    for (uint32_t i = 0; i < counts[TABLE_ROWS]; i++)
+        check_row(copy, &copy->rows[i]);
+    for (uint32_t i = 0; i < counts[TABLE_WAITERS]; i++)
+        check_waiter(copy, &copy->waiters[i]);
+    for (uint32_t i = 0; i < SEGMENT_EXEMPLARS; i++)
+        check_exemplar(copy, &copy->exemplars[i]);
+    for (uint32_t i = 0; i < counts[TABLE_LOCKS]; i++)
+        check_lock(copy, &copy->locks[i]);
+    for (uint32_t i = 0; i < counts[TABLE_HISTOGRAMS]; i++)
+        for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
+            check_real(copy, &copy->histograms[i].weights[bucket]);
+}
+
+/* What refers is read before the counts of what it refers to, so that nothing dangles. */
+struct segment_copy *segment_copy_new(const struct segment_file *file)
+{
+    struct segment_copy *copy = g_new0(struct segment_copy, 1);
+    copy->file = file;
+    bool read = read_header(copy) && read_table(copy, TABLE_ROWS) && read_waiters(copy) &&
+                read_exemplars(copy);
+    uint32_t *counts = copy->header.counts;
+    uint32_t rows = counts[TABLE_ROWS], waiters = counts[TABLE_WAITERS];
+    if (!read || !read_header(copy) || !read_table(copy, TABLE_LOCKS) ||
+        !read_table(copy, TABLE_HISTOGRAMS)) {
+        segment_copy_free(copy);
+        return NULL;
+    }
+    counts[TABLE_ROWS] = rows;
+    counts[TABLE_WAITERS] = waiters;
+    check_changing_tables(copy);
+    return copy;
+}
+
+void segment_copy_free(struct segment_copy *copy)
+{
+    for (int table = 0; table < TABLE_COUNT; table++)
+        g_aligned_free(copy->tables[table]);
+    g_free(copy);
+}
+
+static void check_module(struct segment_copy *copy, struct segment_module *module)
+{
+    if (!module->ready)
+        *module = (struct segment_module){0};
+    module->build_id_size = below(copy, module->build_id_size, sizeof module->build_id + 1);
+    END_STRING(module->path);
+}
+
+static void check_stack(const struct segment_copy *copy, struct segment_stack *stack)
+{
+    if (!stack->ready || stack->depth > SEGMENT_MAX_FRAMES ||
+        (uint64_t)stack->first_frame + stack->depth > copy->header.counts[TABLE_FRAMES])
+        *stack = (struct segment_stack){0};
+}
+
+void segment_copy_add_names(struct segment_copy *copy)
+{
+    static const enum segment_table tables[] = {TABLE_STACKS, TABLE_FRAMES, TABLE_MODULES,
+                                                TABLE_THREADS, TABLE_LABELS};
+    if (copy->stacks)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        read_table(copy, tables[i]);
+    const uint32_t *counts = copy->header.counts;
+    for (uint32_t i = 0; i < counts[TABLE_MODULES]; i++)
+        check_module(copy, &copy->modules[i]);
+    for (uint32_t i = 0; i < counts[TABLE_STACKS]; i++)
+        check_stack(copy, &copy->stacks[i]);
+    for (uint32_t i = 0; i < counts[TABLE_THREADS]; i++) {
+        END_STRING(copy->threads[i].name);
+        copy->threads[i].tid = MAX(copy->threads[i].tid, 0);
+    }
+    for (uint32_t i = 0; i < counts[TABLE_LABELS]; i++)
+        END_STRING(copy->labels[i].text);
+}
+
+/* Returns the number of ticks, or -1 if the host was writing them. */
+static int read_timeline(struct segment_copy *copy)
+{
+    struct segment_header before, after;
+    bool steady = segment_file_read_header(copy->file, &before) &&
+                  before.timeline_sequence % 2 == 0 &&
+                  segment_file_read(copy->file, offsetof(struct segment, ticks), copy->ticks,
+                                    sizeof copy->ticks) &&
+                  read_table(copy, TABLE_SERIES) && segment_file_read_header(copy->file, &after) &&
+                  after.timeline_sequence == before.timeline_sequence;
+    return steady ? (int)below(copy, after.tick_count, SEGMENT_TICKS + 1) : -1;
+}
+
+void segment_copy_add_timeline(struct segment_copy *copy)
+{
+    int count = -1;
+    for (int i = 0; i < TIMELINE_TRIES && count < 0; i++)
+        count = read_timeline(copy);
+    copy->header.tick_count = (uint32_t)MAX(count, 0);
+    for (int tick = 0; tick < count; tick++) {
+        check_whole(copy, &copy->ticks[tick].at_ns);
+        check_cost(copy, &copy->ticks[tick].cost);
+        check_real(copy, &copy->ticks[tick].multiplier);
+        for (uint32_t i = 0; i < copy->header.counts[TABLE_SERIES]; i++) {
+            check_real(copy, &copy->series[i].wait_ns[tick]);
+            copy->series[i].rate[tick] = (float)within(copy, copy->series[i].rate[tick], 1);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+/*
+ * A private copy of a segment, made safe: every index in it is within its table, every string
+ * ends, and every number is finite, not negative and at most COPY_VALUE_MAX. A record that was
+ * unfinished or made no sense is zeroed or points at [other].
+ */
+#ifndef LOCKPROF_COLLECT_SEGMENT_COPY_H
+#define LOCKPROF_COLLECT_SEGMENT_COPY_H
+
+#include "lockprof/collect/segment_file.h"
+
+#define COPY_VALUE_MAX 4000000000000000000 /* two of them add without overflow */
+
+struct segment_copy {
+    const struct segment_file *file;
+    struct segment_header header; /* its counts are those of the tables below, and at least 1 */
+    struct segment_exemplar exemplars[SEGMENT_EXEMPLARS];
+    struct segment_tick ticks[SEGMENT_TICKS];
+    bool damaged; /* it held something that the shim never writes */
+    union {
+        void *tables[TABLE_COUNT];
+        struct {
+            struct segment_module *modules;
+            segment_address *frames;
+            struct segment_stack *stacks;
+            struct segment_lock *locks;
+            struct segment_thread *threads;
+            struct segment_labels *labels;
+            struct segment_row *rows;
+            struct segment_histogram *histograms;
+            struct segment_series *series;
+            struct segment_waiter *waiters;
+        };
+    };
+};
+
+/* Copies what changes: rows, locks, histograms, waiters and exemplars. NULL if it cannot. */
+struct segment_copy *segment_copy_new(const struct segment_file *file);
+void segment_copy_free(struct segment_copy *copy);
+
+/* Adds modules, frames, stacks, threads and labels, which an idle host's reader never needs. */
+void segment_copy_add_names(struct segment_copy *copy);
+
+/* Adds ticks and series, or sets header.tick_count to 0 if they will not hold still. */
+void segment_copy_add_timeline(struct segment_copy *copy);
+
+#endif

@@ -1,0 +1,193 @@
+#include "lockprof/collect/translator.h"
+
+#include "lockprof/collect/lock_name.h"
+#include "lockprof/collect/process.h"
+
+#define LABELS_OTHER 1
+
+void host_names_init(struct host_names *names, struct symbols *symbols)
+{
+    *names = (struct host_names){
+        .symbols = symbols,
+        .locks = g_ptr_array_new_with_free_func(g_free),
+        .threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
+}
+
+void host_names_clear(struct host_names *names)
+{
+    g_ptr_array_unref(names->locks);
+    g_hash_table_unref(names->threads);
+}
+
+void translator_clear(struct translator *translator)
+{
+    for (int table = 0; table < TABLE_COUNT; table++)
+        g_free(translator->known[table]);
+    if (translator->sites)
+        g_hash_table_unref(translator->sites);
+}
+
+typedef uint32_t translation(struct translator *translator, uint32_t index);
+
+static uint32_t translate_once(struct translator *translator, enum segment_table table,
+                               uint32_t index, translation *translate)
+{
+    segment_copy_add_names(translator->copy);
+    if (!translator->known[table])
+        translator->known[table] = g_new0(uint32_t, translator->copy->header.counts[table]);
+    if (translator->known[table][index] == 0)
+        translator->known[table][index] = 1 + translate(translator, index);
+    return translator->known[table][index] - 1;
+}
+
+struct module *translator_module(struct translator *translator, segment_address address)
+{
+    segment_copy_add_names(translator->copy);
+    uint64_t index = address >> SEGMENT_OFFSET_BITS;
+    if (index == 0 || index >= translator->copy->header.counts[TABLE_MODULES] ||
+        !translator->copy->modules[index].ready)
+        return NULL;
+    if (!translator->modules[index]) {
+        const struct segment_module *record = &translator->copy->modules[index];
+        struct module_identity identity = {record->path, record->build_id, record->build_id_size,
+                                           translator->names->pid};
+        translator->modules[index] = symbols_module(translator->names->symbols, &identity);
+        const char *problem = module_problem(translator->modules[index]);
+        if (problem)
+            profile_add_note(translator->profile, "%s", problem);
+    }
+    return translator->modules[index];
+}
+
+static void append_frame(struct translator *translator, GArray *path,
+                         const struct profile_frame *frame)
+{
+    uint32_t id = profile_intern_frame(translator->profile, frame);
+    g_array_append_val(path, id);
+}
+
+static uint32_t intern_addresses(struct translator *translator, const segment_address *leaf_first,
+                                 uint32_t depth, bool truncated)
+{
+    g_autoptr(GArray) path = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), depth + 1);
+    if (truncated)
+        append_frame(translator, path, &(struct profile_frame){.function = NAME_TRUNCATED});
+    while (depth-- > 0) {
+        struct module *module = translator_module(translator, leaf_first[depth]);
+        size_t count = 1;
+        const struct profile_frame *frames = &(struct profile_frame){.function = NAME_UNKNOWN};
+        if (module)
+            frames = module_frames(module, segment_address_offset(leaf_first[depth]), &count);
+        for (size_t i = 0; i < count; i++)
+            append_frame(translator, path, &frames[i]);
+    }
+    return profile_intern_stack(translator->profile, (const uint32_t *)(void *)path->data,
+                                path->len);
+}
+
+static uint32_t intern_stack(struct translator *translator, uint32_t index)
+{
+    const struct segment_stack *stack = &translator->copy->stacks[index];
+    if (index == 0 || stack->depth == 0)
+        return profile_intern_marker(translator->profile, index == 0 ? NAME_OTHER : NAME_UNKNOWN);
+    return intern_addresses(translator, &translator->copy->frames[stack->first_frame], stack->depth,
+                            stack->truncated);
+}
+
+uint32_t translate_stack(struct translator *translator, uint32_t stack)
+{
+    return translate_once(translator, TABLE_STACKS, stack, intern_stack);
+}
+
+uint32_t translate_site(struct translator *translator, segment_address return_address)
+{
+    if (return_address == 0)
+        return 0;
+    if (!translator->sites)
+        translator->sites = g_hash_table_new(NULL, NULL);
+    void *key = GSIZE_TO_POINTER(return_address);
+    uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(translator->sites, key));
+    if (known == 0) {
+        known = 1 + intern_addresses(translator, &return_address, 1, false);
+        g_hash_table_insert(translator->sites, key, GUINT_TO_POINTER(known));
+    }
+    return known - 1;
+}
+
+static uint32_t intern_lock(struct translator *translator, uint32_t index)
+{
+    return profile_intern_lock(translator->profile, lock_name(translator, index),
+                               translator->copy->locks[index].kind);
+}
+
+uint32_t translate_lock(struct translator *translator, uint32_t lock)
+{
+    return translate_once(translator, TABLE_LOCKS, lock, intern_lock);
+}
+
+/* /proc also knows of names given behind the shim's back. It is asked once for each name. */
+static uint32_t intern_named_thread(struct translator *translator, int32_t tid,
+                                    const char *recorded)
+{
+    struct host_names *names = translator->names;
+    g_autofree char *key = g_strdup_printf("%d %s", tid, recorded);
+    char *name = g_hash_table_lookup(names->threads, key);
+    if (!name && names->pid != 0 && g_hash_table_size(names->threads) < 2 * SEGMENT_THREADS) {
+        name = process_thread_name(names->pid, translator->copy->header.pid, tid);
+        name = name ? name : g_strdup(recorded);
+        g_hash_table_insert(names->threads, g_steal_pointer(&key), name);
+    }
+    return profile_intern_thread(translator->profile, name ? name : recorded, tid);
+}
+
+static uint32_t intern_thread(struct translator *translator, uint32_t index)
+{
+    const struct segment_thread *thread = &translator->copy->threads[index];
+    if (index == 0 || !thread->ready)
+        return profile_intern_thread(translator->profile, NAME_OTHER, 0);
+    return intern_named_thread(translator, thread->tid, thread->name);
+}
+
+uint32_t translate_thread(struct translator *translator, uint32_t thread)
+{
+    return translate_once(translator, TABLE_THREADS, thread, intern_thread);
+}
+
+uint32_t translate_tid(struct translator *translator, int32_t tid)
+{
+    if (tid <= 0)
+        return 0;
+    segment_copy_add_names(translator->copy);
+    for (uint32_t i = translator->copy->header.counts[TABLE_THREADS] - 1; i > 0; i--)
+        if (translator->copy->threads[i].tid == tid)
+            return translate_thread(translator, i);
+    return intern_named_thread(translator, tid, "");
+}
+
+/* `text` ends in a zero byte. */
+uint32_t translate_label_text(struct translator *translator, const char *text, size_t size)
+{
+    struct profile_label pairs[SEGMENT_LABEL_BYTES / 2];
+    uint32_t count = 0;
+    for (const char *end = text + size; text < end && *text && count < G_N_ELEMENTS(pairs);) {
+        const char *value = MIN(text + strlen(text) + 1, end - 1);
+        pairs[count++] = (struct profile_label){text, value};
+        text = value + strlen(value) + 1;
+    }
+    return profile_intern_labels(translator->profile, pairs, count);
+}
+
+static uint32_t intern_labels(struct translator *translator, uint32_t index)
+{
+    const struct segment_labels *labels = &translator->copy->labels[index];
+    if (index == LABELS_OTHER || !labels->ready)
+        return profile_intern_labels(translator->profile,
+                                     &(struct profile_label){NAME_OTHER, NAME_OTHER}, 1);
+    return translate_label_text(translator, labels->text, sizeof labels->text);
+}
+
+uint32_t translate_labels(struct translator *translator, uint32_t labels)
+{
+    return labels == 0 ? 0 : translate_once(translator, TABLE_LABELS, labels, intern_labels);
+}
