@@ -60,6 +60,7 @@ struct diff_lock {
     bool matters;            /* changed, and by enough to count in the overall verdict */
     bool hangs;              /* a wait after has not ended, and is far longer than any before */
     double impact_pct;       /* the wait it gained or lost, in percent of the worse side's total */
+    double share_pct;        /* its greater wait, on the same scale */
     struct diff_change wait; /* in the unit of the whole comparison */
     struct diff_change judged; /* what the verdict rests on: `wait`, unless `remark` says why not */
     const char *remark;        /* a sentence, or NULL */
@@ -79,7 +80,7 @@ struct diff {
     struct diff_change total;
     enum verdict total_verdict; /* of the sum alone: unchanged, better or worse */
     struct diff_side_summary sides[SIDE_COUNT];
-    GArray *locks;    /* struct diff_lock: those that matter first, then by size of change */
+    GArray *locks;    /* struct diff_lock: changes, greatest first; then the rest by wait */
     GPtrArray *notes; /* const char *: sentences on what limits the comparison */
     GStringChunk *strings;
 };

@@ -68,7 +68,7 @@ char *digest_stack(const struct profile *profile, uint32_t stack, int width)
             name_fit(profile_frame_at(profile, frames[depth])->function, width / 2);
         if (name_width(line->str) + 3 + name_width(caller) > width)
             break;
-        g_string_append_printf(line, " < %s", caller);
+        g_string_append_printf(line, " ← %s", caller);
     }
     return g_string_free(line, FALSE);
 }

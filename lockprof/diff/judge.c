@@ -154,6 +154,8 @@ static struct diff_lock judge_lock(const struct judge *judge, const struct pair 
 
     double impact = impact_ns(judge, pair, &lock.judged);
     lock.impact_pct = impact != 0 ? 100 * impact / judge->total_load_ns : 0;
+    double load = greater_load_ns(comparison, pair);
+    lock.share_pct = load > 0 ? 100 * load / judge->total_load_ns : 0;
     /* Sampling alone makes little-used locks come and go. */
     if ((!before || !after) && (lock.matters || fabs(impact) >= judge->least_load_ns)) {
         lock.verdict = after ? VERDICT_NEW : VERDICT_GONE;

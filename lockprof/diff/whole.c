@@ -26,8 +26,10 @@ static int compare_locks(const void *left, const void *right)
     const struct diff_lock *a = left, *b = right;
     int order = ORDER(b->hangs, a->hangs) ?: ORDER(b->matters, a->matters);
     order = order ?: ORDER(b->verdict != VERDICT_UNCHANGED, a->verdict != VERDICT_UNCHANGED);
-    order = order ?: ORDER(fabs(b->impact_pct), fabs(a->impact_pct));
-    return order ?: ORDER(b->wait.rate[AFTER], a->wait.rate[AFTER]) ?: strcmp(a->name, b->name);
+    if (!order && a->verdict != VERDICT_UNCHANGED)
+        order = ORDER(fabs(b->impact_pct), fabs(a->impact_pct));
+    order = order ?: ORDER(b->share_pct, a->share_pct);
+    return order ?: strcmp(a->name, b->name);
 }
 
 static struct movers find_movers(const struct diff *diff, bool worse)

@@ -62,7 +62,7 @@ char *diff_format_interval(const struct diff_change *change)
     if (change->rate[BEFORE] <= 0 || change->rate[AFTER] <= 0)
         return g_strdup("");
     if (isinf(change->high_pct))
-        return change->low_pct <= -100
+        return change->low_pct <= 0
                    ? g_strdup("too erratic")
                    : g_strdup_printf("%s or more", signed_percent(change->low_pct).text);
     return g_strdup_printf("%s to %s", signed_percent(change->low_pct).text,

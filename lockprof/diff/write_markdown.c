@@ -14,8 +14,10 @@ static void write_escaped(FILE *out, const char *text)
             *at == '_' && at > text && g_ascii_isalnum(at[-1]) && g_ascii_isalnum(at[1]);
         if (*at == '@') /* Outside code it would notify whoever has that name. */
             fputs("<code>@</code>", out);
-        else if (strchr("<>&|\\`*_[]~$#", *at) && !inside_word)
+        else if (strchr("<>&|\\`", *at))
             fprintf(out, "&#%d;", *at);
+        else if (strchr("*_[]~$#", *at) && !inside_word)
+            fprintf(out, "\\%c", *at);
         else
             fputc(*at, out);
     }

@@ -1,0 +1,263 @@
+#include "lockprof/top/monitor.h"
+
+#include "lockprof/profile/merge.h"
+#include "lockprof/symbols/symbols.h"
+
+#include <unistd.h>
+
+/* What one read of a process gained. */
+struct slice {
+    struct profile *profile;
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+static int64_t now_ns(void)
+{
+    return g_get_monotonic_time() * 1000;
+}
+
+static void slice_free(void *data)
+{
+    struct slice *slice = data;
+    profile_free(slice->profile);
+    g_free(slice);
+}
+
+static void set_recent(struct process *process, struct profile *recent)
+{
+    if (process->recent) {
+        summary_free(process->summary);
+        profile_free(process->recent);
+    }
+    process->recent = recent;
+    process->summary = recent ? summary_new(recent) : NULL;
+}
+
+static void process_free(void *data)
+{
+    struct process *process = data;
+    set_recent(process, NULL);
+    g_queue_clear_full(&process->slices, slice_free);
+    watch_close(process->watch);
+    g_free(process);
+}
+
+static bool is_watched(const struct monitor *monitor, const struct segment_info *info)
+{
+    for (unsigned i = 0; i < monitor->processes->len; i++) {
+        const struct process *process = monitor->processes->pdata[i];
+        if (watch_info(process->watch)->id == info->id)
+            return true;
+    }
+    return false;
+}
+
+/* A process younger than the window counts from its start; an older one's past is skipped. */
+static bool add_process(struct monitor *monitor, const struct segment_info *info, GError **error)
+{
+    struct watch *watch = watch_open(info, monitor->symbols, error);
+    if (!watch)
+        return false;
+    int64_t age_ns = g_get_real_time() * 1000 - info->start_unix_ns;
+    bool young = age_ns >= 0 && age_ns < monitor->window_ns;
+    if (!young && !watch_read(watch, NULL, error)) {
+        watch_close(watch);
+        return false;
+    }
+    struct process *process = g_new0(struct process, 1);
+    process->watch = watch;
+    process->read_at_ns = now_ns() - (young ? age_ns : 0);
+    set_recent(process, profile_new());
+    g_ptr_array_add(monitor->processes, process);
+    return true;
+}
+
+static void keep_problem(struct monitor *monitor, GError **cause)
+{
+    g_free(monitor->problem);
+    monitor->problem = g_strdup((*cause)->message);
+    g_clear_error(cause);
+}
+
+static bool find_all(struct monitor *monitor, GError **error)
+{
+    g_autoptr(GPtrArray) segments = segments_find_all(monitor->runtime_dir, error);
+    for (unsigned i = 0; segments && i < segments->len; i++) {
+        const struct segment_info *info = segments->pdata[i];
+        GError *cause = NULL;
+        if (info->alive && info->pid != getpid() && !is_watched(monitor, info) &&
+            !add_process(monitor, info, &cause))
+            keep_problem(monitor, &cause);
+    }
+    return segments != NULL;
+}
+
+/* Takes `info`, which is NULL if the search for it failed. */
+static bool follow(struct monitor *monitor, struct segment_info *info, GError **error)
+{
+    if (!info)
+        return false;
+    monitor->pid = info->pid;
+    bool found = info->alive ? add_process(monitor, info, error)
+                             : fail(error,
+                                    "process %d has ended; 'lockprof snapshot %d -o FILE' saves "
+                                    "its profile",
+                                    monitor->pid, monitor->pid);
+    segment_info_free(info);
+    return found;
+}
+
+static bool read_slice(struct process *process, GError **error)
+{
+    bool alive = watch_alive(process->watch);
+    if (!alive)
+        watch_saw_end(process->watch);
+    struct slice *slice = g_new(struct slice, 1);
+    *slice = (struct slice){profile_new(), process->read_at_ns, now_ns()};
+    if (!watch_read(process->watch, slice->profile, error)) {
+        slice_free(slice);
+        return false;
+    }
+    g_queue_push_tail(&process->slices, slice);
+    process->read_at_ns = slice->end_ns;
+    if (!alive)
+        process->ended_at_ns = slice->end_ns;
+    return true;
+}
+
+/* A slice leaves once most of it lies before the window; the newest always stays. */
+static void slide_window(struct process *process, int64_t window_ns)
+{
+    struct slice *oldest;
+    while (oldest = g_queue_peek_head(&process->slices),
+           process->slices.length > 1 &&
+               (oldest->start_ns + oldest->end_ns) / 2 < process->read_at_ns - window_ns)
+        slice_free(g_queue_pop_head(&process->slices));
+    process->covered_ns = process->read_at_ns - oldest->start_ns;
+
+    struct profile *recent = profile_new();
+    for (GList *link = process->slices.head; link; link = link->next) {
+        struct profile *part = ((struct slice *)link->data)->profile;
+        if (link->next || process->ended_at_ns)
+            g_array_set_size(part->live_waits, 0);
+        profile_merge(recent, part);
+    }
+    profile_sort_waits(recent);
+    set_recent(process, recent);
+}
+
+double process_rate(const struct process *process, double amount)
+{
+    return process->covered_ns > 0 ? amount * 1e9 / (double)process->covered_ns : 0;
+}
+
+static void list_locks(GArray *locks, const struct process *process)
+{
+    const struct profile *recent = process->recent;
+    g_autofree struct hot_lock *all = g_new0(struct hot_lock, recent->locks->len + 1);
+    for (unsigned i = 0; i < process->summary->locks->len; i++) {
+        const struct group *group = group_at(process->summary->locks, i);
+        all[group->key.lock].process = process;
+        memcpy(all[group->key.lock].metrics, group->metrics, sizeof group->metrics);
+    }
+    for (unsigned i = 0; i < recent->live_waits->len; i++) {
+        const struct profile_wait *wait =
+            &g_array_index(recent->live_waits, struct profile_wait, i);
+        if (lock_kind_is_idle(profile_lock_at(recent, wait->key.lock)->kind))
+            continue;
+        struct hot_lock *lock = &all[wait->key.lock];
+        lock->process = process;
+        lock->waiting++;
+        estimate_add(&lock->metrics[METRIC_WAIT_NS],
+                     (struct estimate){MIN(wait->span.duration_ns, process->covered_ns), 0});
+    }
+    for (uint32_t i = 0; i < recent->locks->len; i++) {
+        all[i].lock = i;
+        if (all[i].process)
+            g_array_append_val(locks, all[i]);
+    }
+}
+
+const char *hot_lock_name(const struct hot_lock *lock)
+{
+    return profile_lock_at(lock->process->recent, lock->lock)->name;
+}
+
+static int compare_heat(const void *left, const void *right)
+{
+    const struct hot_lock *a = left, *b = right;
+    double more = process_rate(b->process, (double)b->metrics[METRIC_WAIT_NS].value) -
+                  process_rate(a->process, (double)a->metrics[METRIC_WAIT_NS].value);
+    if (more != 0)
+        return more > 0 ? 1 : -1;
+    return strcmp(hot_lock_name(a), hot_lock_name(b));
+}
+
+/* Among many, a process that has ended stays for the length of the window. */
+static bool poll_process(struct monitor *monitor, struct process *process, GError **error)
+{
+    if (process->ended_at_ns)
+        return monitor->pid || now_ns() - process->ended_at_ns < monitor->window_ns;
+    if (!read_slice(process, error))
+        return false;
+    slide_window(process, monitor->window_ns);
+    return true;
+}
+
+bool monitor_poll(struct monitor *monitor, GError **error)
+{
+    g_array_set_size(monitor->locks, 0);
+    g_clear_pointer(&monitor->problem, g_free);
+    for (unsigned i = monitor->processes->len; i-- > 0;) {
+        GError *cause = NULL;
+        if (!poll_process(monitor, monitor->processes->pdata[i], monitor->pid ? error : &cause)) {
+            if (monitor->pid)
+                return false;
+            g_ptr_array_remove_index(monitor->processes, i);
+            symbols_trim(monitor->symbols);
+        }
+        if (cause)
+            keep_problem(monitor, &cause);
+    }
+    /* After an exec the same process goes on in a new segment. */
+    if (monitor_ended(monitor) &&
+        follow(monitor, segments_find_pid(monitor->runtime_dir, monitor->pid, NULL), NULL))
+        g_ptr_array_remove_index(monitor->processes, 0);
+    if (!monitor->pid && !find_all(monitor, error))
+        return false;
+    for (unsigned i = 0; i < monitor->processes->len; i++)
+        list_locks(monitor->locks, monitor->processes->pdata[i]);
+    g_array_sort(monitor->locks, compare_heat);
+    return true;
+}
+
+bool monitor_ended(const struct monitor *monitor)
+{
+    return monitor->pid && ((const struct process *)monitor->processes->pdata[0])->ended_at_ns;
+}
+
+struct monitor *monitor_new(const char *runtime_dir, const char *operand, int64_t window_ns,
+                            GError **error)
+{
+    struct monitor *monitor = g_new(struct monitor, 1);
+    *monitor = (struct monitor){.runtime_dir = runtime_dir,
+                                .window_ns = window_ns,
+                                .symbols = symbols_new(),
+                                .processes = g_ptr_array_new_with_free_func(process_free),
+                                .locks = g_array_new(FALSE, FALSE, sizeof(struct hot_lock))};
+    if (operand ? follow(monitor, segments_find_operand(runtime_dir, operand, error), error)
+                : find_all(monitor, error))
+        return monitor;
+    monitor_free(monitor);
+    return NULL;
+}
+
+void monitor_free(struct monitor *monitor)
+{
+    g_array_unref(monitor->locks);
+    g_ptr_array_unref(monitor->processes);
+    symbols_free(monitor->symbols);
+    g_free(monitor->problem);
+    g_free(monitor);
+}

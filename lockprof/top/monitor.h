@@ -1,0 +1,58 @@
+/* What the profiled processes did over the last seconds. */
+#ifndef LOCKPROF_TOP_MONITOR_H
+#define LOCKPROF_TOP_MONITOR_H
+
+#include "lockprof/base/error.h"
+#include "lockprof/collect/watch.h"
+#include "lockprof/profile/summary.h"
+
+struct process {
+    struct watch *watch;
+    GQueue slices; /* the reads that are still within the window, oldest first */
+    int64_t read_at_ns;
+    int64_t ended_at_ns;    /* 0 while it runs */
+    struct profile *recent; /* the sum of the slices, with the waits now in progress */
+    struct summary *summary;
+    int64_t covered_ns;
+};
+
+/* One lock of one process. */
+struct hot_lock {
+    const struct process *process;
+    uint32_t lock;
+    struct estimate metrics[METRIC_COUNT]; /* its wait includes the waits in progress */
+    unsigned waiting;
+};
+
+struct monitor {
+    const char *runtime_dir;
+    int32_t pid; /* 0 for every process */
+    int64_t window_ns;
+    struct symbols *symbols;
+    GPtrArray *processes; /* struct process */
+    GArray *locks;        /* struct hot_lock, most waited for first */
+    char *problem;        /* why the last poll left a process out, or NULL */
+};
+
+/*
+ * `operand` names one process as a user would, or is NULL for all. What happened before this call
+ * is left out, unless a process is younger than the window.
+ */
+struct monitor *monitor_new(const char *runtime_dir, const char *operand, int64_t window_ns,
+                            GError **error);
+void monitor_free(struct monitor *monitor);
+
+/* Moves the window up to now. Pointers into `processes` and `locks` hold until the next poll. */
+bool monitor_poll(struct monitor *monitor, GError **error);
+
+/* Whether the one process asked for has ended. Its last figures then stay. */
+bool monitor_ended(const struct monitor *monitor);
+
+/* `amount` over the seconds that the process's window covers. */
+double process_rate(const struct process *process, double amount);
+
+const char *hot_lock_name(const struct hot_lock *lock);
+
+#define hot_lock_at(monitor, i) (&g_array_index((monitor)->locks, struct hot_lock, i))
+
+#endif

@@ -1,0 +1,260 @@
+#include "lockprof/top/view.h"
+
+#include "lockprof/base/names.h"
+#include "lockprof/base/text.h"
+#include "lockprof/base/units.h"
+
+enum {
+    LEAST_NAME_COLUMNS = 16,
+    FIGURE_COLUMNS = 46,
+    PID_COLUMNS = 8,
+    LEAST_HOLDER_COLUMNS = 14,
+    MOST_STACKS = 10,
+    STACK_INDENT = 23,
+};
+
+static void line_clear(void *line)
+{
+    g_free(((struct line *)line)->text);
+}
+
+struct view view_new(int width)
+{
+    struct view view = {width, g_array_new(FALSE, FALSE, sizeof(struct line))};
+    g_array_set_clear_func(view.lines, line_clear);
+    return view;
+}
+
+void view_clear(struct view *view)
+{
+    g_array_unref(view->lines);
+}
+
+void view_add(struct view *view, enum style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct line line = {g_strchomp(text_clean(raw)), style};
+    char *end = line.text;
+    for (int room = view->width; *end; end = g_utf8_next_char(end)) {
+        gunichar character = g_utf8_get_char(end);
+        room -= g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
+        if (room < 0)
+            break;
+    }
+    *end = '\0';
+    g_array_append_val(view->lines, line);
+}
+
+static int32_t pid_of(const struct process *process)
+{
+    return watch_info(process->watch)->pid;
+}
+
+static void add_title(struct view *view, const struct monitor *monitor)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *clock = g_date_time_format(now, "%T");
+    unsigned count = monitor->processes->len;
+    const struct process *first = count ? monitor->processes->pdata[0] : NULL;
+    if (count == 1)
+        view_add(view, first->ended_at_ns ? STYLE_ALARM : STYLE_STRONG, "%s  process %d%s: %s",
+                 clock, pid_of(first), first->ended_at_ns ? " has ended" : "",
+                 watch_info(first->watch)->command);
+    else if (count)
+        view_add(view, STYLE_STRONG, "%s  %u profiled processes", clock, count);
+    else
+        view_add(view, STYLE_STRONG,
+                 "%s  no profiled process is running; start one with 'lockprof run'", clock);
+}
+
+void view_add_status(struct view *view, const struct monitor *monitor)
+{
+    add_title(view, monitor);
+    double wait_ns = 0, overhead_ns = 0, budget_ns = 0, samples = 0;
+    int64_t covered_ns = 0;
+    for (unsigned i = 0; i < monitor->processes->len; i++) {
+        const struct process *process = monitor->processes->pdata[i];
+        overhead_ns += (double)process->recent->cost.overhead_ns;
+        budget_ns += (double)process->recent->cost.budget_ns;
+        samples += process_rate(process, (double)process->recent->cost.samples);
+        covered_ns = MAX(covered_ns, process->covered_ns);
+    }
+    for (unsigned i = 0; i < monitor->locks->len; i++) {
+        const struct hot_lock *lock = hot_lock_at(monitor, i);
+        wait_ns += process_rate(lock->process, (double)lock->metrics[METRIC_WAIT_NS].value);
+    }
+    if (covered_ns)
+        view_add(view, STYLE_PLAIN, "last %s: wait %s/s, overhead %s, %s samples/s",
+                 human_duration((double)covered_ns).text, human_duration(wait_ns).text,
+                 human_share(overhead_ns, budget_ns).text, human_count(samples).text);
+    else
+        view_add(view, STYLE_PLAIN, "%s", monitor->processes->len ? "collecting..." : "");
+    if (monitor->problem)
+        view_add(view, STYLE_ALARM, "%s", monitor->problem);
+}
+
+static const char *site_name(const struct profile *profile, uint32_t stack)
+{
+    const struct profile_frame *site = stack_site(profile, stack);
+    return site ? site->function : NAME_UNKNOWN;
+}
+
+static char *top_holder(const struct hot_lock *lock, int width)
+{
+    g_autoptr(GArray) holders =
+        summary_rank(lock->process->summary, lock->lock, BY_SITE, METRIC_BLAME_NS);
+    if (!holders->len || !group_at(holders, 0)->metrics[METRIC_BLAME_NS].value)
+        return g_strdup("");
+    return name_fit(site_name(lock->process->recent, group_at(holders, 0)->key.stack), width);
+}
+
+static struct human rate_of(const struct hot_lock *lock, enum metric metric)
+{
+    double rate = process_rate(lock->process, (double)lock->metrics[metric].value);
+    return metric == METRIC_WAIT_NS ? human_duration(rate) : human_count(rate);
+}
+
+static struct human wait_error(const struct hot_lock *lock)
+{
+    struct estimate wait = lock->metrics[METRIC_WAIT_NS];
+    return human_error((double)wait.value, estimate_error(wait));
+}
+
+void view_add_locks(struct view *view, const struct monitor *monitor, unsigned first,
+                    unsigned count, unsigned selected)
+{
+    int room = view->width - FIGURE_COLUMNS - (monitor->pid ? 0 : PID_COLUMNS);
+    int holder_width = room * 2 / 5 >= LEAST_HOLDER_COLUMNS ? room * 2 / 5 : 0;
+    int name_columns = MAX(room - holder_width, LEAST_NAME_COLUMNS);
+    view_add(view, STYLE_HEADING, "%s%-*s %9s %-7s %8s %8s %7s  %s", monitor->pid ? "" : "    pid ",
+             name_columns, "lock", "wait/s", "", "waits/s", "taken/s", "waiting",
+             holder_width ? "top holder" : "");
+    for (unsigned i = first; i < monitor->locks->len && i - first < count; i++) {
+        const struct hot_lock *lock = hot_lock_at(monitor, i);
+        char pid[16] = "";
+        if (!monitor->pid)
+            g_snprintf(pid, sizeof pid, "%7d ", pid_of(lock->process));
+        g_autofree char *name = name_pad(hot_lock_name(lock), name_columns);
+        g_autofree char *error = name_pad(wait_error(lock).text, 7);
+        g_autofree char *holder = holder_width ? top_holder(lock, holder_width) : g_strdup("");
+        view_add(view, i == selected ? STYLE_SELECTED : STYLE_PLAIN, "%s%s %9s %s %8s %8s %7u  %s",
+                 pid, name, rate_of(lock, METRIC_WAIT_NS).text, error,
+                 rate_of(lock, METRIC_CONTENTIONS).text, rate_of(lock, METRIC_ACQUISITIONS).text,
+                 lock->waiting, holder);
+    }
+    if (!monitor->locks->len && monitor->processes->len)
+        view_add(view, STYLE_PLAIN, "No lock has been sampled lately.");
+}
+
+struct current_wait {
+    const struct profile *profile;
+    const struct profile_wait *wait;
+};
+
+static int compare_waits(const void *left, const void *right)
+{
+    int64_t a = ((const struct current_wait *)left)->wait->span.duration_ns;
+    int64_t b = ((const struct current_wait *)right)->wait->span.duration_ns;
+    return (a < b) - (a > b);
+}
+
+static void add_wait(struct view *view, struct current_wait current)
+{
+    const struct profile *profile = current.profile;
+    const struct profile_wait *wait = current.wait;
+    const struct profile_thread *thread = profile_thread_at(profile, wait->key.thread);
+    const struct profile_thread *owner = profile_thread_at(profile, wait->owner);
+    int width = MAX(view->width / 4, LEAST_NAME_COLUMNS);
+    g_autofree char *site = name_fit(site_name(profile, wait->key.stack), width);
+    g_autofree char *lock = name_ellipsise(profile_lock_at(profile, wait->key.lock)->name, width);
+    g_autofree char *held =
+        wait->owner ? g_strdup_printf(", held by %s/%d", owner->name, owner->tid) : g_strdup("");
+    view_add(view, wait->span.duration_ns >= 1000000000 ? STYLE_ALARM : STYLE_PLAIN,
+             "%9s  %s/%d in %s for %s%s", human_duration((double)wait->span.duration_ns).text,
+             thread->name, thread->tid, site, lock, held);
+}
+
+void view_add_waits(struct view *view, const struct monitor *monitor, const struct hot_lock *only,
+                    unsigned count)
+{
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(struct current_wait));
+    for (unsigned i = 0; i < monitor->processes->len; i++) {
+        const struct process *process = monitor->processes->pdata[i];
+        const GArray *live = process->recent->live_waits;
+        for (unsigned j = 0; j < live->len; j++) {
+            struct current_wait current = {process->recent,
+                                           &g_array_index(live, struct profile_wait, j)};
+            uint32_t lock = current.wait->key.lock;
+            if (only ? only->process == process && only->lock == lock
+                     : !lock_kind_is_idle(profile_lock_at(process->recent, lock)->kind))
+                g_array_append_val(waits, current);
+        }
+    }
+    if (!waits->len || !count)
+        return;
+    g_array_sort(waits, compare_waits);
+    view_add(view, STYLE_PLAIN, "%s", "");
+    view_add(view, STYLE_HEADING, "waits in progress: %u", waits->len);
+    for (unsigned i = 0; i < MIN(count, waits->len); i++)
+        add_wait(view, g_array_index(waits, struct current_wait, i));
+}
+
+/* Innermost first, without the frames that only wrap the lock call. */
+static void add_frames(struct view *view, const struct profile *profile, uint32_t index,
+                       const char *figures)
+{
+    const struct profile_stack *stack = profile_stack_at(profile, index);
+    uint32_t site_depth = stack_site_depth(profile, index);
+    if (!site_depth)
+        view_add(view, STYLE_STRONG, "%-*s" NAME_UNKNOWN, STACK_INDENT, figures);
+    for (uint32_t depth = site_depth; depth-- > 0;) {
+        const struct profile_frame *frame = profile_frame_at(profile, stack->frames[depth]);
+        g_autofree char *file = g_path_get_basename(frame->file);
+        g_autofree char *place =
+            *frame->file ? g_strdup_printf(" (%s:%u)", file, frame->line) : g_strdup("");
+        int room = view->width - STACK_INDENT - name_width(place);
+        g_autofree char *function = name_fit(frame->function, MAX(room, LEAST_NAME_COLUMNS));
+        bool is_site = depth + 1 == site_depth;
+        view_add(view, is_site ? STYLE_STRONG : STYLE_PLAIN, "%-*s%s%s", STACK_INDENT,
+                 is_site ? figures : "", function, place);
+    }
+}
+
+static void add_ranking(struct view *view, const struct hot_lock *lock, enum metric metric,
+                        const char *heading)
+{
+    g_autoptr(GArray) groups = summary_rank(lock->process->summary, lock->lock, BY_STACK, metric);
+    double total = 0;
+    for (unsigned i = 0; i < groups->len; i++)
+        total += (double)group_at(groups, i)->metrics[metric].value;
+    view_add(view, STYLE_PLAIN, "%s", "");
+    view_add(view, STYLE_HEADING, "%s", heading);
+    if (total == 0)
+        view_add(view, STYLE_PLAIN, "None lately.");
+    for (unsigned i = 0; i < MIN(groups->len, MOST_STACKS); i++) {
+        const struct group *group = group_at(groups, i);
+        double value = (double)group->metrics[metric].value;
+        if (value == 0)
+            break;
+        g_autofree char *figures =
+            g_strdup_printf("%9s/s %7s", human_duration(process_rate(lock->process, value)).text,
+                            human_share(value, total).text);
+        add_frames(view, lock->process->recent, group->key.stack, figures);
+    }
+}
+
+void view_add_stacks(struct view *view, const struct hot_lock *lock)
+{
+    const struct profile_lock *source = profile_lock_at(lock->process->recent, lock->lock);
+    view_add(view, STYLE_STRONG, "%s (%s in process %d)", source->name,
+             lock_kind_name(source->kind), pid_of(lock->process));
+    view_add(view, STYLE_PLAIN, "wait %s/s%s%s, %s waits/s, taken %s/s",
+             rate_of(lock, METRIC_WAIT_NS).text, *wait_error(lock).text ? " " : "",
+             wait_error(lock).text, rate_of(lock, METRIC_CONTENTIONS).text,
+             rate_of(lock, METRIC_ACQUISITIONS).text);
+    add_ranking(view, lock, METRIC_BLAME_NS, "holders, by the wait they caused");
+    add_ranking(view, lock, METRIC_WAIT_NS, "waiters");
+}
