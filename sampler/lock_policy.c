@@ -94,12 +94,17 @@ static double probability_by_size(const struct lockprof_sampler *sampler, double
     return thresholds * (1 / SIZE_SCALE_THRESHOLDS) * load_shared(sampler->multiplier);
 }
 
+double lockprof_sampler_long_wait_ns(const struct lockprof_sampler *sampler)
+{
+    return sampler->options.threshold_ns * LONG_WAIT_THRESHOLDS;
+}
+
 double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,
                               const struct lockprof_plan *plan, double wait_ns)
 {
     double probability = plan->capture_probability;
     if (probability < plan->time_probability &&
-        wait_ns >= sampler->options.threshold_ns * LONG_WAIT_THRESHOLDS)
+        wait_ns >= lockprof_sampler_long_wait_ns(sampler))
         probability =
             clamp(probability_by_size(sampler, wait_ns), probability, plan->time_probability);
     return plan->draw < probability ? 1 / probability : 0;

@@ -3,3 +3,20 @@ add_subdirectory(unwind)
 file(GLOB contract_sources CONFIGURE_DEPENDS contract/*.c)
 add_library(lockprof_contract STATIC ${contract_sources})
 target_link_libraries(lockprof_contract PUBLIC lockprof_sampler_static)
+
+file(GLOB shim_sources CONFIGURE_DEPENDS *.c)
+add_library(lockprof-shim SHARED ${shim_sources})
+target_link_libraries(lockprof-shim PRIVATE lockprof_contract lockprof_unwind)
+# Some glibc functions take a NULL that their headers forbid, and so must their wrappers.
+target_compile_options(lockprof-shim PRIVATE -fvisibility=hidden -fno-plt
+                                             -fno-delete-null-pointer-checks)
+# Binding everything at load keeps the loader out of signal handlers and small stacks.
+target_link_options(lockprof-shim PRIVATE -Wl,-z,now,-z,relro,-z,nodelete,--as-needed
+                    -Wl,--exclude-libs,ALL)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_link_options(lockprof-shim PRIVATE
+                      -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
+set_target_properties(lockprof-shim PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${LOCKPROF_SHIM_DIR})
+install(TARGETS lockprof-shim LIBRARY DESTINATION ${LOCKPROF_SHIM_DIR})

@@ -133,6 +133,9 @@ void lockprof_sampler_plan(const struct lockprof_sampler *sampler,
 double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,
                               const struct lockprof_plan *plan, double wait_ns);
 
+/* A wait shorter than this is captured only if its plan already said so. */
+double lockprof_sampler_long_wait_ns(const struct lockprof_sampler *sampler);
+
 /* After a tracked wait: updates the lock's averages. */
 void lockprof_sampler_observe(const struct lockprof_sampler *sampler,
                               struct lockprof_lock_state *lock, const struct lockprof_plan *plan,

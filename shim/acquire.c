@@ -1,0 +1,83 @@
+#include "shim/acquire.h"
+
+#include "shim/classes.h"
+#include "shim/record.h"
+#include "shim/section.h"
+#include "shim/tuning.h"
+#include "shim/wait.h"
+
+void acquire_prepare_capture(struct hold *hold, enum lock_kind kind)
+{
+    struct section section;
+    if (!section_enter(&section, 0)) {
+        if (process_phase() == PHASE_OFF) {
+            stream_park(hold->lock);
+            thread_go_unprofiled();
+        }
+        return;
+    }
+    process_flag(SEGMENT_USED_LOCKS);
+    float weight = stream_capture(hold->lock, section.began_ns);
+    if (tuning_is_enabled()) {
+        hold->weight = weight;
+        hold->class = class_of(hold->lock, kind, FILL_HALF).class;
+        section_leave_quickly(&section, ACCOUNT_UNCONTENDED);
+    } else {
+        section_leave(&section, ACCOUNT_UNCONTENDED);
+    }
+}
+
+/* An attempt that has no hold to time: it failed, or the thread held the lock already. */
+static void record_at_once(const struct hold *hold, bool has_failed)
+{
+    struct section section;
+    if (!section_enter(&section, 0))
+        return;
+    if (has_failed)
+        record_failed_try(hold);
+    else
+        record_hold(hold, record_lesser_stack(), NOT_TIMED);
+    section_leave(&section, ACCOUNT_UNCONTENDED);
+}
+
+static int finish(const struct call *call, struct hold *hold, int result)
+{
+    const struct primitive *primitive = call->primitive;
+    bool has_wait_to_record = false;
+    if (result == primitive->busy && primitive->block)
+        result = wait_for_lock(call, hold, &has_wait_to_record);
+
+    if (!call_succeeded(call, result)) {
+        if (hold_is_timed(hold) && result == primitive->busy)
+            record_at_once(hold, true);
+    } else if (primitive->kind == LOCK_MUTEX && mutex_is_nested(call->lock)) {
+        if (hold_is_timed(hold))
+            record_at_once(hold, false);
+    } else {
+        if (primitive->mode != MODE_READ)
+            hold_drop_if_stale(call->lock);
+        if (hold_is_timed(hold) || has_wait_to_record)
+            hold_begin(hold);
+    }
+    return result;
+}
+
+static struct hold hold_of(const struct call *call)
+{
+    return (struct hold){.lock = call->lock, .site = call->site, .mode = call->primitive->mode};
+}
+
+int acquire_captured(const struct call *call)
+{
+    struct hold hold = hold_of(call);
+    acquire_prepare_capture(&hold, call->primitive->kind);
+    return finish(call, &hold, call->primitive->attempt(call));
+}
+
+int acquire_after_attempt(const struct call *call, int result)
+{
+    if (result == 0 && !hold_find(call->lock))
+        return 0;
+    struct hold hold = hold_of(call);
+    return finish(call, &hold, result);
+}

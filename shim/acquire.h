@@ -1,0 +1,33 @@
+/* Takes a lock on the host's behalf: the path that every kind of lock shares. */
+#ifndef SHIM_ACQUIRE_H
+#define SHIM_ACQUIRE_H
+
+#include "shim/call.h"
+#include "shim/holds.h"
+#include "shim/streams.h"
+
+/* After the countdown ran out: fills in the weight and class, if the attempt is to be captured. */
+void acquire_prepare_capture(struct hold *hold, enum lock_kind kind);
+
+/* The countdown ran out, and the lock has not been tried. */
+int acquire_captured(const struct call *call);
+
+/* The countdown did not run out, and an attempt has returned `result`. */
+int acquire_after_attempt(const struct call *call, int result);
+
+always_inline int acquire(const struct call *call)
+{
+    if (unlikely(stream_count(call->lock)))
+        return acquire_captured(call);
+    int result = call->primitive->attempt(call);
+    if (likely(!result && !self.hold_count))
+        return 0;
+    return acquire_after_attempt(call, result);
+}
+
+always_inline int acquire_by_deadline(const struct call *call)
+{
+    return call_has_odd_deadline(call) ? call->primitive->block(call) : acquire(call);
+}
+
+#endif

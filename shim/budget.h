@@ -1,0 +1,34 @@
+/* Adds up what profiling costs, and steers the sampler by it. */
+#ifndef SHIM_BUDGET_H
+#define SHIM_BUDGET_H
+
+#include "shim/thread.h"
+
+enum account {
+    ACCOUNT_CONTENDED,
+    ACCOUNT_UNCONTENDED
+};
+
+/* A thread reports its spending in amounts of this size, to keep off the shared counters. */
+#define BUDGET_BATCH_NS 4000
+
+/* A stretch of the shim's work that seems longer than this was preempted. */
+static inline uint32_t budget_cap_ns(uint64_t spent_ns)
+{
+    const uint32_t most_ns = 100000;
+    return spent_ns < most_ns ? (uint32_t)spent_ns : most_ns;
+}
+
+/* Measures what the fast path adds to one lock and unlock. It is called once, when first needed. */
+extern hidden double (*budget_measure_fast_path_ns)(void);
+
+/* Counts acquisitions, as estimated by a sample. */
+void budget_count_acquisitions(uint64_t count);
+
+/* Reports this thread's spending, and steers if that is due. Never call it under a host's lock. */
+void budget_settle(uint64_t now_ns);
+
+/* Brings the segment's totals up to date, as at exit. */
+void budget_close(uint64_t now_ns);
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * State for each lock that has been contended lately. An idle lock's entry goes to another lock;
+ * its totals are in the segment and stay. Any thread may call these at any time: a race can
+ * misplace a sample, but never a store.
+ */
+#ifndef SHIM_INSTANCES_H
+#define SHIM_INSTANCES_H
+
+#include "shim/glibc_locks.h"
+#include "shim/process.h"
+
+#define INSTANCE_SET_BITS 8
+#define INSTANCE_WAYS 4
+
+struct instance {
+    /* Every contended call reads this cache line, and few write it. */
+    const void *lock; /* NULL in an entry never used; the first way of a set is used first */
+    uint16_t class;   /* 0 once the lock is gone, or has been named */
+    bool is_marked;
+    uint32_t unloads;
+    uint32_t timed_of_2_32;    /* the share of waits to time, until the next field's time */
+    uint64_t thinned_until_ns; /* by the coarse clock */
+
+    _Alignas(64) uint64_t waiting; /* these three are blame.c's */
+    uint64_t charged;
+    uint64_t wake_up_ns;
+    double wait_ns;
+    float track_probability; /* lately */
+    struct lockprof_lock_state sampling;
+};
+
+struct instances {
+    struct instance sets[1 << INSTANCE_SET_BITS][INSTANCE_WAYS];
+};
+
+always_inline struct instance *instance_set(const void *lock)
+{
+    return process_room(struct instances, ROOM_INSTANCES, ROOM_ORIGINS)
+        ->sets[hash_lock(lock, INSTANCE_SET_BITS)];
+}
+
+/* It does not touch the lock, which may be gone. NULL before start-up. */
+always_inline struct instance *instance_find(const void *lock)
+{
+    if (unlikely(!load_relaxed(process)))
+        return NULL;
+    struct instance *set = instance_set(lock);
+    for (int way = 0; way < INSTANCE_WAYS; way++) {
+        const void *occupant = load_relaxed(set[way].lock);
+        if (likely(!occupant))
+            break;
+        if (occupant == lock)
+            return &set[way];
+    }
+    return NULL;
+}
+
+/* Whether the entry still describes the lock that is now at its address. */
+static inline bool instance_is_current(const struct instance *instance, const void *lock,
+                                       enum lock_kind kind)
+{
+    return load_relaxed(instance->class) && instance->unloads == load_relaxed(shim.unloads) &&
+           (!instance->is_marked || lock_is_marked(lock, kind));
+}
+
+/* The entry of a lock that the caller is about to wait for; NULL if all its places are in use. */
+struct instance *instance_for(const void *lock, enum lock_kind kind, uint64_t now_ns);
+
+/* The lock at this address has ended, or has a new class. */
+void instance_forget(const void *lock);
+
+#endif

@@ -1,0 +1,71 @@
+#include "shim/lifetime.h"
+
+#include "shim/classes.h"
+#include "shim/clock.h"
+#include "shim/holds.h"
+#include "shim/instances.h"
+#include "shim/section.h"
+
+/* A thread that makes locks faster than this has their classes guessed from the call site. */
+#define WALKS_PER_TICK 32
+
+static void forget_instance(const void *lock)
+{
+    hold_drop_if_stale(lock);
+    struct instance *instance = instance_find(lock);
+    struct section section;
+    if (instance && load_relaxed(instance->class) && section_enter(&section, 0)) {
+        instance_forget(lock);
+        section_leave(&section, ACCOUNT_CONTENDED);
+    }
+}
+
+static bool is_following(void)
+{
+    return !self.is_busy && process_phase() == PHASE_ACTIVE;
+}
+
+static bool may_walk(void)
+{
+    uint32_t tick = (uint32_t)clock_coarse_ns();
+    if (tick != self.init_tick) {
+        self.init_tick = tick;
+        self.inits_in_tick = 0;
+    }
+    return self.inits_in_tick < WALKS_PER_TICK && ++self.inits_in_tick;
+}
+
+void lock_initialised(const void *lock, enum lock_kind kind, uintptr_t site)
+{
+    if (self.is_busy || process_phase() == PHASE_OFF || !load_published(process))
+        return;
+    forget_instance(lock);
+    uint64_t key = class_site_key(kind, site, (uintptr_t)__builtin_frame_address(0));
+    bool is_set_up = is_following() && self.segment_id == process->segment_id;
+    if (is_set_up && !may_walk() && class_assign_as_before(lock, key))
+        return;
+    /* A child that only sets its global locks up again needs no segment yet. */
+    struct section section;
+    if ((is_following() || !lock_is_global(lock)) && section_enter(&section, 0)) {
+        class_assign_at_init(lock, kind, key);
+        section_leave(&section, ACCOUNT_UNCONTENDED);
+    }
+}
+
+void lock_named(const void *lock, const char *name)
+{
+    struct section section;
+    if (!section_enter(&section, 0))
+        return;
+    class_assign_name(lock, name);
+    instance_forget(lock);
+    section_leave(&section, ACCOUNT_UNCONTENDED);
+}
+
+void lock_destroyed(const void *lock)
+{
+    if (is_following()) {
+        forget_instance(lock);
+        origin_forget(lock);
+    }
+}

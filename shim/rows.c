@@ -1,0 +1,123 @@
+#include "shim/rows.h"
+
+#include "shim/classes.h"
+#include "shim/labels.h"
+#include "shim/modules.h"
+#include "shim/thread_names.h"
+
+struct overflow_rows {
+    uint32_t rows[2][ROW_ROLE_COUNT]; /* for contention, and for idleness */
+};
+
+#define overflow process_room(struct overflow_rows, ROOM_ROWS, ROOM_END)
+
+struct key {
+    uint16_t class, thread, labels, stack;
+    uint8_t role, mode;
+    segment_address acquired_at;
+};
+
+static uint32_t intern_row(const struct key *key, enum fill fill)
+{
+    uint64_t hash = hash_add(TABLE_ROWS | key->role << 8 | key->mode << 16,
+                             (uint64_t)key->class << 48 | (uint64_t)key->thread << 32);
+    hash = hash_add(hash_add(hash, (uint64_t)key->labels << 16 | key->stack), key->acquired_at);
+    uint32_t index = table_find(hash);
+    if (index || !(index = table_append(TABLE_ROWS, 1, fill)))
+        return index;
+
+    struct segment_row *row = &shim.segment->rows[index];
+    row->role = key->role;
+    row->mode = key->mode;
+    row->lock = key->class;
+    row->thread = key->thread;
+    row->labels = key->labels;
+    row->stack = key->stack;
+    row->acquired_at = key->acquired_at;
+    publish(row->ready, 1);
+    table_remember(hash, index);
+    return index;
+}
+
+void rows_open(void)
+{
+    for (uint8_t role = 0; role < ROW_ROLE_COUNT; role++) {
+        overflow->rows[0][role] = intern_row(&(struct key){LOCK_UNKNOWN, .role = role}, FILL_ALL);
+        overflow->rows[1][role] = intern_row(&(struct key){LOCK_CONDITION, .role = role}, FILL_ALL);
+    }
+}
+
+/*
+ * As the table fills, a row gives up its thread, then its stack and labels, then its lock.
+ * Uncontended samples give up each sooner, which leaves room for the waits.
+ */
+static uint32_t find_row(struct key key, bool *has_overflowed)
+{
+    bool is_lesser = key.role == ROLE_HOLD || key.role == ROLE_FAILED_TRY;
+    uint32_t index = intern_row(&key, is_lesser ? FILL_EIGHTH : FILL_HALF);
+    if (index)
+        return index;
+
+    key.thread = 0;
+    *has_overflowed |= !is_lesser;
+    if ((index = intern_row(&key, is_lesser ? FILL_HALF : FILL_MOST)))
+        return index;
+
+    key = (struct key){key.class, .labels = key.labels ? OTHER_LABELS : 0, .role = key.role,
+                       .mode = key.mode};
+    *has_overflowed = true;
+    if ((index = intern_row(&key, is_lesser ? FILL_MOST : FILL_ALL)))
+        return index;
+    return overflow->rows[lock_kind_is_idle(class_at(key.class)->kind)][key.role];
+}
+
+static void add_to_estimate(struct segment_estimate *estimate, double value, double doubt)
+{
+    if (value > 0)
+        add_double(&estimate->value, value);
+    if (value > 0 && doubt > 0)
+        add_double(&estimate->variance, value * value * doubt);
+}
+
+static void add_to_row(uint32_t index, const struct sample *sample)
+{
+    struct segment_row *row = &shim.segment->rows[index];
+    add_to_estimate(&row->count, sample->count * sample->weight, sample->doubt);
+    add_to_estimate(&row->time_ns, (double)sample->time_ns * sample->weight, sample->doubt);
+    if (sample->role != ROLE_WAKE_UP)
+        add_relaxed(row->samples, 1);
+}
+
+void rows_add(const struct sample *sample)
+{
+    bool is_lesser = sample->role == ROLE_HOLD || sample->role == ROLE_FAILED_TRY;
+    struct key key = {
+        .class = sample->class,
+        .thread = thread_record(is_lesser ? FILL_EIGHTH : FILL_MOST),
+        .labels = sample->labels,
+        .stack = sample->stack,
+        .role = sample->role,
+        .mode = sample->mode,
+        .acquired_at = sample->site ? module_address(sample->site - 1) + 1 : 0,
+    };
+    bool has_overflowed = key.class < LOCK_KIND_COUNT || !key.stack || key.labels == OTHER_LABELS;
+    add_to_row(find_row(key, &has_overflowed), sample);
+    if (has_overflowed)
+        add_relaxed(shim.segment->header.overflowed_samples, 1);
+}
+
+void rows_add_wake_up(struct instance *instance)
+{
+    uint16_t class = load_relaxed(instance->class);
+    if (!load_relaxed(instance->wake_up_ns))
+        return;
+    struct sample sample = {
+        .role = ROLE_WAKE_UP,
+        .weight = 1,
+        .doubt = 1 - instance->track_probability,
+        .time_ns = __atomic_exchange_n(&instance->wake_up_ns, 0, __ATOMIC_RELAXED),
+    };
+    bool has_overflowed = false;
+    if (class)
+        add_to_row(find_row((struct key){class, .role = ROLE_WAKE_UP}, &has_overflowed), &sample);
+}

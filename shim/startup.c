@@ -1,0 +1,169 @@
+#include "shim/startup.h"
+
+#include "shim/attach.h"
+#include "shim/clock.h"
+#include "shim/modules.h"
+#include "shim/next.h"
+#include "shim/section.h"
+#include "shim/self_check.h"
+#include "shim/text.h"
+#include "shim/thread_names.h"
+#include "shim/tuning.h"
+#include "shim/warn.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+
+static uint32_t start_claim;
+
+static void complain(void *context, const char *message)
+{
+    (void)context;
+    warn_host((const char *[]){message, "; ignoring it", NULL});
+}
+
+static uint64_t parse_token(const char *text)
+{
+    uint64_t token = 0;
+    for (; text && *text; text++)
+        token =
+            token << 4 | (uint64_t)((*text <= '9' ? *text - '0' : (*text | 32) - 'a' + 10) & 15);
+    return token;
+}
+
+static void read_settings(void)
+{
+    /* Whoever starts a privileged program must not choose what it reads and writes. */
+    if (getauxval(AT_SECURE)) {
+        settings_defaults(&shim.settings);
+        return;
+    }
+    settings_load(&shim.settings, NULL, complain, NULL);
+    shim.run_token = parse_token(getenv(RUN_TOKEN_VARIABLE));
+}
+
+static void after_fork_in_child(void)
+{
+    int saved_errno = errno;
+    thread_reset();
+    attach_after_fork();
+    errno = saved_errno;
+}
+
+static int start(void)
+{
+    read_settings();
+    clock_begin_setup(shim.settings.clock);
+    next_resolve();
+    shim.speaks_mutex_protocol = shim.settings.fast_path && self_check_passes();
+    budget_measure_fast_path_ns = self_check_fast_path_ns;
+    const void *random_bytes = (const void *)getauxval(AT_RANDOM);
+    /* Those bytes also make the stack guard, so only some of them, hashed, go into a file name. */
+    shim.random_seed = random_bytes ? (uint32_t)hash_bytes(0, random_bytes, 16) : 0;
+    modules_setup();
+    unwind_init();
+    clock_end_setup();
+
+    int status = attach_setup();
+    if (status < 0)
+        return status;
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    return attach();
+}
+
+void shim_start(void)
+{
+    if (self.is_busy || !try_claim(&start_claim))
+        return;
+    struct section section;
+    section_shield(&section);
+    int status = start();
+    if (status < 0)
+        warn_host((const char *[]){"cannot make a segment in ", shim.settings.runtime_dir, ": ",
+                                   strerrordesc_np(-status), "; this process is not profiled",
+                                   NULL});
+    section_unshield(&section);
+}
+
+static void note_command(int argc, char **argv)
+{
+    size_t length = 0;
+    for (int i = 0; i < argc && argv[i] && length + sizeof " ..." < sizeof shim.command; i++) {
+        if (i > 0)
+            shim.command[length++] = ' ';
+        length += text_copy(shim.command + length, sizeof shim.command - length, argv[i]);
+    }
+}
+
+__attribute__((constructor)) static void construct(int argc, char **argv)
+{
+    note_command(argc, argv);
+    if (process_phase() == PHASE_ACTIVE)
+        memcpy(shim.segment->header.command, shim.command, sizeof shim.command);
+    shim_start();
+}
+
+/* Nothing depends on this running, and other threads go on using the shim after it. */
+__attribute__((destructor)) static void destruct(void)
+{
+    struct section section;
+    if (process_phase() != PHASE_ACTIVE || !section_enter(&section, 0))
+        return;
+    budget_close(section.began_ns);
+    attach_remove_if_unused();
+    section_leave_quickly(&section, ACCOUNT_UNCONTENDED);
+}
+
+void shim_attach_now(void)
+{
+    shim_start();
+    struct section section;
+    if (section_enter(&section, 0))
+        section_leave_quickly(&section, ACCOUNT_UNCONTENDED);
+}
+
+static void prepare_for_confinement(void)
+{
+    thread_record(FILL_MOST);
+    tables_confine();
+    process_flag(SEGMENT_CONFINED);
+    clock_confine();
+    if (!clock_is_fit() && try_claim(&process->steering_claim)) {
+        tuning_apply();
+        end_claim(&process->steering_claim);
+    }
+}
+
+/* A vfork child shares the shim's memory with its parent, but not its filter. */
+static bool is_vfork_child(void)
+{
+    return process_phase() == PHASE_ACTIVE && syscall(SYS_getpid) != process->name.pid;
+}
+
+void shim_confine(void)
+{
+    if (shim.is_confined)
+        return;
+    shim_start();
+    if (is_vfork_child())
+        return;
+    struct section section;
+    if (section_enter(&section, 0)) {
+        prepare_for_confinement();
+        section_leave_quickly(&section, ACCOUNT_UNCONTENDED);
+    }
+    unwind_confine();
+    __atomic_store_n(&shim.is_confined, true, __ATOMIC_SEQ_CST);
+}
+
+void shim_stop(void)
+{
+    shim_confine();
+    store_relaxed(shim.is_stopped, true);
+    if (process_phase() == PHASE_ACTIVE)
+        process_flag(SEGMENT_STOPPED);
+    if (load_published(process))
+        publish(process->phase, PHASE_OFF);
+}

@@ -1,0 +1,30 @@
+/* The countdowns that pick which acquisitions to capture. */
+#ifndef SHIM_STREAMS_H
+#define SHIM_STREAMS_H
+
+#include "shim/thread.h"
+
+always_inline struct slot *slot_of(const void *lock)
+{
+    return &self.slots[hash_lock(lock, SLOT_BITS)];
+}
+
+always_inline int32_t *countdown_of(const void *lock)
+{
+    struct slot *slot = slot_of(lock);
+    return &slot->countdowns[slot->busiest == (uint32_t)(uintptr_t)lock];
+}
+
+/* Counts one attempt to take a lock. True if it is to be captured. */
+always_inline bool stream_count(const void *lock)
+{
+    return --*countdown_of(lock) <= 0;
+}
+
+/* After stream_count has returned true, inside a section: draws anew and returns the weight. */
+float stream_capture(const void *lock, uint64_t now_ns);
+
+/* Keeps a thread that will never be profiled on the fast path. */
+void stream_park(const void *lock);
+
+#endif

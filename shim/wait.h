@@ -1,0 +1,15 @@
+/* Waits for a lock that was found busy, timing the wait if the sampler says so. */
+#ifndef SHIM_WAIT_H
+#define SHIM_WAIT_H
+
+#include "shim/call.h"
+#include "shim/thread.h"
+
+/*
+ * Returns the real function's result. So as not to lengthen the critical section, a short wait is
+ * left in `hold` to be recorded after the release; `*is_left` then becomes true. With a NULL
+ * `is_left`, no release follows and all is recorded at once.
+ */
+int wait_for_lock(const struct call *call, struct hold *hold, bool *is_left);
+
+#endif

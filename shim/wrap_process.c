@@ -1,0 +1,70 @@
+/* Calls that rename a thread, unload code, or take away what the shim would need later. */
+#include "shim/next.h"
+#include "shim/section.h"
+#include "shim/startup.h"
+#include "shim/thread_names.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <stdarg.h>
+
+static void note_name(pthread_t thread, const char *name)
+{
+    struct section section;
+    if (process_phase() == PHASE_ACTIVE && section_enter(&section, 0)) {
+        thread_renamed(thread, name);
+        section_leave(&section, ACCOUNT_UNCONTENDED);
+    }
+}
+
+exported int pthread_setname_np(pthread_t thread, const char *name)
+{
+    int result = next(pthread_setname_np)(thread, name);
+    if (result == 0)
+        note_name(thread, name);
+    return result;
+}
+
+exported int prctl(int option, ...)
+{
+    va_list list;
+    va_start(list, option);
+    unsigned long arguments[4];
+    for (int i = 0; i < 4; i++)
+        arguments[i] = va_arg(list, unsigned long);
+    va_end(list);
+
+    /* A filter may also be set by a raw system call, but then this one nearly always comes first.
+     */
+    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+        shim_confine();
+    if ((option == PR_SET_SECCOMP && (int)arguments[0] == SECCOMP_MODE_STRICT) ||
+        (option == PR_SET_TSC && (int)arguments[0] == PR_TSC_SIGSEGV))
+        shim_stop();
+
+    int result = next(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
+    if (option == PR_SET_NAME && result == 0)
+        note_name(pthread_self(), (const char *)arguments[0]);
+    return result;
+}
+
+exported int chroot(const char *path)
+{
+    shim_attach_now();
+    return next(chroot)(path);
+}
+
+static void forget_addresses(void)
+{
+    add_relaxed(shim.unloads, 1);
+    unwind_forget();
+}
+
+exported int dlclose(void *handle)
+{
+    /* Before too: another thread may load a library at the same address before this returns. */
+    forget_addresses();
+    int result = next(dlclose)(handle);
+    forget_addresses();
+    return result;
+}

@@ -1,0 +1,167 @@
+/* Read-write locks. */
+#include "shim/acquire.h"
+#include "shim/lifetime.h"
+#include "shim/next.h"
+#include "shim/release.h"
+
+#include <errno.h>
+
+static uint32_t readers_word(const pthread_rwlock_t *rwlock)
+{
+    return load_relaxed(rwlock->__data.__readers);
+}
+
+always_inline int try_read(pthread_rwlock_t *rwlock)
+{
+    self.late_read = readers_word(rwlock) & RWLOCK_WRITER_PRESENT ? rwlock : NULL;
+    return next(pthread_rwlock_tryrdlock)(rwlock);
+}
+
+static int attempt_read(const struct call *call)
+{
+    int result = try_read(call->lock);
+    if (result == EBUSY)
+        self.late_read = NULL;
+    return result;
+}
+
+static int attempt_write(const struct call *call)
+{
+    return next(pthread_rwlock_trywrlock)(call->lock);
+}
+
+static int block_read(const struct call *call)
+{
+    return next(pthread_rwlock_rdlock)(call->lock);
+}
+
+static int block_read_timed(const struct call *call)
+{
+    return next(pthread_rwlock_timedrdlock)(call->lock, call->deadline);
+}
+
+static int block_read_on_clock(const struct call *call)
+{
+    return next(pthread_rwlock_clockrdlock)(call->lock, call->clock, call->deadline);
+}
+
+static int block_write(const struct call *call)
+{
+    return next(pthread_rwlock_wrlock)(call->lock);
+}
+
+static int block_write_timed(const struct call *call)
+{
+    return next(pthread_rwlock_timedwrlock)(call->lock, call->deadline);
+}
+
+static int block_write_on_clock(const struct call *call)
+{
+    return next(pthread_rwlock_clockwrlock)(call->lock, call->clock, call->deadline);
+}
+
+#define READ(block)                                                      \
+    {                                                                    \
+        LOCK_RWLOCK, MODE_READ, attempt_read, block, EBUSY, ETIMEDOUT, 0 \
+    }
+#define WRITE(block)                                                       \
+    {                                                                      \
+        LOCK_RWLOCK, MODE_WRITE, attempt_write, block, EBUSY, ETIMEDOUT, 0 \
+    }
+static const struct primitive rdlock = READ(block_read), tryrdlock = READ(NULL),
+                              timedrdlock = READ(block_read_timed),
+                              clockrdlock = READ(block_read_on_clock);
+static const struct primitive wrlock = WRITE(block_write), trywrlock = WRITE(NULL),
+                              timedwrlock = WRITE(block_write_timed),
+                              clockwrlock = WRITE(block_write_on_clock);
+
+exported int pthread_rwlock_rdlock(pthread_rwlock_t *rwlock)
+{
+    return acquire(&(struct call){&rdlock, rwlock, .site = call_site()});
+}
+
+exported int pthread_rwlock_tryrdlock(pthread_rwlock_t *rwlock)
+{
+    return acquire(&(struct call){&tryrdlock, rwlock, .site = call_site()});
+}
+
+exported int pthread_rwlock_timedrdlock(pthread_rwlock_t *rwlock, const struct timespec *deadline)
+{
+    return acquire_by_deadline(
+        &(struct call){&timedrdlock, rwlock, call_site(), deadline, .clock = CLOCK_REALTIME});
+}
+
+exported int pthread_rwlock_clockrdlock(pthread_rwlock_t *rwlock, clockid_t clock,
+                                        const struct timespec *deadline)
+{
+    return acquire_by_deadline(
+        &(struct call){&clockrdlock, rwlock, call_site(), deadline, .clock = clock});
+}
+
+exported int pthread_rwlock_wrlock(pthread_rwlock_t *rwlock)
+{
+    return acquire(&(struct call){&wrlock, rwlock, .site = call_site()});
+}
+
+exported int pthread_rwlock_trywrlock(pthread_rwlock_t *rwlock)
+{
+    return acquire(&(struct call){&trywrlock, rwlock, .site = call_site()});
+}
+
+exported int pthread_rwlock_timedwrlock(pthread_rwlock_t *rwlock, const struct timespec *deadline)
+{
+    return acquire_by_deadline(
+        &(struct call){&timedwrlock, rwlock, call_site(), deadline, .clock = CLOCK_REALTIME});
+}
+
+exported int pthread_rwlock_clockwrlock(pthread_rwlock_t *rwlock, clockid_t clock,
+                                        const struct timespec *deadline)
+{
+    return acquire_by_deadline(
+        &(struct call){&clockwrlock, rwlock, call_site(), deadline, .clock = clock});
+}
+
+/*
+ * Quick readers come and go while a slow one keeps a writer out. So a reader that came after the
+ * writer is blamed only if it is the last to leave.
+ */
+static bool reader_is_to_blame(const pthread_rwlock_t *rwlock)
+{
+    uint32_t word = readers_word(rwlock);
+    return word & RWLOCK_WRITER_PRESENT && (self.late_read != rwlock || word / RWLOCK_READER == 1);
+}
+
+static never_inline int release_attentively(pthread_rwlock_t *rwlock)
+{
+    bool is_writer = readers_word(rwlock) & RWLOCK_WRITE_PHASE;
+    struct release release;
+    release_begin(&release, rwlock, is_writer ? MODE_WRITE : MODE_READ);
+    if (is_writer || reader_is_to_blame(rwlock))
+        release_take_blame(&release);
+    int result = next(pthread_rwlock_unlock)(rwlock);
+    release_end(&release);
+    return result;
+}
+
+exported int pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
+{
+    if (unlikely(release_needs_attention(rwlock)))
+        return release_attentively(rwlock);
+    return next(pthread_rwlock_unlock)(rwlock);
+}
+
+exported int pthread_rwlock_init(pthread_rwlock_t *rwlock, const pthread_rwlockattr_t *attributes)
+{
+    int result = next(pthread_rwlock_init)(rwlock, attributes);
+    if (result == 0)
+        lock_initialised(rwlock, LOCK_RWLOCK, call_site());
+    return result;
+}
+
+exported int pthread_rwlock_destroy(pthread_rwlock_t *rwlock)
+{
+    int result = next(pthread_rwlock_destroy)(rwlock);
+    if (result == 0)
+        lock_destroyed(rwlock);
+    return result;
+}
