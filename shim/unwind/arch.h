@@ -26,7 +26,9 @@ enum {
     HAS_LINK_REGISTER = 0
 };
 
-#define SIGNAL_RETURN_CODE 0 /* not needed: glibc's tables mark its trampoline */
+/* Not needed: tables cover both. */
+#define SIGNAL_RETURN_CODE 0
+#define PLT_LAST_INSTRUCTION 0
 
 static inline __attribute__((always_inline)) struct registers current_registers(void)
 {
@@ -75,6 +77,7 @@ enum {
 
 /* mov x8, #SYS_rt_sigreturn; svc #0. The kernel's trampoline has no table. */
 #define SIGNAL_RETURN_CODE 0xd4000001d2801168
+#define PLT_LAST_INSTRUCTION 0xd61f0220 /* br x17 */
 
 static inline __attribute__((always_inline)) struct registers current_registers(void)
 {

@@ -24,12 +24,12 @@ extern struct rule_entry rule_cache[RULE_CACHE_SETS][RULE_CACHE_WAYS]
 
 static inline uint64_t rule_seal(uintptr_t address, uint64_t rule_bits)
 {
-    return address ^ (rule_bits * 0x9e3779b97f4a7c15);
+    return address ^ rule_bits;
 }
 
 static inline struct rule_entry *rule_cache_set(uintptr_t address)
 {
-    return rule_cache[(address ^ (address >> 10)) % RULE_CACHE_SETS];
+    return rule_cache[(address >> 2) % RULE_CACHE_SETS];
 }
 
 static inline bool rule_cache_get(uintptr_t address, union rule *rule)
@@ -40,7 +40,7 @@ static inline bool rule_cache_get(uintptr_t address, union rule *rule)
         rule->bits = atomic_load_explicit(&set[way].rule, memory_order_relaxed);
         uint64_t seal = atomic_load_explicit(&set[way].seal, memory_order_relaxed);
         if (__builtin_expect(seal == rule_seal(address, rule->bits), 1))
-            return true;
+            return address != 0; /* an empty entry passes for address 0 */
     }
     return false;
 }

@@ -1,6 +1,7 @@
 #include "shim/unwind/cfi.h"
 
 #include "shim/unwind/arch.h"
+#include "shim/unwind/row.h"
 
 enum instruction {
     CFA_NOP = 0x00,
@@ -42,18 +43,7 @@ enum operation {
 };
 
 enum {
-    SLOT_UNDEFINED = SLOT_AT_FP + 1,
-    SLOT_INEXPRESSIBLE = SLOT_AT_FP + 2,
-    NO_REGISTER = UINT8_MAX,
     REMEMBERED_ROWS = 4 /* compilers nest one deep */
-};
-
-struct row {
-    int64_t cfa_offset;
-    int16_t fp_slot;
-    int16_t return_slot;
-    uint8_t cfa_register;
-    bool cfa_is_stored;
 };
 
 struct machine {
@@ -67,7 +57,7 @@ struct machine {
     unsigned remembered_count;
 };
 
-static void set_slot(struct machine *machine, uint64_t number, int16_t slot)
+static void set_slot(struct machine *machine, uint64_t number, int32_t slot)
 {
     if (number == REGISTER_FP)
         machine->row.fp_slot = slot;
@@ -79,8 +69,9 @@ static void save_at(struct machine *machine, uint64_t number, uint64_t factored_
 {
     int64_t offset = (int64_t)(factored_offset * machine->cfi->data_alignment);
     int64_t words = offset / 8;
-    bool fits = offset % 8 == 0 && words != 0 && words > SLOT_INEXPRESSIBLE && words <= INT16_MAX;
-    set_slot(machine, number, (int16_t)(fits ? words : SLOT_INEXPRESSIBLE));
+    bool fits = offset % 8 == 0 && words != 0 && words != SLOT_AT_FP &&
+                words >= -LARGEST_FRAME_WORDS && words <= INT16_MAX;
+    set_slot(machine, number, (int32_t)(fits ? words : SLOT_INEXPRESSIBLE));
 }
 
 static void restore(struct machine *machine, uint64_t number)
@@ -244,23 +235,6 @@ static void run(struct machine *machine, struct range instructions)
         else
             execute_extended(machine, instruction);
     }
-}
-
-static union rule rule_of_row(const struct row *row)
-{
-    const int64_t limit_words = 1 << (CFA_WORDS_BITS - 1);
-    int64_t words = row->cfa_offset / 8;
-    if (row->return_slot == SLOT_UNDEFINED)
-        return rule_of_kind(RULE_ROOT);
-    if (row->cfa_register == NO_REGISTER || row->cfa_offset % 8 != 0 || words >= limit_words ||
-        words < -limit_words || row->return_slot == SLOT_INEXPRESSIBLE ||
-        row->fp_slot == SLOT_INEXPRESSIBLE)
-        return rule_of_kind(RULE_UNKNOWN);
-    return (union rule){.kind = row->cfa_is_stored ? RULE_REALIGNED : RULE_OFFSET,
-                        .cfa_register = row->cfa_register,
-                        .cfa_words = (int)words,
-                        .fp_slot = row->fp_slot == SLOT_UNDEFINED ? SLOT_UNSAVED : row->fp_slot,
-                        .return_slot = row->return_slot};
 }
 
 union rule cfi_rule(const struct cfi *cfi, struct cursor *cursor, uintptr_t address)

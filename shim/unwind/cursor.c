@@ -20,6 +20,11 @@ UNSANITIZED static uint8_t next_byte(struct cursor *cursor)
 
 uint64_t cursor_unsigned(struct cursor *cursor, unsigned size)
 {
+    if (!cursor->failed && range_holds(cursor->readable, cursor->at, sizeof(uintptr_t)) &&
+        cursor->at + size <= cursor->end) {
+        cursor->at += size;
+        return load_word(cursor->at - size) & UINT64_MAX >> (64 - 8 * size);
+    }
     uint64_t value = 0;
     for (unsigned i = 0; i < size; i++)
         value |= (uint64_t)next_byte(cursor) << (8 * i);

@@ -9,6 +9,10 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+enum {
+    PLT_ENTRY_BYTES = 24
+};
+
 struct segments {
     const Elf64_Phdr *headers;
     size_t count;
@@ -58,25 +62,40 @@ static bool is_signal_return(uintptr_t code, struct range readable)
            load_word(code) == SIGNAL_RETURN_CODE;
 }
 
+/* Linkers for aarch64 give the PLT no table. Its entries leave the stack and link register alone.
+ */
+static bool is_plt_entry(uintptr_t address, struct range readable)
+{
+    for (uintptr_t at = address; PLT_LAST_INSTRUCTION && at < address + PLT_ENTRY_BYTES; at += 4)
+        if (range_holds(readable, at, sizeof(uintptr_t)) &&
+            (uint32_t)load_word(at) == PLT_LAST_INSTRUCTION)
+            return true;
+    return false;
+}
+
 /* libc unloads its character set converters by itself, with no dlclose that could be seen. */
 static bool may_vanish_unseen(const struct dl_find_object *module)
 {
     return strstr(module->dlfo_link_map->l_name, "/gconv/") != NULL;
 }
 
-union rule rule_lookup(uintptr_t address)
+union rule rule_lookup(uintptr_t pc)
 {
+    uintptr_t address = pc - 1; /* a call can be the last instruction of its function */
     struct dl_find_object module;
     if (_dl_find_object((void *)address, &module) != 0 || !module.dlfo_link_map) {
-        bool is_signal = is_signal_return(address + 1, (struct range){0, 0});
+        bool is_signal = is_signal_return(pc, (struct range){0, 0});
         return rule_of_kind(is_signal ? RULE_SIGNAL : RULE_NOT_CODE);
     }
     uintptr_t header = (uintptr_t)module.dlfo_eh_frame;
     struct eh_frame tables = {header, segment_around(&module, header)};
     union rule rule = header ? eh_frame_rule(&tables, address) : rule_of_kind(RULE_UNKNOWN);
-    if (is_signal_return(address + 1, segment_around(&module, address)))
+    struct range code = segment_around(&module, address);
+    if (is_signal_return(pc, code))
         rule = rule_of_kind(RULE_SIGNAL);
+    else if (rule.kind == RULE_UNKNOWN && is_plt_entry(address, code))
+        rule = (union rule){.kind = RULE_OFFSET, .cfa_register = REGISTER_SP};
     if (!may_vanish_unseen(&module))
-        rule_cache_put(address, rule);
+        rule_cache_put(pc, rule);
     return rule;
 }

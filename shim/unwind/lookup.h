@@ -6,7 +6,7 @@
 
 void rule_lookup_init(void);
 
-/* Also caches the rule, if it will hold until unwind_forget. */
-union rule rule_lookup(uintptr_t address);
+/* The rule for the frame that `pc` returns to. Caches it if it will hold until unwind_forget. */
+union rule rule_lookup(uintptr_t pc);
 
 #endif

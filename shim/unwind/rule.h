@@ -12,21 +12,24 @@ enum rule_kind {
     RULE_SIGNAL,    /* the kernel saved the caller's registers at the stack pointer */
     RULE_OFFSET,    /* the CFA is a register plus cfa_words */
     RULE_REALIGNED, /* the CFA is stored at that address */
+    RULE_LARGE,     /* as RULE_OFFSET, but slots count from a word below the register */
 };
 
 enum {
     SLOT_UNSAVED = 0,       /* the value is still in its register */
     SLOT_AT_FP = INT16_MIN, /* it is stored where the frame pointer points */
-    CFA_WORDS_BITS = 24
+    CFA_WORDS_BITS = 22
 };
 
 union rule {
     struct {
+        signed fp_slot : 16; /* where the caller's value is stored, in words from the CFA */
+        unsigned is_usual_from_sp : 1; /* RULE_OFFSET, with slots between that register and CFA */
+        unsigned is_usual_from_fp : 1;
         unsigned kind : 3;
         unsigned cfa_register : 5;
-        signed cfa_words : CFA_WORDS_BITS;
-        signed fp_slot : 16; /* where the caller's value is stored, in words from the CFA */
-        signed return_slot : 16;
+        int64_t return_slot : 16;
+        int64_t cfa_words : CFA_WORDS_BITS;
     };
     uint64_t bits;
 };

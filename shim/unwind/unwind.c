@@ -12,7 +12,8 @@ enum {
 };
 
 struct walk {
-    struct registers frame; /* its pc, less one, lies in the frame's current instruction */
+    struct registers frame; /* its pc serves only to find `rule` */
+    union rule rule;
     uintptr_t signal_frame; /* if a signal interrupted this frame, where all its registers are */
     struct range readable;
     const struct unwind_thread *thread;
@@ -80,11 +81,11 @@ static inline uintptr_t add_words(uintptr_t address, intptr_t words)
     return address + (uintptr_t)(words * WORD_BYTES);
 }
 
-static bool read_return_address(struct walk *walk, union rule rule, uintptr_t cfa, uintptr_t *pc)
+static bool read_return_address(struct walk *walk, union rule rule, uintptr_t origin, uintptr_t *pc)
 {
     if (rule.return_slot == SLOT_UNSAVED)
         return HAS_LINK_REGISTER && read_register(walk, REGISTER_RETURN, pc);
-    return read_word(walk, add_words(cfa, rule.return_slot), pc);
+    return read_word(walk, add_words(origin, rule.return_slot), pc);
 }
 
 /* Moves to the caller's frame by any rule. */
@@ -92,8 +93,10 @@ static bool step(struct walk *walk, union rule rule)
 {
     if (rule.kind == RULE_SIGNAL)
         return step_over_signal(walk);
-    struct registers caller = walk->frame;
-    if (rule.kind < RULE_OFFSET || !read_register(walk, rule.cfa_register, &caller.sp))
+    if (rule.kind != RULE_OFFSET && rule.kind != RULE_REALIGNED && rule.kind != RULE_LARGE)
+        return false;
+    struct registers caller = {.fp = walk->frame.fp};
+    if (!read_register(walk, rule.cfa_register, &caller.sp))
         return false;
     caller.sp = add_words(caller.sp, rule.cfa_words);
     if (rule.kind == RULE_REALIGNED && !read_word(walk, caller.sp, &caller.sp))
@@ -101,9 +104,10 @@ static bool step(struct walk *walk, union rule rule)
     /* Only an interrupted function can be without a frame. Anything else would be a loop. */
     if (caller.sp <= walk->frame.sp && !walk->signal_frame)
         return false;
-    uintptr_t fp_at = rule.fp_slot == SLOT_AT_FP ? caller.fp : add_words(caller.sp, rule.fp_slot);
+    uintptr_t origin = add_words(caller.sp, rule.kind == RULE_LARGE ? -rule.cfa_words - 1 : 0);
+    uintptr_t fp_at = rule.fp_slot == SLOT_AT_FP ? caller.fp : add_words(origin, rule.fp_slot);
     if ((rule.fp_slot != SLOT_UNSAVED && !read_word(walk, fp_at, &caller.fp)) ||
-        !read_return_address(walk, rule, caller.sp, &caller.pc))
+        !read_return_address(walk, rule, origin, &caller.pc))
         return false;
     caller.pc = strip_signature(caller.pc);
     walk->frame = caller;
@@ -111,10 +115,52 @@ static bool step(struct walk *walk, union rule rule)
     return true;
 }
 
+/*
+ * The same as `step`, for as long as frames are of the usual kind, cached and in the readable
+ * range. Nearly all the time goes here, so it calls nothing and works in registers.
+ */
+__attribute__((noinline)) static uintptr_t *step_quickly(struct walk *walk, uintptr_t *out,
+                                                         const uintptr_t *end)
+{
+    uintptr_t sp = walk->frame.sp, fp = walk->frame.fp;
+    uintptr_t last = walk->readable.high - WORD_BYTES;
+    uint64_t rule_bits = walk->rule.bits; /* gcc would split a union, and join it slowly */
+    if (walk->signal_frame || !range_holds(walk->readable, sp, WORD_BYTES))
+        return out;
+    while (out < end) {
+        union rule rule = {.bits = rule_bits};
+        /* Either way the slots lie between sp and the CFA, so that one bound covers them. */
+        uintptr_t cfa = add_words(sp, rule.cfa_words);
+        if (__builtin_expect(!rule.is_usual_from_sp, 0)) {
+            if (!rule.is_usual_from_fp || fp < sp || fp > last)
+                break;
+            cfa = add_words(fp, rule.cfa_words);
+        }
+        if (cfa > last)
+            break;
+        uintptr_t pc =
+            strip_signature(load_word(add_words(cfa, HAS_LINK_REGISTER ? rule.return_slot : -1)));
+        union rule next;
+        if (!rule_cache_get(pc, &next))
+            break;
+        uintptr_t saved_fp = load_word(add_words(cfa, rule.fp_slot));
+        fp = rule.fp_slot == SLOT_UNSAVED ? fp : saved_fp;
+        sp = cfa;
+        rule_bits = next.bits;
+        *out++ = pc;
+    }
+    walk->frame.sp = sp;
+    walk->frame.fp = fp;
+    walk->rule.bits = rule_bits;
+    return out;
+}
+
 static union rule rule_for(uintptr_t pc)
 {
     union rule rule;
-    return rule_cache_get(pc - 1, &rule) ? rule : rule_lookup(pc - 1);
+    if (pc == 0)
+        return rule_of_kind(RULE_ROOT);
+    return rule_cache_get(pc, &rule) ? rule : rule_lookup(pc);
 }
 
 __attribute__((noinline)) size_t unwind_stack(struct unwind_thread *thread, uintptr_t *frames,
@@ -122,18 +168,17 @@ __attribute__((noinline)) size_t unwind_stack(struct unwind_thread *thread, uint
 {
     struct walk walk = {.frame = current_registers(), .thread = thread};
     walk.readable = readable_at_start(thread, walk.frame.sp);
-    union rule rule = rule_for(++walk.frame.pc);
-    size_t count = 0;
-    while (step(&walk, rule)) {
-        rule = walk.frame.pc ? rule_for(walk.frame.pc) : rule_of_kind(RULE_ROOT);
-        if (walk.frame.pc == 0 || (rule.kind == RULE_NOT_CODE))
+    walk.rule = rule_for(++walk.frame.pc);
+    uintptr_t *out = frames;
+    for (;;) {
+        out = step_quickly(&walk, out, frames + capacity);
+        if (out == frames + capacity || !step(&walk, walk.rule))
             break;
-        if (count == capacity) {
-            *truncated = true;
-            return count;
-        }
-        frames[count++] = walk.frame.pc;
+        walk.rule = rule_for(walk.frame.pc);
+        if (walk.frame.pc == 0 || walk.rule.kind == RULE_NOT_CODE)
+            break;
+        *out++ = walk.frame.pc;
     }
-    *truncated = rule.kind != RULE_ROOT;
-    return count;
+    *truncated = walk.rule.kind != RULE_ROOT;
+    return (size_t)(out - frames);
 }
