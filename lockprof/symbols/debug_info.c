@@ -15,8 +15,8 @@ struct debug_info {
     GHashTable *unit_indexes; /* by Dwarf_CU */
 
     /* No index leads to data, so units are scanned in turn, as far as a search needs. */
+    Dwarf *scanning; /* `dwarf`, then the file that it shares with others, then NULL */
     Dwarf_CU *last_scanned;
-    bool is_all_scanned;
     GHashTable *variables; /* by address */
     GHashTable *classes;   /* arrays of definitions, by unqualified name */
 };
@@ -31,6 +31,19 @@ bool die_is_class(Dwarf_Die *die)
 {
     int tag = dwarf_tag(die);
     return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+const char *die_file(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &index) != 0 ||
+        !dwarf_cu_die(value.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, index, NULL, NULL);
 }
 
 static bool is_scope(Dwarf_Die *die)
@@ -51,7 +64,7 @@ static void free_unit_index(void *data)
 struct debug_info *debug_info_new(Dwarf *dwarf)
 {
     struct debug_info *info = g_new0(struct debug_info, 1);
-    info->dwarf = dwarf;
+    info->dwarf = info->scanning = dwarf;
     info->unit_indexes = g_hash_table_new_full(NULL, NULL, NULL, free_unit_index);
     info->variables = g_hash_table_new(NULL, NULL);
     info->classes =
@@ -71,9 +84,9 @@ void debug_info_free(struct debug_info *info)
 }
 
 /* Asking for a unit's split part would make libdw open whatever path the file names. */
-static bool next_unit(struct debug_info *info, Dwarf_CU **unit, Dwarf_Die *die)
+static bool next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *die)
 {
-    return dwarf_get_units(info->dwarf, *unit, unit, NULL, NULL, die, NULL) == 0;
+    return dwarf_get_units(dwarf, *unit, unit, NULL, NULL, die, NULL) == 0;
 }
 
 static bool die_at(struct debug_info *info, void *place, Dwarf_Die *die)
@@ -99,7 +112,7 @@ bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *unit)
 {
     if (!info->units) {
         info->units = intervals_new();
-        for (Dwarf_CU *each = NULL; next_unit(info, &each, unit);)
+        for (Dwarf_CU *each = NULL; next_unit(info->dwarf, &each, unit);)
             add_code(info->units, unit);
         intervals_sort(info->units);
     }
@@ -194,10 +207,13 @@ static void scan_scope(struct debug_info *info, Dwarf_Die *scope, unsigned depth
 static bool scan_next_unit(struct debug_info *info)
 {
     Dwarf_Die unit;
-    info->is_all_scanned = info->is_all_scanned || !next_unit(info, &info->last_scanned, &unit);
-    if (!info->is_all_scanned)
+    while (info->scanning && !next_unit(info->scanning, &info->last_scanned, &unit)) {
+        info->scanning = dwarf_getalt(info->scanning);
+        info->last_scanned = NULL;
+    }
+    if (info->scanning)
         scan_scope(info, &unit, 0);
-    return !info->is_all_scanned;
+    return info->scanning != NULL;
 }
 
 bool debug_info_variable(struct debug_info *info, uint64_t start, Dwarf_Die *variable)

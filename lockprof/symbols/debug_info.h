@@ -32,6 +32,9 @@ char *debug_info_name(struct debug_info *info, Dwarf_Die *die);
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 bool die_is_class(Dwarf_Die *die);
 
+/* The source file that an attribute such as DW_AT_decl_file names, or NULL. */
+const char *die_file(Dwarf_Die *die, unsigned attribute);
+
 #define for_each_child(child, parent)                        \
     for (int more_ = dwarf_child(parent, child) == 0; more_; \
          more_ = dwarf_siblingof(child, child) == 0)

@@ -18,16 +18,12 @@ static void set_position(struct profile_frame *frame, const char *file, uint64_t
     frame->line = (uint32_t)line;
 }
 
-static void set_call_position(struct profile_frame *caller, Dwarf_Die *unit, Dwarf_Die *call,
-                              GStringChunk *strings)
+static void set_call_position(struct profile_frame *caller, Dwarf_Die *call, GStringChunk *strings)
 {
     Dwarf_Attribute value;
-    Dwarf_Word file, line;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &value), &file) == 0 &&
-        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &value), &line) == 0 &&
-        dwarf_getsrcfiles(unit, &files, NULL) == 0)
-        set_position(caller, dwarf_filesrc(files, file, NULL, NULL), line, strings);
+    Dwarf_Word line;
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &value), &line) == 0)
+        set_position(caller, die_file(call, DW_AT_call_file), line, strings);
 }
 
 /* Moves `scope` to the call inlined directly in it that holds `address`. */
@@ -61,7 +57,7 @@ void add_source_frames(struct debug_info *info, uint64_t address, GArray *frames
             struct profile_frame inlined = {.function = function_name(info, &scope, strings),
                                             .file = "",
                                             .module = last_frame(frames)->module};
-            set_call_position(last_frame(frames), &unit, &scope, strings);
+            set_call_position(last_frame(frames), &scope, strings);
             g_array_append_val(frames, inlined);
         }
     }

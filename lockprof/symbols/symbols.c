@@ -220,8 +220,12 @@ static char *variable_name(struct image *image, const struct symbol *symbol, Dwa
     const char *file = symtab_distinguishing_file(image->symtab, symbol);
     if (!file)
         return g_steal_pointer(&plain);
-    return g_strconcat(file, file[0] ? ":" : "", is_mangled(symbol->name) ? plain : symbol->name,
-                       NULL);
+    if (!file[0] && variable) /* link-time optimisation loses the symbol's file */
+        file = die_file(variable, DW_AT_decl_file);
+    g_autofree char *base = file && file[0] ? g_path_get_basename(file) : NULL;
+    /* Without DWARF, only gcc's suffix tells the statics of a file's functions apart. */
+    const char *own = variable || is_mangled(symbol->name) ? plain : symbol->name;
+    return base ? g_strconcat(base, ":", own, NULL) : g_strdup(own);
 }
 
 static const char *find_lock_name(struct module *module, uint64_t offset)

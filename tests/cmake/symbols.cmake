@@ -1,0 +1,6 @@
+if(NOT LOCKPROF_SHIM_ONLY)
+  add_library(symbols_built STATIC ${CMAKE_CURRENT_SOURCE_DIR}/symbols/built.c)
+  target_link_libraries(symbols_built PUBLIC unit_base)
+  target_link_libraries(test_symbols PRIVATE symbols_built)
+  target_link_libraries(test_symbol_files PRIVATE symbols_built)
+endif()
