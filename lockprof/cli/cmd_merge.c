@@ -21,7 +21,7 @@ static int run(const struct command *self, int argc, char **argv, GError **error
     struct profile *sum = pprof_load_all(argv + 1, (size_t)argc - 1, error);
     bool saved = sum && pprof_save(sum, path, error);
     if (saved && !sum->has_intervals)
-        fprintf(stderr, "lockprof: the sum has no intervals, because a part is not lockprof's\n");
+        fprintf(stderr, "lockprof: note: what came from another tool has no intervals\n");
     profile_free(sum);
     return saved ? 0 : EXIT_ERROR;
 }

@@ -17,6 +17,22 @@ const struct profile_frame *stack_site(const struct profile *profile, uint32_t s
                  : NULL;
 }
 
+bool frame_is_marker(const struct profile_frame *frame)
+{
+    static const char *const markers[] = {NAME_OTHER, NAME_WAKE_UP, NAME_UNKNOWN, NAME_TRUNCATED,
+                                          NULL};
+    return frame->function[0] == '[' && g_strv_contains(markers, frame->function);
+}
+
+const struct group *group_of_mode(const GArray *groups, enum lock_mode mode)
+{
+    static const struct group none;
+    for (guint i = 0; i < groups->len; i++)
+        if (group_at(groups, i)->key.mode == mode)
+            return group_at(groups, i);
+    return &none;
+}
+
 const char *stack_leaf_name(const struct profile *profile, uint32_t stack)
 {
     const struct profile_stack *frames = profile_stack_at(profile, stack);
@@ -49,10 +65,20 @@ int64_t histogram_percentile_ns(const struct histogram *histogram, double share)
     return (int64_t)(start_ns + (end_ns - start_ns) * MIN(within, 1));
 }
 
+static double percent_of_budget(const struct profile *profile, int64_t cost_ns)
+{
+    int64_t budget_ns = profile->cost.budget_ns;
+    return budget_ns > 0 ? 100 * (double)cost_ns / (double)budget_ns : 0;
+}
+
 double profile_overhead_pct(const struct profile *profile)
 {
-    const struct profile_cost *cost = &profile->cost;
-    return cost->budget_ns > 0 ? 100 * (double)cost->overhead_ns / (double)cost->budget_ns : 0;
+    return percent_of_budget(profile, profile->cost.overhead_ns);
+}
+
+double profile_fast_path_pct(const struct profile *profile)
+{
+    return percent_of_budget(profile, profile->cost.fast_path_ns);
 }
 
 const char *lock_kind_name(enum lock_kind kind)

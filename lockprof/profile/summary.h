@@ -51,6 +51,9 @@ GArray *summary_rank_all(const struct summary *summary, uint32_t lock, unsigned 
 
 #define group_at(groups, i) (&g_array_index(groups, struct group, i))
 
+/* The group for `mode` among groups BY_MODE; one of zeros if there is none. */
+const struct group *group_of_mode(const GArray *groups, enum lock_mode mode);
+
 /* The percentage of samples spent on the fewest locks that hold 90% of the wait; NAN if none. */
 double summary_efficiency_pct(const struct summary *summary);
 
@@ -60,14 +63,18 @@ uint32_t stack_site_depth(const struct profile *profile, uint32_t stack);
 /* That frame: the code to show for a stack. NULL if the stack is empty. */
 const struct profile_frame *stack_site(const struct profile *profile, uint32_t stack);
 
+/* Whether a frame stands for no code of the host, as NAME_WAKE_UP does. */
+bool frame_is_marker(const struct profile_frame *frame);
+
 /* The function at the leaf, plumbing or not; "" if the stack is empty. */
 const char *stack_leaf_name(const struct profile *profile, uint32_t stack);
 
 /* The value below which `share` (0 to 1) of the weight lies; 0 for an empty histogram. */
 int64_t histogram_percentile_ns(const struct histogram *histogram, double share);
 
-/* 100 * overhead_ns / budget_ns, or 0 without a budget. */
+/* Each cost as a percentage of budget_ns; 0 without a budget. */
 double profile_overhead_pct(const struct profile *profile);
+double profile_fast_path_pct(const struct profile *profile);
 
 /* The names that files and reports use: "mutex", "read", "wait_ns". */
 const char *lock_kind_name(enum lock_kind kind);

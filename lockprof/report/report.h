@@ -25,8 +25,12 @@ void report_write_text(FILE *out, const struct profile *profile,
 void report_write_json(FILE *out, const struct profile *profile,
                        const struct report_options *options);
 
-/* One line for each stack that has some of `metric`, as flamegraph.pl and speedscope read them. */
-void report_write_folded(FILE *out, const struct profile *profile, enum metric metric);
+/*
+ * One line for each stack that has some of `metric`, as flamegraph.pl and speedscope read them;
+ * only the `top` heaviest unless that is 0. Returns the number of lines.
+ */
+unsigned report_write_folded(FILE *out, const struct profile *profile, enum metric metric,
+                             unsigned top);
 
 /* The few lines that end `lockprof run`: the worst lock, the notes, and how to open `path`. */
 void report_write_closing(FILE *out, const struct profile *profile, const char *path);

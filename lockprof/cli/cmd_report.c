@@ -1,0 +1,145 @@
+#include "lockprof/base/file.h"
+#include "lockprof/cli/command.h"
+#include "lockprof/html/html.h"
+#include "lockprof/pprof/pprof.h"
+#include "lockprof/profile/filter.h"
+#include "lockprof/profile/summary.h"
+#include "lockprof/report/report.h"
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_FOLDED,
+    FORMAT_HTML
+};
+
+/* The options as they were typed. */
+struct arguments {
+    char *by, *top, *format, *metric, *output;
+    gboolean idle;
+    struct filter filter;
+};
+
+struct request {
+    struct report_options options;
+    enum format format;
+    enum metric metric;
+};
+
+/* The position of `given` among `choices`, which are joined by "|"; 0 if absent, -1 on error. */
+static int choose(const char *option, const char *given, const char *choices, GError **error)
+{
+    if (*error)
+        return -1;
+    g_auto(GStrv) names = g_strsplit(choices, "|", -1);
+    for (int i = 0; names[i]; i++)
+        if (!given || g_ascii_strcasecmp(given, names[i]) == 0)
+            return i;
+    fail(error, "%s %s: choose one of %s", option, given, choices);
+    return -1;
+}
+
+static bool understand(const struct arguments *given, struct request *request, GError **error)
+{
+    static const enum metric metrics[] = {METRIC_WAIT_NS, METRIC_BLAME_NS, METRIC_HOLD_NS,
+                                          METRIC_IDLE_NS};
+    int view = choose("--by", given->by, "lock|stack|thread|label", error);
+    int format = choose("--format", given->format, "text|json|folded|html", error);
+    int metric = choose("--metric",
+                        given->metric
+                            ?: given->idle ? "idle"
+                                           : NULL,
+                        "wait|blame|hold|idle", error);
+    if (metric < 0)
+        return false;
+    if (given->metric && format != FORMAT_FOLDED)
+        return fail(error, "--metric goes with --format folded; other formats show every metric");
+    guint64 top = 0;
+    if (given->top && !g_ascii_string_to_unsigned(given->top, 10, 1, G_MAXINT, &top, NULL))
+        return fail(error, "--top %s: give a whole number of 1 or more", given->top);
+    *request = (struct request){{view, (unsigned)top, given->idle}, format, metrics[metric]};
+    return true;
+}
+
+static void write_report(FILE *out, const struct profile *profile, const struct request *request)
+{
+    switch (request->format) {
+    case FORMAT_TEXT:
+        report_write_text(out, profile, &request->options);
+        break;
+    case FORMAT_JSON:
+        report_write_json(out, profile, &request->options);
+        break;
+    case FORMAT_FOLDED:
+        if (report_write_folded(out, profile, request->metric, request->options.top) == 0)
+            fprintf(stderr, "lockprof: there is nothing to fold: no stack has any %s\n",
+                    metric_name(request->metric));
+        break;
+    case FORMAT_HTML:
+        html_write_report(out, profile);
+        break;
+    }
+}
+
+static bool report(const struct arguments *given, char **paths, size_t count, GError **error)
+{
+    struct request request = {0};
+    if (!understand(given, &request, error) || !file_check_writable(given->output, error))
+        return false;
+    struct profile *profile = pprof_load_all(paths, count, error);
+    if (!profile)
+        return false;
+    profile = filter_apply(&given->filter, profile);
+
+    bool written = false;
+    struct output output;
+    if (!filter_is_empty(&given->filter) && !profile->rows->len && !profile->live_waits->len) {
+        fail(error,
+             "nothing in the profile matches the filters; report without them to see its names");
+    } else if (output_open(&output, given->output, error)) {
+        write_report(output.stream, profile, &request);
+        written = output_commit(&output, error);
+    }
+    profile_free(profile);
+    return written;
+}
+
+static int run(const struct command *self, int argc, char **argv, GError **error)
+{
+    struct arguments given = {0};
+    const GOptionEntry options[] = {
+        {"by", 0, 0, G_OPTION_ARG_FILENAME, &given.by, "lock (default), stack, thread or label",
+         "VIEW"},
+        {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "show this many entries of each list",
+         "N"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &given.format,
+         "text (default), json, folded or html", "FORMAT"},
+        {"metric", 0, 0, G_OPTION_ARG_FILENAME, &given.metric,
+         "what to fold: wait (default), blame, hold or idle", "METRIC"},
+        {"idle", 0, 0, G_OPTION_ARG_NONE, &given.idle,
+         "also show sleep on conditions, semaphores and barriers", NULL},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &given.output, "write to this file", "FILE"},
+        FILTER_OPTIONS(given.filter),
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!command_parse(self, options, &argc, &argv, error))
+        return EXIT_ERROR;
+    int status = argc < 2 ? command_misused(self, error, "name a profile")
+                 : report(&given, argv + 1, (size_t)argc - 1, error) ? 0
+                                                                     : EXIT_ERROR;
+    char *strings[] = {given.by, given.top, given.format, given.metric, given.output};
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_free(strings[i]);
+    filter_clear(&given.filter);
+    return status;
+}
+
+const struct command command_report = {
+    .name = "report",
+    .arguments = "FILE... [OPTION]...",
+    .summary = "Show which locks cost the most waiting, and the code to blame",
+    .details = "Several files are added together. Go's mutex and block profiles and folded stacks "
+               "are\nread too. In a PATTERN, * stands for any text, and ^ and $ for the ends.",
+    .example = "lockprof report app.pb.gz --lock cache --by stack",
+    .run = run,
+};

@@ -1,0 +1,84 @@
+#include "lockprof/report/json_parts.h"
+
+#include <math.h>
+
+guint document_limit(const struct document *document, const GArray *list)
+{
+    return document->options->top ? MIN(document->options->top, list->len) : list->len;
+}
+
+void put_metrics(struct json *json, const struct estimate *metrics, unsigned set)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        if (!(set & 1 << metric))
+            continue;
+        json_begin_object(json, metric_name(metric));
+        json_int(json, "value", metrics[metric].value);
+        json_int(json, "error", llround(fmin(estimate_error(metrics[metric]), 0x1p62)));
+        json_end_object(json);
+    }
+}
+
+void put_stack(const struct document *document, uint32_t stack)
+{
+    const struct profile_stack *frames = profile_stack_at(document->profile, stack);
+    json_begin_array(document->json, "stack");
+    for (uint32_t i = 0; i < frames->depth; i++)
+        json_string(document->json, NULL,
+                    profile_frame_at(document->profile, frames->frames[i])->function);
+    json_end_array(document->json);
+}
+
+void put_site(const struct document *document, const char *key, uint32_t stack)
+{
+    struct json *json = document->json;
+    const struct profile_frame *site = stack_site(document->profile, stack);
+    if (!site || frame_is_marker(site)) {
+        json_null(json, key);
+        return;
+    }
+    json_begin_object(json, key);
+    json_string(json, "function", site->function);
+    json_string(json, "file", site->file);
+    json_int(json, "line", site->line);
+    json_end_object(json);
+}
+
+void put_thread(const struct document *document, const char *key, uint32_t thread)
+{
+    if (thread == 0) {
+        json_null(document->json, key);
+        return;
+    }
+    json_begin_object(document->json, key);
+    json_string(document->json, "name", profile_thread_at(document->profile, thread)->name);
+    json_int(document->json, "tid", profile_thread_at(document->profile, thread)->tid);
+    json_end_object(document->json);
+}
+
+void put_series(const struct document *document, const char *key, const double *values)
+{
+    json_begin_array(document->json, key);
+    for (unsigned i = 0; values && i < document->timeline->bins; i++)
+        json_double(document->json, NULL, values[i]);
+    json_end_array(document->json);
+}
+
+void put_wait(const struct document *document, const struct profile_wait *wait)
+{
+    struct json *json = document->json;
+    json_string(json, "lock", profile_lock_at(document->profile, wait->key.lock)->name);
+    json_string(json, "mode", lock_mode_name(wait->key.mode));
+    json_int(json, "wait_ns", wait->span.duration_ns);
+    json_int(json, "start_unix_ns", wait->span.start_ns);
+    put_thread(document, "thread", wait->key.thread);
+    put_thread(document, "owner", wait->owner);
+    put_stack(document, wait->key.stack);
+    put_site(document, "site", wait->key.stack);
+    const struct profile_labels *labels = profile_labels_at(document->profile, wait->key.labels);
+    json_begin_object(json, "labels");
+    for (uint32_t i = 0; i < labels->count; i++)
+        json_string(json, labels->pairs[i].key, labels->pairs[i].value);
+    json_end_object(json);
+    json_string(json, "trace_id", wait->trace_id && wait->trace_id[0] ? wait->trace_id : NULL);
+}

@@ -1,0 +1,172 @@
+#include "lockprof/report/page.h"
+
+enum {
+    MAX_TABLE_COLUMNS = 12,
+    PLACE_COLUMNS = 36,
+    THREAD_COLUMNS = 24,
+};
+
+void page_say(const struct page *page, const char *colour, int indent, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    int room = PAGE_COLUMNS - name_width(page->margin), column = 0;
+    const char *reset = colour[0] ? page->palette->reset : "";
+    fprintf(page->out, "%s%s", page->margin, colour);
+    for (const char *at = text; at[strspn(at, " ")];) {
+        int spaces = (int)strspn(at, " ");
+        size_t length = strcspn(at + spaces, " ");
+        g_autofree char *whole = g_strndup(at + spaces, length);
+        g_autofree char *word = name_ellipsise(whole, room - MAX(indent, column ? 0 : spaces));
+        at += spaces + length;
+        if (column > 0 && column + spaces + name_width(word) > room) {
+            fprintf(page->out, "%s\n%s%s", reset, page->margin, colour);
+            column = 0;
+            spaces = indent;
+        }
+        fprintf(page->out, "%*s%s", spaces, "", word);
+        column += spaces + name_width(word);
+    }
+    fprintf(page->out, "%s\n", reset);
+}
+
+guint page_limit(const struct page *page, const GArray *list, guint usual)
+{
+    return MIN(list->len, page->options->top ?: usual);
+}
+
+void page_say_omitted(const struct page *page, const GArray *list, guint shown, const char *things)
+{
+    if (shown < list->len)
+        page_say(page, page->palette->dim, 0, "... and %u more %s%s; --top %u shows all",
+                 list->len - shown, things, plural(list->len - shown), list->len);
+}
+
+GPtrArray *table_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+}
+
+void table_add(GPtrArray *table, const char *name, ...)
+{
+    GPtrArray *row = g_ptr_array_new_with_free_func(g_free);
+    va_list cells;
+    va_start(cells, name);
+    for (const char *cell = name; cell; cell = va_arg(cells, const char *))
+        g_ptr_array_add(row, g_strdup(cell));
+    va_end(cells);
+    g_ptr_array_add(table, row);
+}
+
+static const char *cell_at(const GPtrArray *table, guint row, guint column)
+{
+    return ((const GPtrArray *)table->pdata[row])->pdata[column];
+}
+
+/* An error follows its value after one space, and is aligned on the left. */
+static bool is_error_column(const GPtrArray *table, guint column)
+{
+    return cell_at(table, 0, column)[0] == '\0';
+}
+
+static void measure(const GPtrArray *table, guint columns, bool ends_in_text, int *widths)
+{
+    int total = 0;
+    for (guint column = 0; column < columns; column++) {
+        for (guint row = 1; row < table->len; row++)
+            widths[column] = MAX(widths[column], name_width(cell_at(table, row, column)));
+        if (widths[column] || column == 0)
+            widths[column] = MAX(widths[column], name_width(cell_at(table, 0, column)));
+        if (widths[column] && column > 0)
+            total += is_error_column(table, column) ? 1 : 2;
+        total += widths[column];
+    }
+    /* Names give way, the longer first. */
+    int *first = &widths[0], *last = ends_in_text ? &widths[columns - 1] : first;
+    for (; total > PAGE_COLUMNS; total--)
+        --*(*last > *first ? last : first);
+}
+
+void table_write(const struct page *page, const GPtrArray *table, bool ends_in_text)
+{
+    guint columns = ((const GPtrArray *)table->pdata[0])->len;
+    int widths[MAX_TABLE_COLUMNS] = {0};
+    g_assert(columns <= MAX_TABLE_COLUMNS);
+    measure(table, columns, ends_in_text, widths);
+    for (guint row = 0; row < table->len; row++) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        for (guint column = 0; column < columns; column++) {
+            if (widths[column] <= 0)
+                continue;
+            const char *cell = cell_at(table, row, column);
+            bool is_error = is_error_column(table, column);
+            bool on_left = column == 0 || is_error || (ends_in_text && column + 1 == columns);
+            g_autofree char *padded = on_left ? name_pad(cell, widths[column]) : NULL;
+            int gap = column == 0 ? 0 : is_error ? 1 : 2;
+            g_string_append_printf(line, "%*s%s",
+                                   gap + (on_left ? 0 : widths[column] - name_width(cell)), "",
+                                   padded ?: cell);
+        }
+        fprintf(page->out, "%s%s%s\n", row ? "" : page->palette->bold, g_strchomp(line->str),
+                row ? "" : page->palette->reset);
+    }
+}
+
+struct human duration_of(struct estimate estimate)
+{
+    return human_estimate(human_duration, (double)estimate.value, estimate_error(estimate));
+}
+
+struct human count_of(struct estimate estimate)
+{
+    return human_estimate(human_count, (double)estimate.value, estimate_error(estimate));
+}
+
+struct human error_of(struct estimate estimate)
+{
+    return human_error((double)estimate.value, estimate_error(estimate));
+}
+
+struct human share_of(struct estimate part, struct estimate whole)
+{
+    return human_share((double)part.value, (double)whole.value);
+}
+
+const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+char *thread_text(const struct profile *profile, uint32_t thread)
+{
+    const struct profile_thread *known = profile_thread_at(profile, thread);
+    g_autofree char *name = name_ellipsise(known->name, THREAD_COLUMNS);
+    if (known->tid == 0)
+        return g_strdup(name[0] ? name : NAME_UNKNOWN);
+    return name[0] ? g_strdup_printf("%s (%d)", name, known->tid)
+                   : g_strdup_printf("thread %d", known->tid);
+}
+
+char *place_text(const struct profile_frame *frame)
+{
+    if (!frame->file[0])
+        return g_strdup("");
+    const char *slash = strrchr(frame->file, '/');
+    g_autofree char *file = name_ellipsise(slash ? slash + 1 : frame->file, PLACE_COLUMNS);
+    return frame->line ? g_strdup_printf("%s:%u", file, frame->line) : g_strdup(file);
+}
+
+char *frame_text(const struct profile_frame *frame, int width)
+{
+    if (!frame)
+        return g_strdup(NAME_UNKNOWN);
+    g_autofree char *place = place_text(frame);
+    int rest = width - name_width(place) - (int)strlen(" ()");
+    if (!place[0] || rest < width / 3)
+        return name_fit(frame->function, width);
+    g_autofree char *function = name_fit(frame->function, rest);
+    return g_strdup_printf("%s (%s)", function, place);
+}

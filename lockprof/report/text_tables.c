@@ -1,0 +1,210 @@
+#include "lockprof/report/page.h"
+
+#include <math.h>
+
+enum {
+    LOCKS_SHOWN = 5,
+    ROWS_SHOWN = 20,
+    STACKS_SHOWN = 3,
+    FRAMES_SHOWN = 6, /* unless --top is given */
+    SITE_COLUMNS = 44,
+};
+
+/* A cell; empty for nothing, so that a column that a profile lacks vanishes. */
+static struct human time_cell(int64_t ns)
+{
+    return ns ? human_duration((double)ns) : (struct human){""};
+}
+
+static struct human count_cell(int64_t count)
+{
+    return count ? human_count((double)count) : (struct human){""};
+}
+
+static char *heaviest_site(const struct page *page, uint32_t lock, enum metric metric)
+{
+    g_autoptr(GArray) sites = summary_rank(page->summary, lock, BY_SITE, metric);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct profile_frame *site = stack_site(page->profile, group_at(sites, i)->key.stack);
+        if (site && !frame_is_marker(site))
+            return name_fit(site->function, SITE_COLUMNS);
+    }
+    return g_strdup("");
+}
+
+void write_lock_table(const struct page *page)
+{
+    const GArray *locks = page->summary->locks;
+    guint shown = page_limit(page, locks, LOCKS_SHOWN);
+    g_autoptr(GPtrArray) table = table_new();
+    table_add(table, "lock", "wait", "", "share", "waits", "p99", "hold", "holder", NULL);
+    for (guint i = 0; i < shown; i++) {
+        const struct group *group = group_at(locks, i);
+        const struct profile_lock *lock = profile_lock_at(page->profile, group->key.lock);
+        struct estimate wait = group->metrics[METRIC_WAIT_NS];
+        g_autofree char *holder = heaviest_site(page, group->key.lock, METRIC_BLAME_NS);
+        table_add(table, lock->name, human_duration((double)wait.value).text, error_of(wait).text,
+                  wait.value ? share_of(wait, page->summary->totals[METRIC_WAIT_NS]).text : "",
+                  count_cell(group->metrics[METRIC_CONTENTIONS].value).text,
+                  time_cell(histogram_percentile_ns(&lock->wait, 0.99)).text,
+                  time_cell(group->metrics[METRIC_HOLD_NS].value).text, holder, NULL);
+    }
+    table_write(page, table, true);
+    page_say_omitted(page, locks, shown, "lock");
+}
+
+void write_exact_table(const struct page *page)
+{
+    const GArray *locks = page->summary->locks;
+    g_autoptr(GPtrArray) table = table_new();
+    table_add(table, "sampled against exact", "wait", "", "actual", "waits", "", "actual",
+              "in interval", NULL);
+    for (guint i = 0; i < page_limit(page, locks, LOCKS_SHOWN); i++) {
+        const struct profile_lock *lock =
+            profile_lock_at(page->profile, group_at(locks, i)->key.lock);
+        struct estimate wait = group_at(locks, i)->metrics[METRIC_WAIT_NS];
+        struct estimate waits = group_at(locks, i)->metrics[METRIC_CONTENTIONS];
+        if (!lock->has_exact || (lock->exact_contentions == 0 && waits.value == 0))
+            continue;
+        /* Rows are rounded one by one, so even a full capture is off by a little. */
+        double slack_ns = estimate_error(wait) + 1e-3 * (double)lock->exact_wait_ns;
+        bool covered = fabs((double)wait.value - (double)lock->exact_wait_ns) <= slack_ns;
+        table_add(table, lock->name, human_duration((double)wait.value).text, error_of(wait).text,
+                  human_duration((double)lock->exact_wait_ns).text,
+                  human_count((double)waits.value).text, error_of(waits).text,
+                  human_count((double)lock->exact_contentions).text, covered ? "yes" : "no", NULL);
+    }
+    if (table->len > 1) {
+        fputc('\n', page->out);
+        table_write(page, table, false);
+    }
+}
+
+void write_idle_table(const struct page *page)
+{
+    const GArray *locks = page->summary->idle_locks;
+    if (locks->len == 0) {
+        page_say(page, "", 0, "No thread was seen to sleep on a condition, semaphore or barrier.");
+        return;
+    }
+    guint shown = page_limit(page, locks, LOCKS_SHOWN);
+    g_autoptr(GPtrArray) table = table_new();
+    table_add(table, "idle, not contention", "kind", "asleep", "", "sleeps", "sleeper", NULL);
+    for (guint i = 0; i < shown; i++) {
+        const struct group *group = group_at(locks, i);
+        const struct profile_lock *lock = profile_lock_at(page->profile, group->key.lock);
+        struct estimate idle = group->metrics[METRIC_IDLE_NS];
+        g_autofree char *sleeper = heaviest_site(page, group->key.lock, METRIC_IDLE_NS);
+        table_add(table, lock->name, lock_kind_name(lock->kind),
+                  human_duration((double)idle.value).text, error_of(idle).text,
+                  count_cell(group->metrics[METRIC_IDLE_WAITS].value).text, sleeper, NULL);
+    }
+    table_write(page, table, true);
+    page_say_omitted(page, locks, shown, "idle lock");
+}
+
+static char *site_of_names(const GPtrArray *names)
+{
+    guint depth = names->len;
+    while (depth > 0 && name_is_lock_plumbing(names->pdata[depth - 1]))
+        depth--;
+    return names->len ? name_fit(names->pdata[(depth ?: names->len) - 1], SITE_COLUMNS)
+                      : g_strdup("");
+}
+
+static void add_party(GPtrArray *table, const struct page *page, const char *name,
+                      const struct estimate *metrics, const char *site)
+{
+    struct estimate wait = metrics[METRIC_WAIT_NS], blame = metrics[METRIC_BLAME_NS];
+    table_add(table, name, human_duration((double)wait.value).text, error_of(wait).text,
+              share_of(wait, page->summary->totals[METRIC_WAIT_NS]).text,
+              count_cell(metrics[METRIC_CONTENTIONS].value).text, time_cell(blame.value).text,
+              error_of(blame).text, site, NULL);
+}
+
+static GPtrArray *party_table_new(const char *party)
+{
+    GPtrArray *table = table_new();
+    table_add(table, party, "wait suffered", "", "share", "waits", "wait caused", "",
+              "waits most in", NULL);
+    return table;
+}
+
+void write_thread_table(const struct page *page)
+{
+    g_autoptr(GArray) threads = view_threads(page->summary);
+    struct top_stacks *tops = top_stacks_new(page->profile);
+    guint shown = page_limit(page, threads, ROWS_SHOWN);
+    g_autoptr(GPtrArray) table = party_table_new("thread");
+    for (guint i = 0; i < shown; i++) {
+        const struct group *thread = group_at(threads, i);
+        g_autofree char *name = thread_text(page->profile, thread->key.thread);
+        g_autoptr(GPtrArray) top = top_stack_of_thread(tops, thread->key.thread);
+        g_autofree char *site = site_of_names(top);
+        add_party(table, page, name, thread->metrics, site);
+    }
+    table_write(page, table, true);
+    page_say_omitted(page, threads, shown, "thread");
+    top_stacks_free(tops);
+}
+
+void write_label_table(const struct page *page)
+{
+    g_autoptr(GArray) labels = view_labels(page->summary);
+    if (labels->len == 0) {
+        page_say(page, "", 0, "No work has a label. A program sets them with <lockprof/labels.h>.");
+        return;
+    }
+    guint shown = page_limit(page, labels, ROWS_SHOWN);
+    g_autoptr(GPtrArray) table = party_table_new("label");
+    for (guint i = 0; i < shown; i++) {
+        const struct label_total *total = &g_array_index(labels, struct label_total, i);
+        g_autofree char *name = label_name(total->label);
+        add_party(table, page, name, total->metrics, "");
+    }
+    table_write(page, table, true);
+    page_say_omitted(page, labels, shown, "label");
+}
+
+static void write_frames(const struct page *page, uint32_t stack)
+{
+    const uint32_t *frames = profile_stack_at(page->profile, stack)->frames;
+    uint32_t depth = stack_site_depth(page->profile, stack);
+    uint32_t hidden = page->options->top || depth <= FRAMES_SHOWN + 1 ? 0 : depth - FRAMES_SHOWN;
+    for (uint32_t i = depth; i > hidden; i--) {
+        g_autofree char *frame =
+            frame_text(profile_frame_at(page->profile, frames[i - 1]), PAGE_COLUMNS - 4);
+        fprintf(page->out, "    %s\n", frame);
+    }
+    if (hidden)
+        page_say(page, page->palette->dim, 0, "    ... %u more frames", hidden);
+}
+
+static void write_stacks_by(const struct page *page, enum metric metric, const char *verb,
+                            guint usual)
+{
+    g_autoptr(GArray) stacks = summary_rank(page->summary, EVERY_LOCK, BY_LOCK | BY_STACK, metric);
+    guint count = 0;
+    while (count < stacks->len && group_at(stacks, count)->metrics[metric].value > 0)
+        count++;
+    guint shown = page_limit(page, g_array_set_size(stacks, count), usual);
+    for (guint i = 0; i < shown; i++) {
+        const struct group *group = group_at(stacks, i);
+        g_autofree char *lock =
+            name_ellipsise(profile_lock_at(page->profile, group->key.lock)->name, 56);
+        page_say(page, page->palette->bold, 2, "%s %s (%s) on %s", verb,
+                 duration_of(group->metrics[metric]).text,
+                 share_of(group->metrics[metric], page->summary->totals[metric]).text, lock);
+        write_frames(page, group->key.stack);
+    }
+    page_say_omitted(page, stacks, shown, "stack");
+}
+
+void write_stack_list(const struct page *page)
+{
+    write_stacks_by(page, METRIC_WAIT_NS, "Waited", STACKS_SHOWN);
+    if (page->summary->totals[METRIC_BLAME_NS].value > 0) {
+        fputc('\n', page->out);
+        write_stacks_by(page, METRIC_BLAME_NS, "Made others wait", STACKS_SHOWN - 1);
+    }
+}

@@ -1,0 +1,198 @@
+#include "lockprof/report/views.h"
+
+#include "lockprof/base/index.h"
+#include "lockprof/base/terminal.h"
+#include "lockprof/profile/order.h"
+
+#include <lockprof/aggregator.h>
+#include <stdio.h>
+
+GArray *view_threads(const struct summary *summary)
+{
+    GArray *threads = summary_rank_all(summary, EVERY_LOCK, BY_THREAD, METRIC_WAIT_NS);
+    /* Blame for wake-ups belongs to no thread. */
+    for (guint i = threads->len; i-- > 0;)
+        if (group_at(threads, i)->key.thread == 0 &&
+            group_at(threads, i)->metrics[METRIC_WAIT_NS].value == 0)
+            g_array_remove_index(threads, i);
+    return threads;
+}
+
+struct top_stacks {
+    struct lockprof_aggregator *aggregator;
+};
+
+/* Names need not be unique, so a thread goes by its index. */
+struct thread_key {
+    char text[12];
+};
+
+static struct thread_key thread_key(uint32_t thread)
+{
+    struct thread_key key;
+    snprintf(key.text, sizeof key.text, "%u", thread);
+    return key;
+}
+
+static bool record_row(struct top_stacks *tops, const struct profile *profile,
+                       const struct profile_row *row, GPtrArray *names)
+{
+    int64_t wait_ns = row->metrics[METRIC_WAIT_NS].value;
+    if (wait_ns <= 0 || lock_kind_is_idle(profile_lock_at(profile, row->key.lock)->kind))
+        return true;
+    const struct profile_stack *stack = profile_stack_at(profile, row->key.stack);
+    g_ptr_array_set_size(names, (gint)stack->depth);
+    for (uint32_t i = 0; i < stack->depth; i++)
+        names->pdata[i] = (void *)profile_frame_at(profile, stack->frames[i])->function;
+    return lockprof_aggregator_record(tops->aggregator, thread_key(row->key.thread).text,
+                                      (const char *const *)names->pdata, names->len,
+                                      (double)wait_ns) == 0;
+}
+
+struct top_stacks *top_stacks_new(const struct profile *profile)
+{
+    struct top_stacks *tops = g_new(struct top_stacks, 1);
+    g_autoptr(GPtrArray) names = g_ptr_array_sized_new(1);
+    bool complete = (tops->aggregator = lockprof_aggregator_new());
+    for (guint i = 0; complete && i < profile->rows->len; i++) {
+        complete = record_row(tops, profile, profile_row_at(profile, i), names);
+        if (i % 4096 == 4095)
+            progress_show("ranking stacks", i, profile->rows->len);
+    }
+    progress_end();
+    if (!complete)
+        g_error("out of memory");
+    return tops;
+}
+
+void top_stacks_free(struct top_stacks *tops)
+{
+    lockprof_aggregator_free(tops->aggregator);
+    g_free(tops);
+}
+
+static GPtrArray *names_of(const struct lockprof_stack *stack)
+{
+    GPtrArray *names = g_ptr_array_new();
+    if (stack) {
+        g_ptr_array_set_size(names, (gint)lockprof_stack_depth(stack));
+        lockprof_stack_frames(stack, (const char **)names->pdata, names->len);
+    }
+    return names;
+}
+
+GPtrArray *top_stack_of_thread(const struct top_stacks *tops, uint32_t thread)
+{
+    struct lockprof_weighted_stack top;
+    int status = lockprof_aggregator_thread_top(tops->aggregator, thread_key(thread).text, &top);
+    return names_of(status == 0 ? top.stack : NULL);
+}
+
+GPtrArray *top_stack_overall(const struct top_stacks *tops)
+{
+    struct lockprof_weighted_stack top;
+    return names_of(lockprof_aggregator_top(tops->aggregator, &top) == 0 ? top.stack : NULL);
+}
+
+static int order_by_label(const void *left, const void *right)
+{
+    const struct label_total *a = left, *b = right;
+    return strcmp(a->label.key, b->label.key) ?: strcmp(a->label.value, b->label.value);
+}
+
+static int64_t involvement_ns(const struct label_total *total)
+{
+    return add_saturating(total->metrics[METRIC_WAIT_NS].value,
+                          total->metrics[METRIC_BLAME_NS].value);
+}
+
+static int order_by_involvement(const void *left, const void *right)
+{
+    return ORDER_OF(involvement_ns(right), involvement_ns(left)) ?: order_by_label(left, right);
+}
+
+static void add_to_label(GArray *totals, struct index *index, struct profile_label label,
+                         const struct group *set)
+{
+    struct index_search search = index_search(index, &label, sizeof label);
+    struct label_total *total = NULL;
+    for (uint32_t id; !total && index_next(&search, &id);)
+        if (memcmp(&g_array_index(totals, struct label_total, id).label, &label, sizeof label) == 0)
+            total = &g_array_index(totals, struct label_total, id);
+    if (!total) {
+        g_array_append_vals(totals, &(struct label_total){.label = label}, 1);
+        total = &g_array_index(totals, struct label_total, index_add(&search));
+    }
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        estimate_add(&total->metrics[metric], set->metrics[metric]);
+}
+
+GArray *view_labels(const struct summary *summary)
+{
+    GArray *totals = g_array_new(FALSE, FALSE, sizeof(struct label_total));
+    g_autoptr(GArray) sets = summary_rank_all(summary, EVERY_LOCK, BY_LABELS, METRIC_WAIT_NS);
+    struct index index = {0};
+    for (guint i = 0; i < sets->len; i++) {
+        const struct group *set = group_at(sets, i);
+        const struct profile_labels *labels = profile_labels_at(summary->profile, set->key.labels);
+        for (uint32_t j = 0; j < labels->count; j++)
+            add_to_label(totals, &index, labels->pairs[j], set);
+        if (labels->count == 0 && sets->len > 1)
+            add_to_label(totals, &index, (struct profile_label){"", ""}, set);
+    }
+    index_clear(&index);
+    g_array_sort(totals, order_by_involvement);
+    return totals;
+}
+
+char *label_name(struct profile_label label)
+{
+    if (!label.key[0] && !label.value[0])
+        return g_strdup("[unlabelled]");
+    if (strcmp(label.key, NAME_OTHER) == 0)
+        return g_strdup(NAME_OTHER);
+    return g_strconcat(label.key, "=", label.value, NULL);
+}
+
+static int order_live_waits(const void *left, const void *right)
+{
+    const struct live_wait *a = left, *b = right;
+    return ORDER_OF(b->in_deadlock, a->in_deadlock)
+               ?: ORDER_OF(b->wait->span.duration_ns, a->wait->span.duration_ns);
+}
+
+/* Each stalled thread points at one owner, so every walk ends, or runs into a cycle. */
+static void mark_deadlocks(const struct profile *profile, GArray *waits)
+{
+    g_autofree struct live_wait **stall_of = g_new0(struct live_wait *, profile->threads->len);
+    g_autofree guint *visited_by = g_new0(guint, profile->threads->len);
+    for (guint i = 0; i < waits->len; i++) {
+        struct live_wait *live = &g_array_index(waits, struct live_wait, i);
+        if (live->wait->key.thread && live->wait->span.duration_ns >= STALL_NS)
+            stall_of[live->wait->key.thread] = live;
+    }
+    for (guint start = 1; start < profile->threads->len; start++) {
+        uint32_t thread = start;
+        for (; stall_of[thread] && !visited_by[thread]; thread = stall_of[thread]->wait->owner)
+            visited_by[thread] = start;
+        if (visited_by[thread] != start)
+            continue;
+        for (; stall_of[thread] && !stall_of[thread]->in_deadlock;
+             thread = stall_of[thread]->wait->owner)
+            stall_of[thread]->in_deadlock = true;
+    }
+}
+
+GArray *view_live_waits(const struct profile *profile, bool idle)
+{
+    GArray *waits = g_array_new(FALSE, FALSE, sizeof(struct live_wait));
+    for (guint i = 0; i < profile->live_waits->len; i++) {
+        struct live_wait live = {.wait =
+                                     &g_array_index(profile->live_waits, struct profile_wait, i)};
+        if (idle || !lock_kind_is_idle(profile_lock_at(profile, live.wait->key.lock)->kind))
+            g_array_append_val(waits, live);
+    }
+    mark_deadlocks(profile, waits);
+    g_array_sort(waits, order_live_waits);
+    return waits;
+}
