@@ -142,17 +142,27 @@ static void end_line(struct settings_reader *reader, struct line_scanner *scanne
     scanner->in_comment = scanner->too_long = false;
 }
 
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t';
+}
+
+/* A quote counts only at the start of the value, so a path may hold an apostrophe. */
 static void scan_within_line(struct line_scanner *scanner, char byte)
 {
-    bool after_blank =
-        scanner->length == 0 || scanner->previous == ' ' || scanner->previous == '\t';
+    bool after_blank = scanner->length == 0 || is_blank(scanner->previous);
     if ((byte == '#' || byte == ';') && after_blank && !scanner->open_quote)
         scanner->in_comment = true;
-    if (scanner->in_comment ||
-        (after_blank && !scanner->open_quote && (byte == ' ' || byte == '\t')))
+    if (scanner->in_comment)
         return;
-    if (is_quote(byte) && (!scanner->open_quote || scanner->open_quote == byte))
-        scanner->open_quote ^= byte;
+    if (is_blank(byte) && (scanner->length == 0 || scanner->length == LINE_BYTES_MAX ||
+                           scanner->text[scanner->length - 1] == '='))
+        return;
+    if (byte == scanner->open_quote)
+        scanner->open_quote = '\0';
+    else if (is_quote(byte) && !scanner->open_quote && scanner->length > 0 &&
+             scanner->text[scanner->length - 1] == '=')
+        scanner->open_quote = byte;
     if (scanner->length == LINE_BYTES_MAX)
         scanner->too_long = true;
     else
