@@ -106,7 +106,7 @@ static int profile_command(char **command, const char *shim, const struct settin
     describe_run(&harvest, command[0], kind);
     bool saved = save(harvest.profile, output, error);
     if (saved)
-        fprintf(stderr, "lockprof: wrote %s\n", output);
+        report_write_closing(stderr, harvest.profile, output);
     harvest_clear(&harvest);
     return saved ? child_pass_on_status(&child) : EXIT_ERROR;
 }

@@ -89,7 +89,7 @@ static bool take(const struct segment_info *info, double seconds, const char *ou
     profile_sort_waits(profile);
     done = done && pprof_save(profile, output, error);
     if (done)
-        fprintf(stderr, "lockprof: wrote %s\n", output);
+        report_write_closing(stderr, profile, output);
     watch_close(watch);
     profile_free(profile);
     symbols_free(symbols);

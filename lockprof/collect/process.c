@@ -59,12 +59,16 @@ int process_find_mapping(int32_t pid, struct process_mapping *mapping)
     int32_t own_pid = own_id("/proc", pid);
     char *line = NULL;
     size_t room = 0;
-    bool found = false;
-    while (!found && getline(&line, &room, maps) > 0)
-        found = parse_mapping(line, own_pid, mapping);
+    int result = ESRCH;
+    while (result != 0 && getline(&line, &room, maps) > 0) {
+        if (parse_mapping(line, own_pid, mapping))
+            result = 0;
+        else if (strstr(line, "/liblockprof-shim"))
+            result = ENODATA;
+    }
     free(line);
     fclose(maps);
-    return found ? 0 : ESRCH;
+    return result;
 }
 
 static bool has_segment(int32_t pid, uint64_t segment_id)

@@ -14,7 +14,10 @@ struct process_mapping {
     uint64_t end;
 };
 
-/* Returns 0; ENOENT if there is no such process; ESRCH if it has no segment; or EACCES. */
+/*
+ * Returns 0; ENOENT if there is no such process; ESRCH if it lacks the shim; ENODATA if it has the
+ * shim but no segment; or EACCES.
+ */
 int process_find_mapping(int32_t pid, struct process_mapping *mapping);
 
 /* The process that has this segment and knows itself as `own_pid`, or 0. */

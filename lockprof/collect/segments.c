@@ -138,6 +138,11 @@ static void explain_absence(const char *runtime_dir, int32_t pid, int reason, GE
 {
     if (reason == EACCES)
         fail(error, "cannot look into process %d; run as its user, or as root", pid);
+    else if (reason == ENODATA)
+        fail(error,
+             "process %d has the shim but no segment: it has used no lock since it was forked, or "
+             "it could not write to its runtime directory",
+             pid);
     else if (reason == ESRCH)
         fail(error,
              "process %d is not being profiled; start it with 'lockprof run', or with "
@@ -156,6 +161,11 @@ struct segment_info *segments_find_pid(const char *runtime_dir, int32_t pid, GEr
         struct segment_info *info = open_mapping(pid, &mapping, error);
         g_free(mapping.path);
         return info;
+    }
+
+    if (reason == ENODATA) {
+        explain_absence(runtime_dir, pid, reason, error);
+        return NULL;
     }
 
     g_autoptr(GError) problem = NULL;

@@ -57,7 +57,7 @@ static void globals_of_two_modules_that_share_a_symbol_stay_apart(void **state)
     g_autofree char *program = NULL;
     gsize size;
     struct segment_module *twin = &segment->modules[segment->header.counts[TABLE_MODULES]++];
-    twin->ready = 1;
+    *twin = segment->modules[1];
     g_snprintf(twin->path, sizeof twin->path, "%s/twin", watched->directory);
     assert_true(g_file_get_contents("/proc/self/exe", &program, &size, NULL));
     assert_true(g_file_set_contents_full(twin->path, program, (gssize)size, 0, 0600, NULL));

@@ -4,6 +4,8 @@
 #include "lockprof/symbols/symbols.h"
 
 #include <dlfcn.h>
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <link.h>
 #include <setjmp.h>
 #include <stdio.h>
@@ -93,11 +95,25 @@ void fake_sample(struct segment_row *row, double weight, double time_ns)
     row->time_ns.variance += weight * (weight - 1) * time_ns * time_ns;
 }
 
+static void describe_this_program(struct segment_module *module)
+{
+    assert_true(readlink("/proc/self/exe", module->path, sizeof module->path - 1) > 0);
+    int fd = open(module->path, O_RDONLY);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    const void *build_id;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &build_id);
+    assert_in_range(size, 1, sizeof module->build_id);
+    memcpy(module->build_id, build_id, (size_t)size);
+    module->build_id_size = (uint32_t)size;
+    module->ready = 1;
+    elf_end(elf);
+    close(fd);
+}
+
 segment_address fake_address(const struct fake_host *host, const void *address)
 {
-    struct segment_module *module = &host->segment->modules[1];
-    assert_true(readlink("/proc/self/exe", module->path, sizeof module->path - 1) > 0);
-    module->ready = 1;
+    describe_this_program(&host->segment->modules[1]);
     host->segment->header.counts[TABLE_MODULES] = 2;
     struct dl_find_object found;
     assert_int_equal(_dl_find_object((void *)address, &found), 0);
