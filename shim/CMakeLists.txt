@@ -12,11 +12,7 @@ target_compile_options(lockprof-shim PRIVATE -fvisibility=hidden -fno-plt
                                              -fno-delete-null-pointer-checks)
 # Binding everything at load keeps the loader out of signal handlers and small stacks.
 target_link_options(lockprof-shim PRIVATE -Wl,-z,now,-z,relro,-z,nodelete,--as-needed
-                    -Wl,--exclude-libs,ALL)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  target_link_options(lockprof-shim PRIVATE
-                      -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-endif()
+                    -Wl,--exclude-libs,ALL,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(lockprof-shim PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${LOCKPROF_SHIM_DIR})
 install(TARGETS lockprof-shim LIBRARY DESTINATION ${LOCKPROF_SHIM_DIR})

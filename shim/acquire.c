@@ -81,3 +81,19 @@ int acquire_after_attempt(const struct call *call, int result)
     struct hold hold = hold_of(call);
     return finish(call, &hold, result);
 }
+
+int acquire_plainly(void *lock, const struct primitive *primitive, uintptr_t site)
+{
+    return acquire(&(struct call){primitive, lock, .site = site});
+}
+
+int acquire_plainly_captured(void *lock, const struct primitive *primitive, uintptr_t site)
+{
+    return acquire_captured(&(struct call){primitive, lock, .site = site});
+}
+
+int acquire_plainly_counted(void *lock, const struct primitive *primitive, uintptr_t site)
+{
+    struct call call = {primitive, lock, .site = site};
+    return acquire_after_attempt(&call, primitive->attempt(&call));
+}

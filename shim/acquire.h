@@ -30,4 +30,12 @@ always_inline int acquire_by_deadline(const struct call *call)
     return call_has_odd_deadline(call) ? call->primitive->block(call) : acquire(call);
 }
 
+/*
+ * For a call without a deadline, out of line so that a fast path needs no frame: from the start,
+ * after the countdown ran out, and after it did not.
+ */
+int acquire_plainly(void *lock, const struct primitive *primitive, uintptr_t site);
+int acquire_plainly_captured(void *lock, const struct primitive *primitive, uintptr_t site);
+int acquire_plainly_counted(void *lock, const struct primitive *primitive, uintptr_t site);
+
 #endif

@@ -68,7 +68,7 @@ static void adopt(const void *lock, struct origin origin)
 static bool mark(const void *lock, enum lock_kind kind)
 {
     unsigned char *mark =
-        shim.settings.mark_locks && shim.speaks_mutex_protocol ? lock_mark(lock, kind) : NULL;
+        shim.settings.mark_locks && shim.speaks_lock_protocol ? lock_mark(lock, kind) : NULL;
     if (mark)
         store_relaxed(*mark, 1);
     return mark != NULL;

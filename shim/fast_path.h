@@ -1,7 +1,7 @@
 /*
- * Takes and releases a plain or adaptive private mutex as glibc does, without calling it. Use these
- * only after self_check.c has passed. The mutex stays glibc's in every respect: either side may
- * release what the other took.
+ * Takes and releases a plain or adaptive private mutex, or an idle rwlock, as glibc does but
+ * without calling it. Use these only after self_check.c has passed. The lock stays glibc's in every
+ * respect: either side may release what the other took.
  */
 #ifndef SHIM_FAST_PATH_H
 #define SHIM_FAST_PATH_H
@@ -63,6 +63,42 @@ always_inline bool mutex_give_up_anywhere(pthread_mutex_t *mutex)
     mutex_clear_owner(mutex);
     store_relaxed(mutex->__data.__lock, MUTEX_FREE);
     return false;
+}
+
+/* Whether there are readers or nobody, no writer anywhere near, and room for another reader. */
+always_inline bool rwlock_is_calm(uint32_t word)
+{
+    return !(word & (RWLOCK_READER - 1)) && word < RWLOCK_READER << 26;
+}
+
+always_inline bool rwlock_change_word(pthread_rwlock_t *rwlock, uint32_t from, uint32_t to)
+{
+    return __atomic_compare_exchange_n(&rwlock->__data.__readers, &from, to, false,
+                                       __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+/* These three know only the simplest state of a rwlock. False leaves it to glibc, untouched. */
+always_inline bool rwlock_take_read(pthread_rwlock_t *rwlock)
+{
+    uint32_t word = rwlock_word(rwlock);
+    self.late_read = NULL;
+    return rwlock_is_calm(word) && rwlock_change_word(rwlock, word, word + RWLOCK_READER);
+}
+
+always_inline bool rwlock_give_up_read(pthread_rwlock_t *rwlock)
+{
+    uint32_t left = rwlock_word(rwlock) - RWLOCK_READER;
+    return rwlock_is_calm(left) && rwlock_change_word(rwlock, left + RWLOCK_READER, left);
+}
+
+always_inline bool rwlock_take_write(pthread_rwlock_t *rwlock)
+{
+    if (rwlock_word(rwlock) != RWLOCK_WRITE_PHASE ||
+        !rwlock_change_word(rwlock, RWLOCK_WRITE_PHASE, RWLOCK_WRITE_PHASE | RWLOCK_WRITER_PRESENT))
+        return false;
+    store_relaxed(rwlock->__data.__writers_futex, 1);
+    store_relaxed(rwlock->__data.__cur_writer, self.tid);
+    return true;
 }
 
 #endif

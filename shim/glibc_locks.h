@@ -42,6 +42,11 @@ static inline bool mutex_is_nested(const pthread_mutex_t *mutex)
            load_relaxed(mutex->__data.__count) > 1;
 }
 
+always_inline uint32_t rwlock_word(const pthread_rwlock_t *rwlock)
+{
+    return load_relaxed(rwlock->__data.__readers);
+}
+
 /* The thread that holds a lock, or 0 if the lock does not say. */
 static inline int32_t lock_owner(const void *lock, enum lock_kind kind)
 {

@@ -11,7 +11,7 @@ always_inline bool mutex_is_understood(const pthread_mutex_t *mutex)
 {
     uint32_t kind = mutex_kind(mutex);
     return (kind == PTHREAD_MUTEX_TIMED_NP || kind == PTHREAD_MUTEX_ADAPTIVE_NP) &&
-           shim.speaks_mutex_protocol && self.tid;
+           shim.speaks_lock_protocol && self.tid;
 }
 
 /* As a primitive's `attempt`, given the real trylock of its family. */

@@ -8,11 +8,11 @@
 
 /* What a child inherits. Set at start-up, but for the settings, the sampler and the flags. */
 struct shim {
-    struct segment *segment;    /* a child maps its own at the same address */
-    bool speaks_mutex_protocol; /* the self-check passed */
-    bool is_confined;           /* no more system calls */
-    bool is_stopped;            /* nor any reading of the clock */
-    uint32_t unloads;           /* counts dlclose calls; addresses cached before one are void */
+    struct segment *segment;   /* a child maps its own at the same address */
+    bool speaks_lock_protocol; /* the self-check passed */
+    bool is_confined;          /* no more system calls */
+    bool is_stopped;           /* nor any reading of the clock */
+    uint32_t unloads;          /* counts dlclose calls; addresses cached before one are void */
     uint64_t run_token;
     uint64_t random_seed;
     struct lockprof_sampler sampler;

@@ -32,6 +32,21 @@ static bool protocols_agree(pthread_mutex_t start)
            own.__data.__lock == MUTEX_FREE;
 }
 
+static bool rwlock_protocols_agree(void)
+{
+    pthread_rwlock_t own = PTHREAD_RWLOCK_INITIALIZER, real = PTHREAD_RWLOCK_INITIALIZER;
+#define BOTH(own_step, real_step)                 \
+    ((own_step) && next(real_step)(&real) == 0 && \
+     memcmp(own.__size, real.__size, sizeof own.__size) == 0)
+    return BOTH(rwlock_take_read(&own), pthread_rwlock_rdlock) &&
+           BOTH(rwlock_take_read(&own), pthread_rwlock_rdlock) &&
+           BOTH(rwlock_give_up_read(&own), pthread_rwlock_unlock) &&
+           BOTH(rwlock_give_up_read(&own), pthread_rwlock_unlock) &&
+           BOTH(next(pthread_rwlock_wrlock)(&own) == 0, pthread_rwlock_wrlock) &&
+           BOTH(next(pthread_rwlock_unlock)(&own) == 0, pthread_rwlock_unlock) &&
+           BOTH(rwlock_take_write(&own), pthread_rwlock_wrlock);
+}
+
 bool self_check_passes(void)
 {
     /* Valgrind's thread checkers replace glibc's functions where they stand. */
@@ -48,6 +63,11 @@ bool self_check_passes(void)
         next(mtx_trylock),
         next(mtx_timedlock),
         next(mtx_unlock),
+        next(pthread_rwlock_rdlock),
+        next(pthread_rwlock_tryrdlock),
+        next(pthread_rwlock_wrlock),
+        next(pthread_rwlock_trywrlock),
+        next(pthread_rwlock_unlock),
     };
     for (size_t i = 0; i < sizeof bypassed / sizeof *bypassed; i++)
         if (!next_is_glibc(bypassed[i]))
@@ -55,7 +75,8 @@ bool self_check_passes(void)
 
     self.tid = thread_id_of(pthread_self());
     return protocols_agree((pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER) &&
-           protocols_agree((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP);
+           protocols_agree((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP) &&
+           rwlock_protocols_agree();
 }
 
 #define PAIRS 128

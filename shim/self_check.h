@@ -1,11 +1,11 @@
-/* Decides whether the shim may speak glibc's mutex protocol itself, and measures what that costs.
+/* Decides whether the shim may speak glibc's lock protocols itself, and measures what that costs.
  */
 #ifndef SHIM_SELF_CHECK_H
 #define SHIM_SELF_CHECK_H
 
 #include <stdbool.h>
 
-/* True if the next mutex functions are glibc's own, and behave as fast_path.h assumes. */
+/* True if the next lock functions are glibc's own, and behave as fast_path.h assumes. */
 bool self_check_passes(void);
 
 /* What the wrappers add to an uncontended lock and unlock. Call it inside a section. */

@@ -57,7 +57,7 @@ static int start(void)
     read_settings();
     clock_begin_setup(shim.settings.clock);
     next_resolve();
-    shim.speaks_mutex_protocol = shim.settings.fast_path && self_check_passes();
+    shim.speaks_lock_protocol = shim.settings.fast_path && self_check_passes();
     budget_measure_fast_path_ns = self_check_fast_path_ns;
     const void *random_bytes = (const void *)getauxval(AT_RANDOM);
     /* Those bytes also make the stack guard, so only some of them, hashed, go into a file name. */

@@ -46,5 +46,5 @@ void thread_go_unprofiled(void)
 void thread_set_gate(void)
 {
     self.gate =
-        shim.speaks_mutex_protocol && self.tid && !self.hold_count && !__libc_single_threaded;
+        shim.speaks_lock_protocol && self.tid && !self.hold_count && !__libc_single_threaded;
 }

@@ -57,7 +57,7 @@ void tuning_open(void)
     shim.sampler = (struct lockprof_sampler){0};
     if (shim.settings.tunables.exact_counters)
         process_flag(SEGMENT_EXACT_THROUGHOUT);
-    if (!shim.speaks_mutex_protocol)
+    if (!shim.speaks_lock_protocol)
         process_flag(SEGMENT_TRYLOCK_FIRST);
     tuning_apply();
 }

@@ -45,23 +45,10 @@ static int block_on_clock(const struct call *call)
 static const struct primitive lock = MUTEX(block), trylock = MUTEX(NULL),
                               timedlock = MUTEX(block_timed), clocklock = MUTEX(block_on_clock);
 
-/* Each way off the fast path is a function of its own, so that the fast path needs no frame. */
-static never_inline int take_captured(pthread_mutex_t *mutex, const struct primitive *primitive,
-                                      uintptr_t site)
+static never_inline int take_busy(pthread_mutex_t *mutex, const struct primitive *primitive,
+                                  uintptr_t site)
 {
-    return acquire_captured(&(struct call){primitive, mutex, .site = site});
-}
-
-static never_inline int take_after(pthread_mutex_t *mutex, const struct primitive *primitive,
-                                   uintptr_t site, int result)
-{
-    return acquire_after_attempt(&(struct call){primitive, mutex, .site = site}, result);
-}
-
-static never_inline int take_any(pthread_mutex_t *mutex, const struct primitive *primitive,
-                                 uintptr_t site)
-{
-    return acquire(&(struct call){primitive, mutex, .site = site});
+    return acquire_after_attempt(&(struct call){primitive, mutex, .site = site}, EBUSY);
 }
 
 /* Adaptive mutexes, a process of one thread, and a thread that is timing a hold come this way. */
@@ -69,10 +56,10 @@ static never_inline int take_with_gate_closed(pthread_mutex_t *mutex,
                                               const struct primitive *primitive, uintptr_t site)
 {
     if (unlikely(!mutex_is_understood(mutex) || hold_find(mutex)))
-        return take_any(mutex, primitive, site);
+        return acquire_plainly(mutex, primitive, site);
     if (unlikely(stream_count(mutex)))
-        return take_captured(mutex, primitive, site);
-    return likely(mutex_take_anywhere(mutex)) ? 0 : take_after(mutex, primitive, site, EBUSY);
+        return acquire_plainly_captured(mutex, primitive, site);
+    return likely(mutex_take_anywhere(mutex)) ? 0 : take_busy(mutex, primitive, site);
 }
 
 static never_inline int release_with_gate_closed(pthread_mutex_t *mutex)
@@ -87,8 +74,8 @@ always_inline int take(pthread_mutex_t *mutex, const struct primitive *primitive
     if (unlikely(!fast_path_is_open(mutex)))
         return take_with_gate_closed(mutex, primitive, call_site());
     if (unlikely(stream_count(mutex)))
-        return take_captured(mutex, primitive, call_site());
-    return likely(mutex_take(mutex)) ? 0 : take_after(mutex, primitive, call_site(), EBUSY);
+        return acquire_plainly_captured(mutex, primitive, call_site());
+    return likely(mutex_take(mutex)) ? 0 : take_busy(mutex, primitive, call_site());
 }
 
 exported __attribute__((aligned(64))) int pthread_mutex_lock(pthread_mutex_t *mutex)

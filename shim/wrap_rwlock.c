@@ -1,27 +1,17 @@
 /* Read-write locks. */
 #include "shim/acquire.h"
+#include "shim/fast_path.h"
 #include "shim/lifetime.h"
 #include "shim/next.h"
 #include "shim/release.h"
 
 #include <errno.h>
 
-static uint32_t readers_word(const pthread_rwlock_t *rwlock)
-{
-    return load_relaxed(rwlock->__data.__readers);
-}
-
-always_inline int try_read(pthread_rwlock_t *rwlock)
-{
-    self.late_read = readers_word(rwlock) & RWLOCK_WRITER_PRESENT ? rwlock : NULL;
-    return next(pthread_rwlock_tryrdlock)(rwlock);
-}
-
 static int attempt_read(const struct call *call)
 {
-    int result = try_read(call->lock);
-    if (result == EBUSY)
-        self.late_read = NULL;
+    bool is_late = rwlock_word(call->lock) & RWLOCK_WRITER_PRESENT;
+    int result = next(pthread_rwlock_tryrdlock)(call->lock);
+    self.late_read = is_late && result == 0 ? call->lock : NULL;
     return result;
 }
 
@@ -75,14 +65,25 @@ static const struct primitive wrlock = WRITE(block_write), trywrlock = WRITE(NUL
                               timedwrlock = WRITE(block_write_timed),
                               clockwrlock = WRITE(block_write_on_clock);
 
+always_inline int take(pthread_rwlock_t *rwlock, const struct primitive *primitive)
+{
+    if (unlikely(!self.gate))
+        return acquire_plainly(rwlock, primitive, call_site());
+    if (unlikely(stream_count(rwlock)))
+        return acquire_plainly_captured(rwlock, primitive, call_site());
+    if (likely(primitive->mode == MODE_READ ? rwlock_take_read(rwlock) : rwlock_take_write(rwlock)))
+        return 0;
+    return acquire_plainly_counted(rwlock, primitive, call_site());
+}
+
 exported int pthread_rwlock_rdlock(pthread_rwlock_t *rwlock)
 {
-    return acquire(&(struct call){&rdlock, rwlock, .site = call_site()});
+    return take(rwlock, &rdlock);
 }
 
 exported int pthread_rwlock_tryrdlock(pthread_rwlock_t *rwlock)
 {
-    return acquire(&(struct call){&tryrdlock, rwlock, .site = call_site()});
+    return take(rwlock, &tryrdlock);
 }
 
 exported int pthread_rwlock_timedrdlock(pthread_rwlock_t *rwlock, const struct timespec *deadline)
@@ -100,12 +101,12 @@ exported int pthread_rwlock_clockrdlock(pthread_rwlock_t *rwlock, clockid_t cloc
 
 exported int pthread_rwlock_wrlock(pthread_rwlock_t *rwlock)
 {
-    return acquire(&(struct call){&wrlock, rwlock, .site = call_site()});
+    return take(rwlock, &wrlock);
 }
 
 exported int pthread_rwlock_trywrlock(pthread_rwlock_t *rwlock)
 {
-    return acquire(&(struct call){&trywrlock, rwlock, .site = call_site()});
+    return take(rwlock, &trywrlock);
 }
 
 exported int pthread_rwlock_timedwrlock(pthread_rwlock_t *rwlock, const struct timespec *deadline)
@@ -127,13 +128,13 @@ exported int pthread_rwlock_clockwrlock(pthread_rwlock_t *rwlock, clockid_t cloc
  */
 static bool reader_is_to_blame(const pthread_rwlock_t *rwlock)
 {
-    uint32_t word = readers_word(rwlock);
+    uint32_t word = rwlock_word(rwlock);
     return word & RWLOCK_WRITER_PRESENT && (self.late_read != rwlock || word / RWLOCK_READER == 1);
 }
 
 static never_inline int release_attentively(pthread_rwlock_t *rwlock)
 {
-    bool is_writer = readers_word(rwlock) & RWLOCK_WRITE_PHASE;
+    bool is_writer = rwlock_word(rwlock) & RWLOCK_WRITE_PHASE;
     struct release release;
     release_begin(&release, rwlock, is_writer ? MODE_WRITE : MODE_READ);
     if (is_writer || reader_is_to_blame(rwlock))
@@ -145,6 +146,8 @@ static never_inline int release_attentively(pthread_rwlock_t *rwlock)
 
 exported int pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
 {
+    if (likely(self.gate) && rwlock_give_up_read(rwlock))
+        return 0;
     if (unlikely(release_needs_attention(rwlock)))
         return release_attentively(rwlock);
     return next(pthread_rwlock_unlock)(rwlock);

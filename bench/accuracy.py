@@ -1,0 +1,52 @@
+"""Estimates at default settings, beside what the workloads measured themselves."""
+import itertools
+import json
+import statistics
+import subprocess
+from typing import Any
+
+from measure import Bench, print_table
+
+SECONDS = 3
+Locks = dict[str, dict[str, Any]]
+
+
+def profile(bench: Bench, scenario: str) -> tuple[Locks, Locks]:
+    """The truth and the report, each by lock name."""
+    host = [str(bench.build / "tests/hosts/truth_totals"), scenario, str(SECONDS)]
+    with subprocess.Popen(host, env=bench.lockprof(), stdout=subprocess.PIPE) as process:
+        lines = process.communicate()[0].splitlines()
+    truth = {lock["name"]: lock for lock in map(json.loads, lines)}
+    return truth, {lock["name"]: lock for lock in bench.report_on(process.pid)["locks"]}
+
+
+def error_pct(truth: Locks, report: Locks, name: str, metric: str) -> float:
+    estimate = report[name][metric]["value"] if name in report else 0
+    return float(100 * abs(estimate / truth[name][metric] - 1))
+
+
+def row(title: str, errors: list[float]) -> list[str]:
+    return [title, f"{statistics.median(errors):.2f}", f"{max(errors):.2f}"]
+
+
+def accuracy(bench: Bench, repeats: int) -> None:
+    rows = []
+    for title, scenario, prefix, metric in [
+            ("wait, steady contention", "steady", "steady_lock", "wait_ns"),
+            ("wait, rare long stalls", "rare_stalls", "stalling_lock", "wait_ns"),
+            ("count of a frantic lock", "rare_stalls", "frantic_lock", "acquisitions"),
+            ("hold of rare locks beside a frantic one", "rare_holds", "rare_locks", "hold_ns")]:
+        runs = [profile(bench, scenario) for _ in range(max(1, repeats // 2))]
+        rows.append(row(title, [error_pct(truth, report, name, metric) for truth, report in runs
+                                for name in truth if name.startswith(prefix)]))
+
+    errors, misordered = [], 0
+    for truth, report in [profile(bench, "ranked") for _ in range(max(1, repeats // 2))]:
+        top = sorted(truth, key=lambda name: -truth[name]["wait_ns"])[:10]
+        errors += [error_pct(truth, report, name, "wait_ns") for name in top]
+        misordered += sum(truth[a]["wait_ns"] > 1.05 * truth[b]["wait_ns"] and
+                          report[a]["wait_ns"]["value"] < report[b]["wait_ns"]["value"]
+                          for a, b in itertools.combinations(top, 2))
+    rows.append(row("wait of the top ten locks", errors))
+    print_table([f"error in runs of {SECONDS} s", "median %", "worst %"], rows)
+    print(f"Pairs of the top ten out of order, where the truth differs by 5%: {misordered}\n")

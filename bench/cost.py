@@ -1,0 +1,43 @@
+"""Measures lockprof beside native and its peers. Run it through `./dev bench`."""
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+import accuracy
+import footprint
+import honesty
+import speed
+from measure import Bench, bench_of
+
+PARTS: dict[str, Callable[[Bench, int], object]] = {
+    "uncontended": speed.uncontended, "contended": speed.contended, "capture": speed.capture,
+    "start": footprint.start, "memory": footprint.memory, "accuracy": accuracy.accuracy,
+    "settling": honesty.settling, "honesty": honesty.honesty,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--repeats", type=int, default=8)
+    parser.add_argument("--async-profiler", type=Path, metavar="libasyncProfiler.so")
+    parser.add_argument("--mutrace", type=Path, metavar="libmutrace.so")
+    options = parser.parse_args()
+    for part in set(options.parts) - set(PARTS):
+        parser.error(f"there is no part '{part}'")
+    for library in filter(None, [options.async_profiler, options.mutrace]):
+        if not library.is_file():
+            parser.error(f"there is no file {library}")
+
+    with bench_of(options.build) as bench:
+        if options.async_profiler:
+            bench.add_async_profiler(options.async_profiler)
+        if options.mutrace:
+            bench.add_mutrace(options.mutrace)
+        for part in options.parts or PARTS:
+            PARTS[part](bench, options.repeats)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""The cost of lock calls, beside native and the peers."""
+from collections.abc import Callable, Mapping
+
+from measure import (NATIVE, Bench, Environment, Ratio, Slice, print_table, ratios_to_native,
+                     take_turns, workers_for)
+
+UNCONTENDED = {"mutex, 1 lock": "mutex 1", "mutex, 10,000 locks": "mutex 10000",
+               "adaptive mutex": "adaptive 1", "rwlock, read": "read 1",
+               "rwlock, write": "write 1", "make, take, destroy": "churn 100"}
+CONTENDED = {**{f"{n} threads": f"contended {n}" for n in (2, 4, 16, 64)},
+             "4 threads, no work": "frantic 4"}
+WARM_UP_MS = 300
+
+
+def cpu_ns_each(work: Slice) -> float:
+    return work.cpu_ns / work.operations
+
+
+def operations_per_us(work: Slice) -> float:
+    return 1000 * work.operations / work.wall_ns
+
+
+def compare(bench: Bench, sides: Mapping[str, Environment], order: str, milliseconds: int,
+            repeats: int, figure: Callable[[Slice], float]) -> dict[str, list[float]]:
+    """Each repeat has new processes, since where the code and the locks lie matters a little."""
+    results: dict[str, list[float]] = {side: [] for side in sides}
+    for _ in range(repeats):
+        with workers_for(bench, sides) as workers:
+            for side, worker in workers.items():
+                worker.work(order, WARM_UP_MS if side == "lockprof" else milliseconds)
+            turns = take_turns(list(sides), 6,
+                               lambda side: figure(workers[side].work(order, milliseconds)))
+        for side, values in turns.items():
+            results[side] += values
+    return results
+
+
+def table(bench: Bench, title: str, orders: Mapping[str, str], milliseconds: int, repeats: int,
+          figure: Callable[[Slice], float]) -> dict[str, dict[str, Ratio]]:
+    sides = bench.sides()
+    others = [side for side in sides if side != NATIVE]
+    ratios, rows = {}, []
+    for name, order in orders.items():
+        results = compare(bench, sides, order, milliseconds, repeats, figure)
+        ratios[name] = ratios_to_native(results)
+        rows.append([name, f"{Ratio.of(results[NATIVE]).value:.2f}",
+                     *(ratios[name][side].text() for side in others)])
+    print_table([title, NATIVE, *others], rows)
+    return ratios
+
+
+def uncontended(bench: Bench, repeats: int) -> dict[str, dict[str, Ratio]]:
+    ratios = table(bench, "ns a pair, and times native", UNCONTENDED, 30, repeats, cpu_ns_each)
+    one = ratios["mutex, 1 lock"]
+    removed = 1 - (one["lockprof"].value - 1) / (one["all"].value - 1)
+    print(f"Overhead removed against `all`: {100 * removed:.2f}%\n")
+    return ratios
+
+
+def contended(bench: Bench, repeats: int) -> None:
+    table(bench, "operations a µs, and share of native", CONTENDED, 60, repeats, operations_per_us)
+
+
+def capture(bench: Bench, repeats: int) -> None:
+    """Under `all`, every pair is timed, walked, looked up and added to the tables."""
+    sides = {NATIVE: bench.native, "all": bench.lockprof(sampler="all")}
+    results = compare(bench, sides, "deep 20", 30, repeats, cpu_ns_each)
+    added = Ratio.of([own - native for own, native in zip(results["all"], results[NATIVE])])
+    print(f"A whole sample with a 20-frame stack: {added.text(0)} ns\n")
