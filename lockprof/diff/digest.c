@@ -3,6 +3,7 @@
 #include "lockprof/base/names.h"
 #include "lockprof/base/units.h"
 #include "lockprof/profile/summary.h"
+#include "lockprof/report/page.h"
 
 enum {
     DEFAULT_LOCKS = 10,
@@ -53,22 +54,15 @@ unsigned digest_stack_count(const struct diff_lock *lock, enum diff_role role)
 
 char *digest_stack(const struct profile *profile, uint32_t stack, int width)
 {
-    const struct profile_frame *site = stack_site(profile, stack);
-    if (!site)
-        return g_strdup(NAME_UNKNOWN);
-    GString *line = g_string_new(NULL);
-    g_autofree char *function = name_fit(site->function, width);
-    g_autofree char *file = g_path_get_basename(site->file);
-    g_string_printf(line, "%s (%s:%u)", function, file, site->line);
-    if (!*site->file || name_width(line->str) > width)
-        g_string_assign(line, function);
+    g_autofree char *site = frame_text(stack_site(profile, stack), width);
+    GString *line = g_string_new(site);
     const uint32_t *frames = profile_stack_at(profile, stack)->frames;
     for (int depth = (int)stack_site_depth(profile, stack) - 1; depth-- > 0;) {
         g_autofree char *caller =
             name_fit(profile_frame_at(profile, frames[depth])->function, width / 2);
         if (name_width(line->str) + 3 + name_width(caller) > width)
             break;
-        g_string_append_printf(line, " ← %s", caller);
+        g_string_append_printf(line, " < %s", caller);
     }
     return g_string_free(line, FALSE);
 }

@@ -26,7 +26,7 @@ char *digest_omitted(const struct diff *diff, unsigned shown);
 /* How many of a lock's leading stacks are worth showing. */
 unsigned digest_stack_count(const struct diff_lock *lock, enum diff_role role);
 
-/* "site (file.c:12) ← caller ← its caller", within `width` columns. Free it with g_free. */
+/* "site (file.c:12) < caller < its caller", within `width` columns. Free it with g_free. */
 char *digest_stack(const struct profile *profile, uint32_t stack, int width);
 
 /* "3 runs, 6.01 s". Free it with g_free. */

@@ -9,6 +9,8 @@ static const double LEAST_SHARE = 0.005;       /* of the total wait */
 static const double LEAST_LOAD_NS = 1e6;       /* of wait per second, like the next two */
 static const double HEAVY_LOAD_NS = 5e7;       /* too much for a chance stall to explain */
 static const double SATURATED_LOAD_NS = 2.5e8; /* a thread queues a quarter of the time */
+static const double LEAST_HOLD_NS = 1000;      /* shorter holds mostly measure cache misses */
+static const double LEAST_BUSIER = 1.25;
 static const double HANG_OVER_LONGEST_WAIT = 1.5;
 
 struct judge {
@@ -67,11 +69,17 @@ static double impact_ns(const struct judge *judge, const struct pair *pair,
            fmax(before, after);
 }
 
+static bool is_large_enough(const struct judge *judge, const struct pair *pair,
+                            const struct diff_change *change)
+{
+    return fabs(change->change_pct) >= judge->comparison->min_change_pct &&
+           fabs(impact_ns(judge, pair, change)) >= judge->least_load_ns;
+}
+
 static enum verdict verdict_of(const struct judge *judge, const struct pair *pair,
                                const struct diff_change *change)
 {
-    if (fabs(change->change_pct) < judge->comparison->min_change_pct ||
-        fabs(impact_ns(judge, pair, change)) < judge->least_load_ns)
+    if (!is_large_enough(judge, pair, change))
         return VERDICT_UNCHANGED;
     return change->low_pct > 0    ? VERDICT_WORSE
            : change->high_pct < 0 ? VERDICT_BETTER
@@ -103,6 +111,44 @@ static void judge_saturated(const struct judge *judge, const struct pair *pair,
                         human_count(lock->wait.rate[BEFORE] / each.rate[BEFORE]).text,
                         human_count(lock->wait.rate[AFTER] / each.rate[AFTER]).text);
     }
+}
+
+/*
+ * On a busy machine, preemption can drown the wait in noise. A clear change in the typical hold
+ * then says which way the wait went, if the wait agrees.
+ */
+static void judge_by_holds(const struct judge *judge, const struct pair *pair,
+                           struct diff_lock *lock)
+{
+    const struct comparison *comparison = judge->comparison;
+    struct rate holds[SIDE_COUNT];
+    for (int side = 0; side < SIDE_COUNT; side++)
+        holds[side] =
+            side_typical_hold(&comparison->sides[side], pair->locks[side], comparison->noise_pct);
+    int longer = holds[AFTER].value > holds[BEFORE].value ? AFTER : BEFORE;
+    if (holds[longer].value < LEAST_HOLD_NS || holds[!longer].value <= 0)
+        return;
+    struct diff_change hold = change_between(holds, PER_ACQUISITION, judge->alpha);
+    struct diff_change each = change_of(judge, pair, PER_ACQUISITION);
+    if ((hold.low_pct <= 0 && hold.high_pct >= 0) || each.rate[longer] <= each.rate[!longer] ||
+        each.rate[!longer] <= 0 || !is_large_enough(judge, pair, &each))
+        return;
+
+    /* Batching makes holds longer but fewer, and leaves the lock no busier. */
+    double busy[SIDE_COUNT];
+    for (int side = 0; side < SIDE_COUNT; side++)
+        busy[side] = holds[side].value * lock->wait.rate[side] / each.rate[side];
+    if (busy[longer] < LEAST_BUSIER * busy[!longer] && !is_saturated(comparison, pair))
+        return;
+
+    lock->verdict = longer == AFTER ? VERDICT_WORSE : VERDICT_BETTER;
+    lock->judged = each;
+    g_autofree char *interval = diff_format_interval(&hold);
+    lock->remark = diff_string(comparison->diff,
+                               "The wait alone does not settle it, but a typical hold went from %s "
+                               "to %s (%s), and wait per acquisition went the same way.",
+                               human_duration(hold.rate[BEFORE]).text,
+                               human_duration(hold.rate[AFTER]).text, interval);
 }
 
 /* The longest wait in progress on `side`, if the other side has nothing like it; else 0. */
@@ -149,6 +195,8 @@ static struct diff_lock judge_lock(const struct judge *judge, const struct pair 
     lock.verdict = verdict_of(judge, pair, &lock.wait);
     if (is_saturated(comparison, pair))
         judge_saturated(judge, pair, &lock);
+    if (lock.verdict == VERDICT_UNCHANGED)
+        judge_by_holds(judge, pair, &lock);
     judge_hangs(judge, pair, &lock);
     lock.matters = lock.verdict != VERDICT_UNCHANGED;
 

@@ -64,7 +64,7 @@ static float affinity(const struct side_lock *a, const struct side_lock *b)
 static void align_family(struct matcher *matcher, struct list before, struct list after)
 {
     size_t width = after.count + 1;
-    g_autofree float *best = g_new0(float, (before.count + 1) * width);
+    float *best = g_new0(float, (before.count + 1) * width);
     for (size_t i = before.count; i-- > 0;) {
         for (size_t j = after.count; j-- > 0;) {
             float *cell = &best[i * width + j];
@@ -81,6 +81,7 @@ static void align_family(struct matcher *matcher, struct list before, struct lis
         else
             add_pair(matcher, before.locks[i++], after.locks[j++]);
     }
+    g_free(best);
 }
 
 static void match_equal_names(struct matcher *matcher, struct list before, struct list after)

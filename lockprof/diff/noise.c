@@ -69,6 +69,27 @@ struct scatter scatter_of_waits(const struct histogram *histogram, double conten
     return (struct scatter){contentions > 0 ? MIN(unevenness / contentions, 1) : 0, AMPLE_FREEDOM};
 }
 
+struct observation observe_typical_hold(const struct histogram *holds, struct estimate acquisitions)
+{
+    double weight = 0, sum = 0, squares = 0;
+    for (unsigned i = 0; holds->weights && i < HISTOGRAM_BUCKETS; i++) {
+        if (holds->weights[i] <= 0)
+            continue;
+        double middle = log(
+            ((double)histogram_bucket_start_ns(i) + (double)histogram_bucket_start_ns(i + 1)) / 2);
+        weight += holds->weights[i];
+        sum += holds->weights[i] * middle;
+        squares += holds->weights[i] * square(middle);
+    }
+    if (weight <= 0 || acquisitions.value <= 0)
+        return (struct observation){0};
+    double samples = 1 / (1 / weight + acquisitions.variance / square((double)acquisitions.value));
+    if (samples <= LEAST_FREEDOM)
+        return (struct observation){0};
+    double spread = MAX(squares / weight - square(sum / weight), 0);
+    return (struct observation){exp(sum / weight), 1, {spread / (samples - 1), samples - 1}};
+}
+
 /* A sum of variances, with Satterthwaite's degrees of freedom. */
 struct variance_sum {
     double variance;
@@ -89,20 +110,20 @@ static double freedom_of(struct variance_sum sum)
 
 struct rate rate_of_runs(const struct observation *runs, unsigned count, double noise_pct)
 {
-    double wait_ns = 0, divisor = 0;
+    double total_ns = 0, divisor = 0;
     for (unsigned i = 0; i < count; i++) {
-        wait_ns += runs[i].wait_ns;
+        total_ns += runs[i].total_ns;
         divisor += runs[i].divisor;
     }
     struct rate rate = {.scatter.freedom = AMPLE_FREEDOM};
-    if (wait_ns <= 0 || divisor <= 0)
+    if (total_ns <= 0 || divisor <= 0)
         return rate;
-    rate.value = wait_ns / divisor;
+    rate.value = total_ns / divisor;
 
     struct variance_sum within = {0};
     double between = 0;
     for (unsigned i = 0; i < count; i++) {
-        double share = runs[i].wait_ns / wait_ns;
+        double share = runs[i].total_ns / total_ns;
         add_variance(&within, square(share) * runs[i].scatter.relative_variance,
                      runs[i].scatter.freedom);
         if (count > 1)

@@ -16,12 +16,16 @@ bool scatter_of_series(const double *series, unsigned count, struct scatter *sca
 /* From the waits themselves, taken as independent. `histogram` may be empty or NULL. */
 struct scatter scatter_of_waits(const struct histogram *histogram, double contentions);
 
-/* One run's wait, and what it is divided by. */
+/* One run's total, and what it is divided by. */
 struct observation {
-    double wait_ns;
+    double total_ns;
     double divisor;
     struct scatter scatter; /* of their ratio */
 };
+
+/* The geometric mean of the holds, which a few preempted holders barely move. */
+struct observation observe_typical_hold(const struct histogram *holds,
+                                        struct estimate acquisitions);
 
 struct rate {
     double value;

@@ -24,8 +24,8 @@ struct reader {
 static void place_stacks(struct reader *reader)
 {
     const struct profile *profile = reader->run->profile;
-    g_autofree struct place *frames = g_new(struct place, profile->frames->len);
-    g_autofree bool *is_site = g_new(bool, profile->frames->len);
+    struct place *frames = g_new(struct place, profile->frames->len);
+    bool *is_site = g_new(bool, profile->frames->len);
     for (uint32_t i = 0; i < profile->frames->len; i++) {
         const char *function = profile_frame_at(profile, i)->function;
         frames[i] = place_of_name(function);
@@ -42,6 +42,8 @@ static void place_stacks(struct reader *reader)
                 reader->site_of[i] = frames[frame].loose;
         }
     }
+    g_free(is_site);
+    g_free(frames);
 }
 
 static uint32_t intern_lock(struct reader *reader, const struct profile_lock *lock)
@@ -148,6 +150,8 @@ static void finish_measures(struct reader *reader)
         const double *series = timeline->bins ? timeline->locks[i].wait_ns : NULL;
         find_scatter(measure, series, timeline->bins, waits);
         measure->longest_ended_ns = waits->longest_ns;
+        measure->typical_hold =
+            observe_typical_hold(&profile_lock_at(profile, i)->hold, measure->acquisitions);
 
         estimate_add(&whole->wait_ns, measure->wait_ns);
         estimate_add(&whole->acquisitions, measure->acquisitions);
@@ -226,7 +230,7 @@ struct rate side_rate(const struct side *side, const struct side_lock *lock, enu
                       double noise_pct)
 {
     unsigned count = lock ? side->run_count : 0;
-    g_autofree struct observation *runs = g_new(struct observation, count);
+    struct observation *runs = g_new(struct observation, count);
     for (unsigned i = 0; i < count; i++) {
         const struct measure *measure = &lock->runs[i];
         runs[i] = (struct observation){(double)measure->wait_ns.value,
@@ -235,5 +239,20 @@ struct rate side_rate(const struct side *side, const struct side_lock *lock, enu
             runs[i].scatter.relative_variance +=
                 measure->acquisitions.value > 0 ? relative_variance(measure->acquisitions) : 1;
     }
-    return rate_of_runs(runs, count, noise_pct);
+    struct rate rate = rate_of_runs(runs, count, noise_pct);
+    g_free(runs);
+    return rate;
+}
+
+struct rate side_typical_hold(const struct side *side, const struct side_lock *lock,
+                              double noise_pct)
+{
+    unsigned count = 0;
+    struct observation *runs = g_new(struct observation, side->run_count);
+    for (unsigned i = 0; lock && i < side->run_count; i++)
+        if (lock->runs[i].typical_hold.divisor > 0)
+            runs[count++] = lock->runs[i].typical_hold;
+    struct rate rate = rate_of_runs(runs, count, noise_pct);
+    g_free(runs);
+    return rate;
 }

@@ -12,7 +12,8 @@ struct measure {
     struct estimate wait_ns; /* waits in progress included */
     struct estimate acquisitions;
     double contentions;
-    struct scatter scatter; /* of the wait */
+    struct scatter scatter;          /* of the wait */
+    struct observation typical_hold; /* zeroed if too few holds were timed */
     int64_t longest_ended_ns;
     int64_t stalled_ns; /* the longest wait in progress, if it is long enough to suggest a hang */
 };
@@ -52,6 +53,9 @@ double side_divisor(const struct side *side, const struct side_lock *lock, unsig
 /* A NULL `lock`, one that this side lacks, has the rate 0. */
 struct rate side_rate(const struct side *side, const struct side_lock *lock, enum diff_per per,
                       double noise_pct);
+
+struct rate side_typical_hold(const struct side *side, const struct side_lock *lock,
+                              double noise_pct);
 
 /* The part of a wait in progress that lies within the profile. */
 int64_t live_wait_ns(const struct profile *profile, const struct profile_wait *wait);

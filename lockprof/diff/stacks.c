@@ -59,7 +59,7 @@ static void add_times(GArray *entries, const struct side_run *run, int side,
 
 static void add_side(GArray *entries, const struct comparison *comparison, int side)
 {
-    g_autofree struct target *targets = find_targets(comparison, side);
+    struct target *targets = find_targets(comparison, side);
     for (unsigned number = 0; number < comparison->sides[side].run_count; number++) {
         const struct side_run *run = &comparison->sides[side].runs[number];
         const struct profile *profile = run->profile;
@@ -74,6 +74,7 @@ static void add_side(GArray *entries, const struct comparison *comparison, int s
             add_times(entries, run, side, targets, &wait->key, live_wait_ns(profile, wait), 0);
         }
     }
+    g_free(targets);
 }
 
 /* A family is the stacks of one lock and role that differ only in offsets. */

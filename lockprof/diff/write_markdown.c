@@ -23,11 +23,11 @@ static void write_escaped(FILE *out, const char *text)
     }
 }
 
-/* Renderers disagree on bars and backslashes in a code span of a table, so those go as HTML. */
+/* Renderers disagree on bars, backslashes and tags in a table's code spans: those go as HTML. */
 static void write_code(FILE *out, const char *name)
 {
     g_autofree char *text = name_ellipsise(name, NAME_COLUMNS);
-    if (*text && !strpbrk(text, "`|\\<")) {
+    if (*text && !strpbrk(text, "`|\\") && !g_regex_match_simple("<\\S", text, 0, 0)) {
         fprintf(out, "`%s`", text);
         return;
     }

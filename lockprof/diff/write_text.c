@@ -2,9 +2,9 @@
 #include "lockprof/base/terminal.h"
 #include "lockprof/diff/digest.h"
 #include "lockprof/diff/write.h"
+#include "lockprof/report/page.h"
 
 enum {
-    COLUMNS = 100,
     NAME_COLUMNS = 36,
     TITLE_COLUMNS = 60,
     STACK_COLUMNS = 61
@@ -23,19 +23,8 @@ static const char *colour_of(FILE *out, enum verdict verdict)
 
 static void write_paragraph(FILE *out, const char *lead, const char *text)
 {
-    int indent = name_width(lead), column = indent;
-    g_auto(GStrv) words = g_strsplit(text, " ", -1);
-    fputs(lead, out);
-    for (char **next = words; *next; next++) {
-        g_autofree char *word = name_ellipsise(*next, COLUMNS - indent);
-        if (column + 1 + name_width(word) > COLUMNS && column > indent)
-            column = fprintf(out, "\n%*s", indent, "") - 1;
-        else if (column > indent)
-            column += fprintf(out, " ");
-        fputs(word, out);
-        column += name_width(word);
-    }
-    fputc('\n', out);
+    struct page page = {.out = out, .palette = terminal_palette(out), .margin = ""};
+    page_say(&page, "", name_width(lead), "%s%s", lead, text);
 }
 
 static void write_row(FILE *out, const char *colour, const char *verdict, const char *name,

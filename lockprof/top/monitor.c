@@ -155,7 +155,7 @@ double process_rate(const struct process *process, double amount)
 static void list_locks(GArray *locks, const struct process *process)
 {
     const struct profile *recent = process->recent;
-    g_autofree struct hot_lock *all = g_new0(struct hot_lock, recent->locks->len + 1);
+    struct hot_lock *all = g_new0(struct hot_lock, recent->locks->len + 1);
     for (unsigned i = 0; i < process->summary->locks->len; i++) {
         const struct group *group = group_at(process->summary->locks, i);
         all[group->key.lock].process = process;
@@ -177,6 +177,7 @@ static void list_locks(GArray *locks, const struct process *process)
         if (all[i].process)
             g_array_append_val(locks, all[i]);
     }
+    g_free(all);
 }
 
 const char *hot_lock_name(const struct hot_lock *lock)

@@ -3,6 +3,7 @@
 #include "lockprof/base/names.h"
 #include "lockprof/base/text.h"
 #include "lockprof/base/units.h"
+#include "lockprof/report/page.h"
 
 enum {
     LEAST_NAME_COLUMNS = 16,
@@ -117,12 +118,6 @@ static struct human rate_of(const struct hot_lock *lock, enum metric metric)
     return metric == METRIC_WAIT_NS ? human_duration(rate) : human_count(rate);
 }
 
-static struct human wait_error(const struct hot_lock *lock)
-{
-    struct estimate wait = lock->metrics[METRIC_WAIT_NS];
-    return human_error((double)wait.value, estimate_error(wait));
-}
-
 void view_add_locks(struct view *view, const struct monitor *monitor, unsigned first,
                     unsigned count, unsigned selected)
 {
@@ -138,7 +133,7 @@ void view_add_locks(struct view *view, const struct monitor *monitor, unsigned f
         if (!monitor->pid)
             g_snprintf(pid, sizeof pid, "%7d ", pid_of(lock->process));
         g_autofree char *name = name_pad(hot_lock_name(lock), name_columns);
-        g_autofree char *error = name_pad(wait_error(lock).text, 7);
+        g_autofree char *error = name_pad(error_of(lock->metrics[METRIC_WAIT_NS]).text, 7);
         g_autofree char *holder = holder_width ? top_holder(lock, holder_width) : g_strdup("");
         view_add(view, i == selected ? STYLE_SELECTED : STYLE_PLAIN, "%s%s %9s %s %8s %8s %7u  %s",
                  pid, name, rate_of(lock, METRIC_WAIT_NS).text, error,
@@ -212,14 +207,11 @@ static void add_frames(struct view *view, const struct profile *profile, uint32_
         view_add(view, STYLE_STRONG, "%-*s" NAME_UNKNOWN, STACK_INDENT, figures);
     for (uint32_t depth = site_depth; depth-- > 0;) {
         const struct profile_frame *frame = profile_frame_at(profile, stack->frames[depth]);
-        g_autofree char *file = g_path_get_basename(frame->file);
-        g_autofree char *place =
-            *frame->file ? g_strdup_printf(" (%s:%u)", file, frame->line) : g_strdup("");
-        int room = view->width - STACK_INDENT - name_width(place);
-        g_autofree char *function = name_fit(frame->function, MAX(room, LEAST_NAME_COLUMNS));
+        g_autofree char *text =
+            frame_text(frame, MAX(view->width - STACK_INDENT, LEAST_NAME_COLUMNS));
         bool is_site = depth + 1 == site_depth;
-        view_add(view, is_site ? STYLE_STRONG : STYLE_PLAIN, "%-*s%s%s", STACK_INDENT,
-                 is_site ? figures : "", function, place);
+        view_add(view, is_site ? STYLE_STRONG : STYLE_PLAIN, "%-*s%s", STACK_INDENT,
+                 is_site ? figures : "", text);
     }
 }
 
@@ -252,8 +244,9 @@ void view_add_stacks(struct view *view, const struct hot_lock *lock)
     view_add(view, STYLE_STRONG, "%s (%s in process %d)", source->name,
              lock_kind_name(source->kind), pid_of(lock->process));
     view_add(view, STYLE_PLAIN, "wait %s/s%s%s, %s waits/s, taken %s/s",
-             rate_of(lock, METRIC_WAIT_NS).text, *wait_error(lock).text ? " " : "",
-             wait_error(lock).text, rate_of(lock, METRIC_CONTENTIONS).text,
+             rate_of(lock, METRIC_WAIT_NS).text,
+             *error_of(lock->metrics[METRIC_WAIT_NS]).text ? " " : "",
+             error_of(lock->metrics[METRIC_WAIT_NS]).text, rate_of(lock, METRIC_CONTENTIONS).text,
              rate_of(lock, METRIC_ACQUISITIONS).text);
     add_ranking(view, lock, METRIC_BLAME_NS, "holders, by the wait they caused");
     add_ranking(view, lock, METRIC_WAIT_NS, "waiters");

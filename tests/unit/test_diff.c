@@ -201,8 +201,29 @@ TEST(a_saturated_lock_is_judged_per_acquisition)
 
 TEST(batching_on_a_calm_lock_is_no_regression)
 {
-    change("log", 300, 300);
-    use(after, "log", "serve", 300)->metrics[METRIC_ACQUISITIONS].value /= 10;
+    hold(before, 300, 200000, 10000);
+    hold(after, 330, 20000, 100000);
+    assert_int_equal(compare(), VERDICT_UNCHANGED);
+}
+
+/* Gives a lock an erratic wait, and holds of one length but for a few preempted ones. */
+static void hold(struct profile *profile, int64_t wait_ms, int64_t holds, uint64_t hold_ns)
+{
+    struct profile_row *row = use(profile, "log", "serve", wait_ms);
+    row->metrics[METRIC_WAIT_NS].variance = pow(0.5e6 * (double)wait_ms, 2);
+    row->metrics[METRIC_ACQUISITIONS].value = holds;
+    struct histogram *histogram = &profile_lock_at(profile, row->key.lock)->hold;
+    histogram_add(histogram, histogram_bucket(hold_ns), holds - 100);
+    histogram_add(histogram, histogram_bucket(20000000), 100);
+}
+
+TEST(longer_holds_settle_an_erratic_wait_that_agrees)
+{
+    hold(before, 500, 100000, 10000);
+    hold(after, 900, 100000, 30000);
+    assert_int_equal(compare(), VERDICT_WORSE);
+    assert_non_null(strstr(lock_named("log")->remark, "typical hold"));
+    use(after, "log", "serve", 400);
     assert_int_equal(compare(), VERDICT_UNCHANGED);
 }
 
@@ -279,6 +300,7 @@ int main(void)
         CASE(sharding_is_better_only_if_the_sum_falls),
         CASE(a_saturated_lock_is_judged_per_acquisition),
         CASE(batching_on_a_calm_lock_is_no_regression),
+        CASE(longer_holds_settle_an_erratic_wait_that_agrees),
         CASE(a_deadlock_is_worse_however_little_was_waited),
         CASE(a_thread_parked_in_both_runs_is_no_hang),
         CASE(shifted_lines_that_collide_pair_in_order),

@@ -35,7 +35,7 @@ static struct rate simulate(GRand *random, struct world world, double level)
         for (int bin = 0; bin < BINS; bin++) {
             swing = world.correlation * swing +
                     sqrt(1 - world.correlation * world.correlation) * normal(random);
-            runs[run].wait_ns += series[bin] = level * exp(drift + world.bin_noise * swing);
+            runs[run].total_ns += series[bin] = level * exp(drift + world.bin_noise * swing);
         }
         runs[run].divisor = 1;
         assert_true(scatter_of_series(series, BINS, &runs[run].scatter));

@@ -1,0 +1,138 @@
+"""`lockprof diff` on real runs, on other tools' profiles, and on bad input."""
+import json
+import subprocess
+
+import pytest
+
+from product import SOURCE, lock_named
+
+HOSTILE = "</script><b>|`@team`\x1b[31m*x*"
+
+
+def diff(product, *arguments, status=0):
+    return json.loads(product.call("diff", *arguments, "--format=json", status=status).stdout)
+
+
+def folded(product, name, **wait_ns):
+    path = product.scratch / name
+    path.write_text("".join(f"main;serve;{site} {ns}\n" for site, ns in wait_ns.items()))
+    return path
+
+
+def load(product, *holds_us, seconds=2):
+    """Saturated by sleeping holders, so a busy machine changes little."""
+    path, done = product.run(product.host("tunable_load"), "sleep", seconds, 3, 100, *holds_us)
+    return path, int(done.stdout)
+
+
+def test_a_longer_critical_section_is_worse_and_fails_the_gate(product):
+    (fast, fast_rounds), (slow, slow_rounds) = load(product, 4000), load(product, 24000, seconds=3)
+    result = diff(product, fast, slow, "--fail-above=100", status=1)
+    lock = lock_named(result, "locks[0]")
+    assert (result["verdict"], lock["verdict"]) == ("worse", "worse")
+    assert "update_record" in lock["holders"][0]["stack"]
+    assert "update_record" in lock["waiters"][0]["stack"]
+    assert diff(product, slow, fast, "--fail-above=0")["verdict"] == "better"
+    assert diff(product, fast, slow, "--fail-above=5000")["verdict"] == "worse"
+    assert diff(product, fast, fast, "--fail-above=0")["verdict"] == "unchanged"
+
+    per_round = diff(product, fast, slow, f"--work={fast_rounds}:{slow_rounds}")
+    waited_ns = lock_named(product.report(slow), "locks[0]")["wait_ns"]["value"]
+    assert per_round["total"]["after_ns"] == pytest.approx(waited_ns / slow_rounds, rel=1e-3)
+    assert diff(product, fast, slow, "--per=acquisition")["verdict"] == "worse"
+    text = product.call("diff", fast, slow).stdout
+    assert "Verdict: worse" in text and max(map(len, text.splitlines())) <= 100
+
+
+def test_contention_that_only_moved(product):
+    (first, _), (second, _) = load(product, 2000, 0, seconds=1), load(product, 0, 2000, seconds=1)
+    done = product.call("diff", first, second, "--fail-above=50", "--format=json", status=1)
+    result = json.loads(done.stdout)
+    assert result["verdict"] == "moved"
+    assert {x["name"]: x["verdict"] for x in result["locks"]} == {
+        "locks[0]": "gone", "locks[1]": "new"}
+    assert "locks[1]: a new lock" in done.stderr
+    assert diff(product, first, second, "--lock=[0]")["verdict"] == "better"
+
+
+@pytest.mark.parametrize("flags", [["-g"], ["-s"]])
+def test_locks_and_stacks_match_across_a_rebuild(product, flags):
+    source = (SOURCE / "examples/session_store.c").read_text()
+    padding = "char padding[9000] = {1};\nint shift(int x) { return padding[x] * x; }\n"
+    profiles = []
+    for text in (source, padding + source):
+        (product.scratch / "store.c").write_text(text)
+        subprocess.run(["cc", "-O1", "-D_GNU_SOURCE", "-pthread", *flags, "store.c", "-o", "store"],
+                       cwd=product.scratch, check=True)
+        profiles.append(product.run("./store", 1)[0])
+    locks = diff(product, *profiles)["locks"]
+    hottest = max(locks, key=lambda lock: lock["wait"]["after_ns"])
+    assert len(locks) == 2 and hottest["name_before"] not in (None, hottest["name"])
+    waiter = max(hottest["waiters"], key=lambda stack: stack["after_ns"])
+    assert waiter["before_ns"] > 0
+
+
+def test_several_runs_a_side_show_their_spread(product):
+    def verdict(before_ms, after_ms):
+        options = [f"--{side}={folded(product, f'{side}{i}', get=ms * 10**6)}"
+                   for side, runs in (("before", before_ms), ("after", after_ms))
+                   for i, ms in enumerate(runs)]
+        return diff(product, *options)["verdict"]
+
+    assert verdict([100], [135]) == "unchanged"
+    assert verdict([100, 102, 98, 100], [135, 133, 137, 135]) == "worse"
+    assert verdict([100], [200]) == "worse"
+    assert verdict([20, 250, 30, 100], [400, 50, 300, 50]) == "unchanged"
+
+
+def test_foreign_profiles_say_what_they_lack(product):
+    before, after = folded(product, "a", get=10**9), folded(product, "b", get=4 * 10**9)
+    result = diff(product, before, after)
+    assert (result["verdict"], result["total"]["per"]) == ("worse", "profile")
+    assert "no intervals" in " ".join(result["notes"])
+    assert "how long it ran" in " ".join(result["notes"])
+    assert diff(product, before, after, "--work=1:4")["verdict"] == "unchanged"
+
+
+@pytest.mark.parametrize("style", ["text", "json", "markdown", "html"])
+def test_hostile_names_stay_text(product, style):
+    for name, wait_ns in (("a", 10**9), ("b", 10**10)):
+        (product.scratch / name).write_bytes(b"main;%s\xff %d\n" % (HOSTILE.encode(), wait_ns))
+    product.call("diff", "a", "b", "--format", style, "-o", "out")
+    text = (product.scratch / "out").read_text(encoding="utf-8")
+    assert "\x1b" not in text and "team" in text
+    if style != "text":
+        assert "<b>|" not in text
+    if style == "markdown":
+        assert "@team" not in text and "*x*" not in text
+        assert {line.count("|") for line in text.splitlines() if line.startswith("|")} == {5, 7}
+
+
+def test_an_empty_profile_never_passes_for_a_fix(product):
+    empty, _ = product.run("true")
+    busy, _ = load(product, 2000, seconds=0.7)
+    assert "empty" in product.call("diff", busy, empty, status=2).stderr
+    assert "empty" in product.call("diff", empty, busy, "--fail-above=10", status=1).stdout
+    other = folded(product, "other", get=10**9)
+    assert "nothing in common" in product.call("diff", busy, other, status=2).stderr
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["a"], "one profile before and one after"),
+    (["a", "a", "a"], "--before"),
+    (["a", "missing"], "missing"),
+    (["a", "a", "--format=xml"], "choose text"),
+    (["a", "a", "--per=work"], "--work"),
+    (["a", "a", "--per=acquisition"], "count acquisitions"),
+    (["a", "a", "--work=5"], "for each profile"),
+    (["a", "a", "--work=5:0"], "positive"),
+    (["a", "a", "--work=5,5:5"], "1 before the colon"),
+    (["a", "a", "--fail-above=nan"], "percentage"),
+    (["a", "a", "--fail-above=-1"], "percentage"),
+    (["a", "a", "--frame=absent"], "matches the filters"),
+    (["a", "a", "-o", "no/such/file"], "no/such/file"),
+])
+def test_bad_input_is_named(product, arguments, message):
+    folded(product, "a", get=10**9)
+    done = product.call("diff", *arguments, status=2)
+    assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout

@@ -1,0 +1,145 @@
+"""`lockprof top` on a pseudo-terminal, read through a terminal emulator, and on a pipe."""
+import fcntl
+import os
+import re
+import select
+import signal
+import struct
+import termios
+
+import pyte
+import pytest
+
+from product import wait_until
+
+
+class Terminal:
+    def __init__(self, product, *arguments, **environment):
+        self.master, self.slave = os.openpty()
+        self.screen = pyte.Screen(80, 24)
+        self.stream = pyte.ByteStream(self.screen)
+        self.output = b""
+        self.resize(80, 24)
+        self.modes = termios.tcgetattr(self.slave)
+        self.process = product.start(
+            product.command, "top", "--interval=0.1", *arguments,
+            env={**product.environment(), "TERM": "linux", "NO_COLOR": "", **environment},
+            stdin=self.slave, stdout=self.slave, stderr=self.slave, start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+
+    def resize(self, columns, lines):
+        self.screen.resize(lines, columns)
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", lines, columns, 0, 0))
+
+    def text(self):
+        while select.select([self.master], [], [], 0)[0]:
+            data = os.read(self.master, 65536)
+            self.output += data
+            self.stream.feed(data)
+        return "\n".join(self.screen.display)
+
+    def expect(self, pattern):
+        return wait_until(lambda: re.search(pattern, self.text(), re.DOTALL), pattern)
+
+    def press(self, keys):
+        os.write(self.master, keys.encode())
+
+    def finish(self):
+        wait_until(lambda: self.text() and self.process.poll() is not None, "top to end")
+        self.text()
+        assert termios.tcgetattr(self.slave) == self.modes and not self.screen.cursor.hidden
+        return self.process.returncode
+
+
+def start_load(product, seconds=120, holds_us=(20000, 100)):
+    host = product.start(product.host("tunable_load"), "sleep", seconds, 4, 100, *holds_us,
+                         env=product.environment(preload=True))
+    wait_until(lambda: product.call("snapshot", host.pid, "-o", "/dev/null", status=None)
+               .returncode == 0, "the host's segment")
+    return host
+
+
+def test_browsing_locks_and_their_stacks(product):
+    host = start_load(product)
+    terminal = Terminal(product, host.pid)
+    terminal.expect(rf"process {host.pid}.*overhead.*locks\[0\].*locks\[1\].*q quit")
+    terminal.expect(r"waits in progress: \d.* for locks\[0\]")
+    terminal.press("\r")
+    terminal.expect(r"locks\[0\] \(mutex.*holders.*update_record \(tunable_load.c:\d+\).*waiters")
+    terminal.press("\x1b")
+    terminal.expect("enter stacks")
+    terminal.press("\x1b[B\r")
+    terminal.expect(r"locks\[1\] \(mutex")
+    terminal.press("p")
+    terminal.expect("paused")
+    terminal.press("q")
+    assert terminal.finish() == 0
+
+
+def test_resizing_and_the_end_of_the_process(product):
+    host = start_load(product)
+    terminal = Terminal(product, host.pid, NO_COLOR="1")
+    terminal.expect(r"locks\[0\]")
+    terminal.resize(12, 2)
+    terminal.expect(r"^\d\d:\d\d:\d\d[^\n]*\n q quit")
+    terminal.resize(140, 40)
+    terminal.expect(r"\nlock {45,}wait/s.*\n q quit[^\n]*$")
+    host.kill()
+    terminal.expect(rf"process {host.pid} has ended.*locks\[0\]")
+    assert {cell.fg for line in terminal.screen.buffer.values() for cell in line.values()} == {
+        "default"}
+    terminal.press("q")
+    assert terminal.finish() == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_restores_the_terminal(product, number):
+    terminal = Terminal(product)
+    terminal.expect("no profiled process.*q quit")
+    terminal.process.send_signal(number)
+    assert terminal.finish() == -number
+
+
+def test_processes_come_and_go(product):
+    terminal = Terminal(product, "--window=1")
+    terminal.expect("no profiled process")
+    first, second = start_load(product), start_load(product, holds_us=(0, 20000))
+    terminal.expect(rf"2 profiled processes.*{first.pid} locks\[0\]")
+    terminal.expect(rf"{second.pid} locks\[1\]")
+    first.kill()
+    terminal.expect(rf"process {second.pid}:")
+
+
+def test_plain_lines_give_the_rate_of_wait(product):
+    host = start_load(product, holds_us=(2000,))
+    done = product.call("top", host.pid, "--interval=1", "--iterations=2", "--window=60")
+    rows = re.findall(r"^locks\[0\] +([\d.]+) s ", done.stdout, re.MULTILINE)
+    # Of four threads, one holds the lock and three wait.
+    assert len(rows) == 2 and 2 < float(rows[-1]) < 4.5
+    assert "\x1b" not in done.stdout and max(map(len, done.stdout.splitlines())) <= 100
+
+
+def test_plain_lines_end_with_the_process(product):
+    host = start_load(product)
+    with open(product.scratch / "lines", "w") as lines:
+        top = product.start(product.command, "top", host.pid, "--interval=0.1", stdout=lines)
+    wait_until(lambda: "locks[0]" in (product.scratch / "lines").read_text(), "the first block")
+    host.kill()
+    assert top.wait(60) == 0
+    assert "has ended" in (product.scratch / "lines").read_text()
+    assert "lockprof snapshot" in product.call("top", host.pid, status=2).stderr
+
+
+def test_a_dumb_terminal_gets_plain_lines(product):
+    terminal = Terminal(product, "--iterations=1", TERM="dumb")
+    assert terminal.finish() == 0
+    assert b"no profiled process" in terminal.output and b"\x1b" not in terminal.output
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["x"], "process id"), (["1", "2"], "usage"), (["--interval=0"], "--interval"),
+    (["--window=nan"], "--window"), (["--iterations=-1"], "--iterations"),
+    ([os.getpid()], str(os.getpid())),
+])
+def test_bad_input_is_named(product, arguments, message):
+    assert message in product.call("top", *arguments, status=2).stderr
