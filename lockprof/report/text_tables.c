@@ -5,8 +5,8 @@
 enum {
     LOCKS_SHOWN = 5,
     ROWS_SHOWN = 20,
-    STACKS_SHOWN = 3,
-    FRAMES_SHOWN = 6, /* unless --top is given */
+    STACKS_SHOWN = 2,
+    FRAMES_SHOWN = 5, /* unless --top is given */
     SITE_COLUMNS = 44,
 };
 
