@@ -61,6 +61,17 @@ static void change(const char *lock, int64_t before_ms, int64_t after_ms)
     use(after, lock, "serve", after_ms);
 }
 
+/* Gives a lock an erratic wait, and holds of one length but for a few preempted ones. */
+static void hold(struct profile *profile, int64_t wait_ms, int64_t holds, uint64_t hold_ns)
+{
+    struct profile_row *row = use(profile, "log", "serve", wait_ms);
+    row->metrics[METRIC_WAIT_NS].variance = pow(0.5e6 * (double)wait_ms, 2);
+    row->metrics[METRIC_ACQUISITIONS].value = holds;
+    struct histogram *histogram = &profile_lock_at(profile, row->key.lock)->hold;
+    histogram_add(histogram, histogram_bucket(hold_ns), holds - 100);
+    histogram_add(histogram, histogram_bucket(20000000), 100);
+}
+
 static void keep_waiting(struct profile *profile, const char *lock, int seconds)
 {
     struct profile_wait wait = {.key = key_of(profile, lock, "stuck"),
@@ -204,17 +215,6 @@ TEST(batching_on_a_calm_lock_is_no_regression)
     hold(before, 300, 200000, 10000);
     hold(after, 330, 20000, 100000);
     assert_int_equal(compare(), VERDICT_UNCHANGED);
-}
-
-/* Gives a lock an erratic wait, and holds of one length but for a few preempted ones. */
-static void hold(struct profile *profile, int64_t wait_ms, int64_t holds, uint64_t hold_ns)
-{
-    struct profile_row *row = use(profile, "log", "serve", wait_ms);
-    row->metrics[METRIC_WAIT_NS].variance = pow(0.5e6 * (double)wait_ms, 2);
-    row->metrics[METRIC_ACQUISITIONS].value = holds;
-    struct histogram *histogram = &profile_lock_at(profile, row->key.lock)->hold;
-    histogram_add(histogram, histogram_bucket(hold_ns), holds - 100);
-    histogram_add(histogram, histogram_bucket(20000000), 100);
 }
 
 TEST(longer_holds_settle_an_erratic_wait_that_agrees)
