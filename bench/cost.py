@@ -6,13 +6,14 @@ from pathlib import Path
 import accuracy
 import footprint
 import honesty
+import services
 import speed
 from measure import Bench, bench_of
 
 PARTS: dict[str, Callable[[Bench, int], object]] = {
     "uncontended": speed.uncontended, "contended": speed.contended, "capture": speed.capture,
     "start": footprint.start, "memory": footprint.memory, "accuracy": accuracy.accuracy,
-    "settling": honesty.settling, "honesty": honesty.honesty,
+    "settling": honesty.settling, "honesty": honesty.honesty, "services": services.services,
 }
 
 

@@ -27,11 +27,14 @@ struct Cache {
 
 template <typename Guard, typename Mutex> FRAME void compact(Mutex &mutex, std::atomic<int> &step)
 {
-    Guard guard(mutex);
-    step = 1;
-    while (step != 2)
-        sleep_ns(100 * US);
-    sleep_ns(20 * MS);
+    {
+        Guard guard(mutex);
+        step = 1;
+        while (step != 2)
+            sleep_ns(100 * US);
+        sleep_ns(20 * MS);
+    }
+    step = 3;
 }
 
 template <typename Mutex, typename Take, typename Release>
