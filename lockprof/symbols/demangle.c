@@ -61,8 +61,8 @@ static bool expand(const char *symbol, struct output *output)
     return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, append_piece, output);
 }
 
-/* If the parameters of an enclosing function start here, as in `f(int) const::x`, their length. */
-static size_t scope_parameters_length(const char *text)
+/* The demangler keeps parameters in `f(int) const::x` and `thunk to f(int)`. Their length, or 0. */
+static size_t parameters_length(const char *text, bool is_thunk)
 {
     if (*text != '(' || g_str_has_prefix(text, "(anonymous namespace)"))
         return 0;
@@ -72,16 +72,17 @@ static size_t scope_parameters_length(const char *text)
     if (g_str_has_prefix(text + length, " const"))
         length += strlen(" const");
     length += strspn(text + length, " &");
-    return g_str_has_prefix(text + length, "::") ? length : 0;
+    return (is_thunk && !text[length]) || g_str_has_prefix(text + length, "::") ? length : 0;
 }
 
 static void drop_noise(GString *name)
 {
     size_t kept = 0;
+    bool is_thunk = strstr(name->str, " thunk to ") != NULL;
     for (const char *at = name->str; *at;) {
         size_t noise = g_str_has_prefix(at, "[abi:") && strchr(at, ']')
                            ? strcspn(at, "]") + 1
-                           : scope_parameters_length(at);
+                           : parameters_length(at, is_thunk);
         if (noise)
             at += noise;
         else
@@ -100,7 +101,7 @@ char *demangle(const char *symbol)
         g_string_assign(output.text, stem);
     bool is_cut = output.text->len > LONGEST_NAME_BYTES;
     g_string_truncate(output.text, LONGEST_NAME_BYTES);
-    if (is_expanded)
+    if (is_expanded && !is_cut)
         drop_noise(output.text);
     if (is_cut)
         g_string_append(output.text, "...");

@@ -152,10 +152,7 @@ bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, si
 {
     const void *own;
     ssize_t own_size = dwelf_elf_gnu_build_id(file->elf, &own);
-    if (size == 0)
-        return own_size <= 0;
-    /* A host keeps only the start of an unusually long one. */
-    return own_size >= (ssize_t)size && memcmp(own, build_id, size) == 0;
+    return size == 0 || (own_size == (ssize_t)size && memcmp(own, build_id, size) == 0);
 }
 
 bool elf_file_has_crc(const struct elf_file *file, uint32_t crc)

@@ -21,7 +21,7 @@ void elf_file_close(struct elf_file *file);
 /* True if it was overwritten in place since it was opened. It must not be read again then. */
 bool elf_file_changed(const struct elf_file *file);
 
-/* An empty build id matches a file that has none. */
+/* An empty build id matches any file: a host cannot always find one that is there. */
 bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, size_t size);
 bool elf_file_has_crc(const struct elf_file *file, uint32_t crc);
 

@@ -101,7 +101,8 @@ static char *module_key(const struct module_identity *identity)
     struct stat file;
     if (identity->build_id_size || (stat(in_host, &file) != 0 && stat(identity->path, &file) != 0))
         return g_strdup_printf("%s %s", build, identity->path);
-    return g_strdup_printf("%ju:%ju:%jd.%ld %s", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
+    /* Two hosts may have loaded different files from one path, so neither can use the other's. */
+    return g_strdup_printf("%d:%ju:%jd.%ld %s", identity->pid, (uintmax_t)file.st_ino,
                            (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec, identity->path);
 }
 

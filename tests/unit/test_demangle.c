@@ -26,6 +26,7 @@ static void names_are_plain_and_stable(void **state)
         {"_ZNSt8functionIFviEE4swapERS1_", "std::function<void (int)>::swap"},
         {"_ZN12_GLOBAL__N_14workEv", "(anonymous namespace)::work"},
         {"_ZN4core3ptr13drop_in_place17h0123456789abcdefE", "core::ptr::drop_in_place"},
+        {"_ZThn8_N2db4TaskclEi", "non-virtual thunk to db::Task::operator()"},
         {"_Znonsense", "_Znonsense"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
