@@ -4,7 +4,8 @@
 
 static bool has_dwarf(const struct elf_file *file)
 {
-    return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+    return file &&
+           (elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info"));
 }
 
 static struct symtab *read_symtab(const struct elf_file *file, const char *section)
@@ -51,12 +52,13 @@ struct image *image_open(const struct module_identity *identity, GError **error)
     image->symtab = read_symtab(image->debug_file, ".symtab");
     if (!image->symtab)
         image->symtab = read_symtab(image->binary, ".symtab");
-    if (!image->symtab)
+    image->is_stripped = !image->symtab;
+    if (image->is_stripped)
         image->symtab = read_symtab(image->binary, ".dynsym");
     read_dwarf(image, identity->pid);
-    if (image->symtab || image->info)
+    if (image->binary || image->symtab)
         return image;
-    fail(error, "%s", cause ? cause->message : "is stripped and no debug file was found for it");
+    g_propagate_error(error, g_steal_pointer(&cause));
     image_close(image);
     return NULL;
 }

@@ -9,6 +9,7 @@
 struct image {
     struct symtab *symtab;   /* NULL if there is none */
     struct debug_info *info; /* likewise */
+    bool is_stripped;        /* `symtab` has only what the module exports */
     struct elf_file *binary;
     struct elf_file *debug_file;
     struct elf_file *shared_file;
@@ -16,7 +17,7 @@ struct image {
     Dwarf *shared_dwarf;
 };
 
-/* Fails if it would give no names at all. The message continues the module's path. */
+/* Fails if no file of that build is found. The message continues the module's path. */
 struct image *image_open(const struct module_identity *identity, GError **error);
 void image_close(struct image *image);
 

@@ -29,6 +29,7 @@ struct module {
     const char *name;
     struct image *image;
     bool was_read;
+    bool is_stripped;
     const char *problem; /* set while opening it is not worth another try */
     struct names read;
     struct names unread; /* given while there was a problem; apart, as a later try may succeed */
@@ -151,6 +152,7 @@ static struct names *open_module(struct module *module)
     if (!module->image)
         return &module->unread;
     module->was_read = true;
+    module->is_stripped = module->image->is_stripped;
     g_queue_remove(open_modules, module);
     g_queue_push_head(open_modules, module);
     if (open_modules->length > MOST_OPEN_MODULES)
@@ -162,7 +164,14 @@ const char *module_problem(struct module *module)
 {
     if (!module->was_read)
         open_module(module);
-    return module->problem;
+    /* Nearly every system library is stripped, and its exported names mostly do. */
+    if (module->problem || !module->is_stripped || strstr(module->name, ".so"))
+        return module->problem;
+    return keep(
+        module->symbols,
+        g_strdup_printf("%s is stripped, so offsets stand in for names that it does not export. "
+                        "Install its debug file to see them.",
+                        module->identity.path));
 }
 
 static const char *offset_name(struct module *module, uint64_t offset)

@@ -28,7 +28,7 @@ void symbols_trim(struct symbols *symbols);
 /* Never NULL: a module whose file is gone or has been replaced gives module+offset names. */
 struct module *symbols_module(struct symbols *symbols, const struct module_identity *identity);
 
-/* Why this module has no names, as a sentence for the profile; NULL if it was read. */
+/* Why this module lacks names, as a sentence for the profile; NULL if there is nothing to tell. */
 const char *module_problem(struct module *module);
 
 /* The frames of the call that returns to `offset`: the real function, then those inlined in it. */

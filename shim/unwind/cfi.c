@@ -82,7 +82,7 @@ static void restore(struct machine *machine, uint64_t number)
 
 static void set_cfa_register(struct row *row, uint64_t number)
 {
-    row->cfa_register = number <= REGISTER_SP || number < REGISTER_RETURN ? number : NO_REGISTER;
+    row->cfa_register = number < REGISTER_PC ? number : NO_REGISTER;
     row->cfa_is_stored = false;
 }
 

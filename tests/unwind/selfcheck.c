@@ -132,7 +132,7 @@ __asm__(".text; toggle_trap_flag: .cfi_startproc; pushf; .cfi_adjust_cfa_offset 
 
 static void interrupt_often(void)
 {
-    signal(SIGTRAP, on_interruption);
+    sigaction(SIGTRAP, &(struct sigaction){.sa_handler = on_interruption}, NULL);
     toggle_trap_flag();
     through_mixed_frames(busy_leaf);
     toggle_trap_flag();
@@ -140,7 +140,7 @@ static void interrupt_often(void)
 #else
 static void interrupt_often(void)
 {
-    signal(SIGALRM, on_interruption);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_interruption}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
     while (visits < 1000)
         through_mixed_frames(busy_leaf);
