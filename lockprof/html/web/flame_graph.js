@@ -12,6 +12,7 @@ const NO_FLAME_SOURCE = {
 class FlameGraph {
   /** @param {Stacks} stacks */
   constructor(stacks) {
+    byId("flame-controls").append(byIdAs("flame-control-parts", HTMLTemplateElement).content);
     byId("flame").append(byIdAs("flame-parts", HTMLTemplateElement).content);
     this.canvas = byIdAs("flame-canvas", HTMLCanvasElement);
     this.search = byIdAs("flame-search", HTMLInputElement);

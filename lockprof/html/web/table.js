@@ -23,7 +23,7 @@ class Table {
     this.columns = columns;
     this.sortColumn = columns.find(column => column.title === sortedBy);
     this.reversed = false;
-    this.pageRows = 8;
+    this.pageRows = 6;
     this.limit = this.pageRows;
     /** @type {T[]} */
     this.rows = [];

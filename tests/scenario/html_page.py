@@ -1,0 +1,105 @@
+"""Drives an HTML page as a reader would."""
+import json
+import re
+
+from selenium.webdriver import ActionChains
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+
+FLAME_ROW_PX = 24
+UNITS_NS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "min": 6e10}
+
+
+def duration_in(text):
+    """The first duration in `text`, in nanoseconds."""
+    number, unit = re.search(r"([\d.]+) (ns|us|ms|s|min)\b", text).groups()
+    return float(number) * UNITS_NS[unit]
+
+
+class Page:
+    def __init__(self, driver, product):
+        self.driver = driver
+        self.product = product
+        self.opened = set()
+        self.resize(1280)
+        self.prefer_theme("light")
+
+    def open(self, command, *arguments):
+        """Opens what `lockprof COMMAND ARGUMENTS --format html` writes."""
+        path = self.product.scratch / f"page{len(self.opened)}.html"
+        self.product.call(command, *arguments, "--format", "html", "-o", path)
+        self.opened.add(path.as_uri())
+        self.driver.get(path.as_uri())
+        return path
+
+    def resize(self, width):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": 760, "deviceScaleFactor": 1, "mobile": False})
+
+    def prefer_theme(self, theme):
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "features": [{"name": "prefers-color-scheme", "value": theme}]})
+
+    def evaluate(self, expression, *arguments):
+        return self.driver.execute_script(f"return {expression}", *arguments)
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        """The visible text of each match, with its white space made single spaces."""
+        return self.evaluate("[...document.querySelectorAll(arguments[0])]"
+                             ".filter(x => x.checkVisibility())"
+                             ".map(x => x.innerText.replace(/\\s+/g, ' ').trim())", selector)
+
+    def text(self, selector):
+        [text] = self.texts(selector)
+        return text
+
+    def column(self, table, title):
+        number = self.texts(f"{table} th").index(title) + 1
+        return self.texts(f"{table} td:nth-child({number})")
+
+    def click(self, within, text):
+        self.find(within).find_element(
+            By.XPATH, f".//*[self::button or self::label or self::summary][.='{text}']").click()
+
+    def choose(self, menu, text):
+        Select(self.find(menu)).select_by_visible_text(text)
+
+    def press(self, *keys):
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def focus(self, selector):
+        self.evaluate("arguments[0].focus()", self.find(selector))
+
+    def point_at_flame(self, share, level):
+        """Actions that begin with the pointer `share` of the way across the flame graph."""
+        canvas = self.find("#flame-canvas")
+        self.evaluate("arguments[0].scrollIntoView({block: 'center'})", canvas)
+        size = canvas.size
+        return ActionChains(self.driver, duration=0).move_to_element_with_offset(
+            canvas, (share - 0.5) * size["width"],
+            (level + 0.5) * FLAME_ROW_PX - size["height"] / 2)
+
+    def flame_colour(self, share, level):
+        """Red, green, blue and opacity, taken above the frame's text."""
+        return self.evaluate(
+            "[...arguments[0].getContext('2d').getImageData("
+            "arguments[1] * arguments[0].width, arguments[2], 1, 1).data]",
+            self.find("#flame-canvas"), share, level * FLAME_ROW_PX + 1)
+
+    def overflows_sideways(self):
+        return self.evaluate(
+            "document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+    def complaints(self):
+        """What the console said, and what the pages asked for, since the last call."""
+        events = [json.loads(entry["message"])["message"]
+                  for entry in self.driver.get_log("performance")]
+        requests = [event["params"]["request"]["url"] for event in events
+                    if event["method"] == "Network.requestWillBeSent"
+                    and event["params"]["documentURL"] in self.opened]
+        assert self.opened <= set(requests), "requests are not being logged"
+        return [entry["message"] for entry in self.driver.get_log("browser")] + [
+            url for url in requests if url not in self.opened and url != "data:,"]
