@@ -1,6 +1,5 @@
 """Headless Chromium for the tests and the benchmark of the HTML pages."""
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,16 +7,11 @@ from contextlib import contextmanager
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
+from programs import find_program
+
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
          "--disable-background-networking", "--disable-component-update", "--disable-sync",
          "--disable-dev-shm-usage", "--window-size=1280,900"]
-
-
-def on_path(program: str) -> str:
-    path = shutil.which(program)
-    if not path:
-        raise FileNotFoundError(f"{program} is missing: ./dev test installs it")
-    return path
 
 
 @contextmanager
@@ -25,12 +19,12 @@ def chromium() -> Iterator[webdriver.Chrome]:
     """A browser with a fresh profile, which logs its console and its requests."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as directory:
         options = webdriver.ChromeOptions()
-        options.binary_location = on_path("chromium")
+        options.binary_location = find_program("chromium")
         sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
-        for flag in [*FLAGS, *sandbox, f"--user-data-dir={directory}"]:
-            options.add_argument(flag)
+        options.arguments.extend([*FLAGS, *sandbox, f"--user-data-dir={directory}"])
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        driver = webdriver.Chrome(service=Service(on_path("chromedriver")), options=options)
+        service = Service(find_program("chromedriver"))
+        driver = webdriver.Chrome(service=service, options=options)
         try:
             yield driver
         finally:

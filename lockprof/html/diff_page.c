@@ -5,6 +5,8 @@
 #include "lockprof/html/page.h"
 #include "lockprof/html/stack_table.h"
 
+#include <math.h>
+
 enum {
     STACKS_SHOWN = 4
 };
@@ -43,15 +45,16 @@ static void write_side(struct json *json, const char *key, const struct diff_sid
     json_end_object(json);
 }
 
-static void write_causes(struct json *json, const char *key, const GArray *stacks)
+static void write_causes(struct json *json, const struct diff_lock *lock, enum diff_role role)
 {
-    json_begin_array(json, key);
+    const GArray *stacks = lock->stacks[role];
+    json_begin_array(json, role_keys[role]);
     for (unsigned i = 0; i < MIN(stacks->len, STACKS_SHOWN); i++) {
-        const struct diff_stack *stack = diff_stack_at(stacks, i);
+        struct diff_stack stack = diff_stack_as_judged(lock, diff_stack_at(stacks, i));
         json_begin_object(json, NULL);
-        page_write_site(json, "site", stack->profile, stack->stack);
-        json_double(json, "before", stack->rate[BEFORE]);
-        json_double(json, "after", stack->rate[AFTER]);
+        page_write_site(json, "site", stack.profile, stack.stack);
+        json_double(json, "before", stack.rate[BEFORE]);
+        json_double(json, "after", stack.rate[AFTER]);
         json_end_object(json);
     }
     json_end_array(json);
@@ -67,8 +70,17 @@ static void write_lock(struct json *json, const struct diff_lock *lock)
     write_change(json, "wait", &lock->wait);
     write_change(json, "judged", &lock->judged);
     for (enum diff_role role = 0; role < ROLE_COUNT; role++)
-        write_causes(json, role_keys[role], lock->stacks[role]);
+        write_causes(json, lock, role);
     json_end_object(json);
+}
+
+/* Whole nanoseconds are much quicker to write, and precise enough for all but small rates. */
+static void write_rate(struct json *json, double rate)
+{
+    if (rate == 0 || (rate >= 1e4 && rate < 1e18))
+        json_int(json, NULL, llround(rate));
+    else
+        json_double(json, NULL, rate);
 }
 
 /* One flat array, four numbers a row. */
@@ -82,8 +94,8 @@ static void write_rows(struct json *json, const struct diff *diff, enum diff_rol
             const struct diff_stack *stack = diff_stack_at(stacks, i);
             json_int(json, NULL, lock);
             json_int(json, NULL, stack_table_add(table, stack->profile, stack->stack));
-            json_double(json, NULL, stack->rate[BEFORE]);
-            json_double(json, NULL, stack->rate[AFTER]);
+            write_rate(json, stack->rate[BEFORE]);
+            write_rate(json, stack->rate[AFTER]);
         }
     }
     json_end_array(json);

@@ -112,6 +112,8 @@ function paintRule({ctx: context, chartArea}, text, from, to) {
   context.textBaseline = "top";
   const {width} = context.measureText(text);
   const left = from[0] + width + 4 < chartArea.right ? from[0] + 4 : from[0] - width - 4;
+  context.fillStyle = themeValue("card");
+  context.fillRect(left - 2, from[1] + 2, width + 4, 12);
   context.fillStyle = themeValue("text");
   context.fillText(text, left, from[1] + 3);
   context.restore();

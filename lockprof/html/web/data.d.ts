@@ -7,9 +7,8 @@ interface Site { name: string; file: string; line: number }
 
 interface StackData {
   functions: {name: string; full?: string; plumbing?: boolean}[];
-  /** The functions of every stack, root to leaf, end to end. */
-  frames: number[];
-  depths: number[];
+  /** Varints in base 64: each stack's depth, then its functions from root to leaf. */
+  packed: string;
 }
 
 interface Histogram {

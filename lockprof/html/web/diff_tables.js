@@ -72,7 +72,7 @@ function showVerdicts(data, choice) {
 function showCauses(role, lock) {
   const causes = lock[role];
   const full = Math.max(...causes.map(cause => Math.max(cause.before, cause.after)));
-  const rate = (/** @type {number} */ ns) => humanRate(ns, lock.wait.per);
+  const rate = (/** @type {number} */ ns) => humanRate(ns, lock.judged.per);
   const items = causes.map(({site, before, after}) => element("li",
     twoLines(clippedName(siteName(site)), sitePlace(site)),
     twoLines(element("span", `${after < before ? "-" : "+"}${rate(Math.abs(after - before))}`),

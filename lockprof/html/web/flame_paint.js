@@ -128,7 +128,7 @@ function paintFlame(canvas, rows, colourOf, isFaded) {
  * @returns {(node: FlameNode) => string}
  */
 function paletteAround(hue) {
-  const saturation = themeValue("flame-saturation");
+  const chroma = themeValue("flame-chroma");
   const lightness = parseFloat(themeValue("flame-lightness"));
   const [lock, plain] = [themeValue("flame-lock"), themeValue("flame-plain")];
   return ({frame, number}) => {
@@ -136,6 +136,6 @@ function paletteAround(hue) {
       return frame.kind === "lock" ? lock : plain;
     }
     const spread = number * 0.618 % 1 - 0.5;
-    return `hsl(${hue + 26 * spread}, ${saturation}, ${lightness - 7 * spread}%)`;
+    return `oklch(${lightness + 6 * spread}% ${chroma} ${hue + 30 * spread})`;
   };
 }

@@ -8,10 +8,10 @@ const ROW = {lock: 0, stack: 1, thread: 2, labels: 3, value: 4, error: 5, fields
 
 /** @type {Record<FlameMetric, {word: string, hue: number, meaning: string}>} */
 const FLAME_METRICS = {
-  blame_ns: {word: "Blame", hue: 20, meaning: "Code that held a lock while others waited."},
-  wait_ns: {word: "Wait", hue: 214, meaning: "Code that waited for a lock."},
-  hold_ns: {word: "Hold", hue: 160, meaning: "Code that held a lock, wanted by others or not."},
-  idle_ns: {word: "Idle", hue: 265, meaning: "Code asleep on a condition, semaphore or barrier."},
+  blame_ns: {word: "Blame", hue: 48, meaning: "Code that held a lock while others waited."},
+  wait_ns: {word: "Wait", hue: 252, meaning: "Code that waited for a lock."},
+  hold_ns: {word: "Hold", hue: 168, meaning: "Code that held a lock, wanted by others or not."},
+  idle_ns: {word: "Idle", hue: 290, meaning: "Code asleep on a condition, semaphore or barrier."},
 };
 
 /** @typedef {{title: string, members: Set<number> | null}} RowFilter null keeps every row */

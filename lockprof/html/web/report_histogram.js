@@ -1,6 +1,6 @@
 /* Histograms of waits and holds. The x axis counts buckets, which makes it close to logarithmic. */
-/* global addChart, byId, clearCharts, countOf, element, emptyState, humanCount, humanDuration,
-   humanShare, paintRule, roundDuration, sumOver, themeValue */
+/* global addChart, byId, clearCharts, countOf, element, emptyState, humanDuration, humanShare,
+   paintRule, roundDuration, sumOver, themeValue */
 /* exported showHistogram */
 
 /**
@@ -14,6 +14,16 @@ function bucketPosition(starts, ns) {
     return starts.length - 1;
   }
   return next - 1 + (ns - starts[next - 1]) / (starts[next] - starts[next - 1]);
+}
+
+/**
+ * Buckets differ a little in width on a logarithmic scale. Plain weights would draw a sawtooth.
+ * @param {number[]} starts
+ * @param {number} bucket
+ * @param {number} weight
+ */
+function densityOf(starts, bucket, weight) {
+  return weight / Math.log(starts[bucket + 1] / Math.max(starts[bucket], 1));
 }
 
 /**
@@ -60,7 +70,8 @@ function showHistogram(noun, histogram, starts) {
   addChart(parent, {
     type: "bar",
     label: `Histogram of the length of ${noun}s`,
-    points: weights.map((weight, i) => ({x: first + i + 0.5, y: weight || null})),
+    points: weights.map((weight, i) =>
+      ({x: first + i + 0.5, y: densityOf(starts, first + i, weight) || null})),
     describe: i => `${humanDuration(starts[first + i])} ` +
       (first + i + 2 < starts.length ? `to ${humanDuration(starts[first + i + 1])}` : "or more") +
       `: ${countOf(weights[i], noun)}, ${humanShare(weights[i], total)}`,
@@ -69,7 +80,7 @@ function showHistogram(noun, histogram, starts) {
       barPercentage: 0.88, categoryPercentage: 1, minBarLength: 3, maxBarThickness: 16,
     },
     x: durationAxis(starts, histogram),
-    y: {grace: "25%", ticks: {maxTicksLimit: 5, precision: 0, callback: humanCount}},
+    y: {grace: "15%", display: false},
     decorate: chart => marks.forEach(([name, ns], i) => {
       const x = Math.round(chart.scales.x.getPixelForValue(bucketPosition(starts, ns))) + 0.5;
       paintRule(chart, name, [x, chart.chartArea.top + 13 * i], [x, chart.chartArea.bottom]);

@@ -5,17 +5,31 @@
 
 /** @typedef {{name: string, full: string, kind: FrameKind}} Frame */
 
+/** @param {string} text varints in base 64 */
+function unpackNumbers(text) {
+  const bytes = atob(text);
+  const numbers = new Uint32Array(bytes.length);
+  let count = 0;
+  for (let i = 0, shift = 0; i < bytes.length; i++) {
+    const byte = bytes.charCodeAt(i);
+    numbers[count] |= (byte & 0x7f) << shift;
+    shift = byte < 0x80 ? 0 : shift + 7;
+    count += byte < 0x80 ? 1 : 0;
+  }
+  return numbers.subarray(0, count);
+}
+
 class Stacks {
   /**
    * @param {StackData} data
    * @param {string[]} lockNames
    */
   constructor(data, lockNames) {
-    this.frameNumbers = data.frames;
-    this.depths = data.depths;
-    this.starts = new Uint32Array(data.depths.length);
-    for (let i = 1; i < this.starts.length; i++) {
-      this.starts[i] = this.starts[i - 1] + data.depths[i - 1];
+    this.numbers = unpackNumbers(data.packed);
+    /** @type {number[]} where each stack's depth is among the numbers */
+    this.starts = [];
+    for (let at = 0; at < this.numbers.length; at += 1 + this.numbers[at]) {
+      this.starts.push(at);
     }
     this.firstLock = data.functions.length;
     /** @type {Frame[]} */
@@ -34,11 +48,12 @@ class Stacks {
    * @param {boolean} inverted counts from the leaf
    */
   frameAt(stack, level, inverted) {
-    const depth = this.depths[stack];
+    const start = this.starts[stack];
+    const depth = this.numbers[start];
     if (level >= depth) {
       return -1;
     }
-    return this.frameNumbers[this.starts[stack] + (inverted ? depth - 1 - level : level)];
+    return this.numbers[start + (inverted ? depth - level : 1 + level)];
   }
 
   /**
@@ -46,7 +61,7 @@ class Stacks {
    * @param {number} stack
    */
   namesOf(stack) {
-    return Array.from({length: this.depths[stack]},
+    return Array.from({length: this.numbers[this.starts[stack]]},
       (_, level) => this.frames[this.frameAt(stack, level, true)].name);
   }
 }

@@ -1,0 +1,85 @@
+"""Times the HTML report and diff of large profiles: writing them, and using them in Chromium."""
+import argparse
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from browser import chromium
+
+FIRE = "x.dispatchEvent(new Event('{}'))"
+KEY = "x.dispatchEvent(new KeyboardEvent('keydown', {{key: '{}'}}))"
+# A name, the element that is acted on, and what is done to it.
+ACTIONS = [
+    ("switch metric", ".switch input:not(:checked)", "x.click()"),
+    ("zoom", "#flame-canvas", f"{KEY.format('ArrowDown')}; {KEY.format('Enter')}"),
+    ("search", "#flame-search", f"x.value = 'step_19'; {FIRE.format('input')}"),
+    ("go to match", "#flame-search", KEY.format("Enter")),
+    ("innermost first", "#flame-invert", "x.click()"),
+    ("choose a lock", "#locks .lock", "x.click()"),
+]
+UNTIL_PAINTED = """
+    const x = document.querySelector(arguments[0]), done = arguments[1], start = performance.now();
+    {};
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+"""
+
+
+def spread(values: list[float], unit: str) -> str:
+    return f"{statistics.median(values):.0f} {unit} ({min(values):.0f} to {max(values):.0f})"
+
+
+def time_writing(command: list[str], repeats: int) -> str:
+    times_ms, peak_kib = [], 0
+    for _ in range(repeats):
+        start = time.monotonic()
+        _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
+        times_ms.append(1000 * (time.monotonic() - start))
+        assert status == 0, command
+        peak_kib = max(peak_kib, usage.ru_maxrss)
+    return f"{spread(times_ms, 'ms')}, peak memory {peak_kib // 1024} MiB"
+
+
+def time_using(driver: Any, page: Path, repeats: int) -> dict[str, list[float]]:
+    times_ms: dict[str, list[float]] = {}
+    for _ in range(repeats):
+        driver.get(page.as_uri())
+        times_ms.setdefault("open", []).append(driver.execute_script("return performance.now()"))
+        for name, selector, action in ACTIONS:
+            times_ms.setdefault(name, []).append(
+                driver.execute_async_script(UNTIL_PAINTED.format(action), selector))
+    assert driver.get_log("browser") == []
+    return times_ms
+
+
+def measure(build: Path, scratch: Path, stacks: int, repeats: int) -> None:
+    before, after, page = scratch / "before.pb.gz", scratch / "after.pb.gz", scratch / "page.html"
+    for path, seed, slowdown in [(before, "1", "1"), (after, "2", "3")]:
+        subprocess.run([build / "bench/make_profile", path, str(stacks), seed, slowdown],
+                       check=True)
+    for command in [["report", str(before)], ["diff", str(before), str(after)]]:
+        writing = time_writing(
+            [str(build / "bin/lockprof"), *command, "--format", "html", "-o", str(page)], repeats)
+        print(f"{command[0]}, {stacks} stacks: {page.stat().st_size / 1e6:.1f} MB")
+        print(f"  {'write':16}{writing}")
+        with chromium() as driver:
+            for name, times_ms in time_using(driver, page, repeats).items():
+                print(f"  {name:16}{spread(times_ms, 'ms')}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--stacks", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--repeats", type=int, default=5)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for stacks in arguments.stacks:
+            measure(arguments.build, Path(scratch), stacks, arguments.repeats)
+
+
+if __name__ == "__main__":
+    main()
