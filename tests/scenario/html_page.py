@@ -84,10 +84,12 @@ class Page:
 
     def flame_colour(self, share, level):
         """Red, green, blue and opacity, taken above the frame's text."""
-        return self.evaluate(
-            "[...arguments[0].getContext('2d').getImageData("
-            "arguments[1] * arguments[0].width, arguments[2], 1, 1).data]",
-            self.find("#flame-canvas"), share, level * FLAME_ROW_PX + 1)
+        return self.driver.execute_script("""
+            const [canvas, share, y] = arguments;
+            const copy = new OffscreenCanvas(1, 1).getContext("2d");
+            copy.drawImage(canvas, -Math.floor(share * canvas.width), -y);
+            return [...copy.getImageData(0, 0, 1, 1).data];
+        """, self.find("#flame-canvas"), share, level * FLAME_ROW_PX + 1)
 
     def overflows_sideways(self):
         return self.evaluate(
