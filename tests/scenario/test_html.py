@@ -49,7 +49,7 @@ def to_three_figures(value):
 
 def test_lead_names_the_lock_and_the_code(report):
     assert report.text("h1") == (
-        "In 10.0 s, threads waited 6.00 s ±2.8% for cart_lock, 71% of all wait.")
+        "In 10.0 s, threads waited 6.00 s ±2.8% for the mutex cart_lock, 71% of all wait.")
     assert report.text("#explanation") == (
         "expire_carts (shop.c:11) held it for 92% of the wait. "
         "cart_total (shop.c:12) waited the most.")
@@ -270,6 +270,7 @@ def test_diff_agrees_with_the_json_diff(page, shop, product):
     assert [verdicts[f"{name}_lock"] for name in ("cart", "stock", "log", "old", "new")] == [
         "better", "worse", "unchanged", "gone", "new"]
     assert page.text("#verdict") == diff["verdict"]
+    assert " ".join(page.texts("h1, #explanation")) == diff["headline"]
     assert page.texts(".figure") == ["850 ms/s", "634 ms/s", "-25%"]
 
     page.find("#lock-search").send_keys("stock")

@@ -13,7 +13,9 @@ function showDiffLead(data) {
   const {total} = data;
   showSubject(`${data.before.title} → ${data.after.title}`);
   byId("verdict").append(verdictBadge(data.verdict));
-  byId("headline").append(data.headline);
+  const firstSentenceEnd = data.headline.search(/\. [A-Z]|$/) + 1;
+  byId("headline").append(data.headline.slice(0, firstSentenceEnd));
+  byId("explanation").append(data.headline.slice(firstSentenceEnd));
   addTile("Wait before", humanRate(total.before, total.per), "", sideCaption(data.before));
   addTile("Wait after", humanRate(total.after, total.per), "", sideCaption(data.after));
   addTile("Change", total.text, "", total.interval && `95% interval: ${total.interval}`);

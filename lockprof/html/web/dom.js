@@ -59,11 +59,13 @@ function button(selector, content, action) {
 }
 
 /**
- * A name that may be too long for its room.
+ * A name that may be too long for its room. A qualified one loses its start, which says the least.
  * @param {string} name
  */
 function clippedName(name) {
-  return withAttributes(element("code.clipped", name), {title: name});
+  const selector = name.includes("::") ? "code.clipped.from-start" : "code.clipped";
+  const text = withAttributes(element("bdi", name), {dir: "ltr"});
+  return withAttributes(element(selector, text), {title: name});
 }
 
 /** @param {string} reason */

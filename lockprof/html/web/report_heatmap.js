@@ -47,7 +47,7 @@ function heatCells(timeline, row, hottestNs) {
       `${humanCount(ns / timeline.bin_ns)} threads waiting`;
     const cell = withAttributes(element("td"), {"tabindex": "-1", "aria-label": text});
     /* The square root keeps a quiet lock's pattern visible beside a busy one. */
-    cell.style.setProperty("--heat", ns > 0 ? `${0.04 + 0.96 * Math.sqrt(ns / hottestNs)}` : "0");
+    cell.style.setProperty("--heat", ns > 0 ? `${0.1 + 0.9 * Math.sqrt(ns / hottestNs)}` : "0");
     cell.addEventListener("mousemove", event => showTooltip(event, row.name, text));
     cell.addEventListener("focus", () => {
       const {left, bottom} = cell.getBoundingClientRect();

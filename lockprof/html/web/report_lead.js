@@ -70,7 +70,8 @@ function showHeadline(data) {
     data.duration_ns > 0 ? `In ${humanDuration(data.duration_ns)}, threads` : "Threads";
   const error = humanError(worst.wait_ns);
   byId("headline").append(`${opening} waited `, element("em", humanDuration(worst.wait_ns[0])),
-    element("small", error && ` ${error}`), " for ", element("code", data.lock_names[worst.id]),
+    element("small", error && ` ${error}`), ` for the ${worst.kind || "lock"} `,
+    element("code", data.lock_names[worst.id]),
     `, ${humanShare(worst.wait_ns[0], data.whole.wait_ns[0])} of all wait.`);
   byId("explanation").append(...explainLock(worst));
 }

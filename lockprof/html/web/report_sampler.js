@@ -19,8 +19,8 @@
 function addSeriesChart(parent, timeline, {title, values, unit, target}) {
   const figure = element("figure", withAttributes(element("figcaption", title), {title}));
   parent.append(figure);
-  const known = values.filter(value => value !== null).length;
-  if (known === 0) {
+  const isKnown = (/** @type {number} */ bin) => typeof values[bin] === "number";
+  if (values.every(value => value === null)) {
     figure.append(emptyState("Not recorded."));
     return;
   }
@@ -34,7 +34,7 @@ function addSeriesChart(parent, timeline, {title, values, unit, target}) {
     style: {
       borderColor: colour, pointBackgroundColor: colour, backgroundColor: `${colour}22`,
       fill: "origin", borderWidth: 2, clip: 4,
-      pointRadius: known < values.length || known < 8 ? 2 : 0,
+      pointRadius: values.map((_, bin) => isKnown(bin - 1) || isKnown(bin + 1) ? 0 : 2),
     },
     x: {
       min: 0,

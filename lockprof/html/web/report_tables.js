@@ -56,13 +56,18 @@ function waitLengthColumn(title, field) {
 
 /**
  * @param {string} title
+ * @param {Metric} metric
  * @param {(lock: LockTotals) => SiteShare | undefined} pick
  * @returns {Column<LockTotals>}
  */
-function siteColumn(title, pick) {
+function siteColumn(title, metric, pick) {
   const cell = (/** @type {LockTotals} */ lock) => {
     const share = pick(lock);
-    return share ? twoLines(clippedName(siteName(share.site)), sitePlace(share.site)) : "-";
+    if (!share) {
+      return "-";
+    }
+    const details = [humanShare(share.ns, lock[metric][0]), sitePlace(share.site)];
+    return twoLines(clippedName(siteName(share.site)), details.filter(Boolean).join(", "));
   };
   return {title, style: "name", cell};
 }
@@ -92,7 +97,7 @@ function showLockTables(data, choice) {
     metricColumn("Contentions", "contentions", humanCount),
     metricColumn("Acquisitions", "acquisitions", humanCount),
     metricColumn("Hold", "hold_ns", humanDuration),
-    siteColumn("Most blamed", culpritOf),
+    siteColumn("Most blamed code", "blame_ns", culpritOf),
   ], "Wait"), data.locks, nameOf);
 
   byId("idle-section").hidden = data.idle_locks.length === 0;
@@ -101,7 +106,7 @@ function showLockTables(data, choice) {
     metricColumn("Idle", "idle_ns", humanDuration),
     metricColumn("Waits", "idle_waits", humanCount),
     waitLengthColumn("Longest", "longest_ns"),
-    siteColumn("Most idle", lock => lock.waiters[0]),
+    siteColumn("Most idle code", "idle_ns", lock => lock.waiters[0]),
   ], "Idle").show(data.idle_locks, "");
 }
 
@@ -148,8 +153,7 @@ function waitColumns(data, stacks) {
   const ownerOf = (/** @type {Wait} */ wait) =>
     wait.owner ? `held by ${threadTitle(data.threads[wait.owner])}` : "";
   const stackOf = (/** @type {Wait} */ wait) => element("details.stack",
-    element("summary", element("code", siteName(wait.site)), " ",
-      element("small", sitePlace(wait.site))),
+    element("summary", twoLines(clippedName(siteName(wait.site)), sitePlace(wait.site))),
     element("pre", stacks.namesOf(wait.stack).join("\n")));
   const startOf = (/** @type {Wait} */ wait) => {
     const [day, time] = new Date(wait.start_ms).toISOString().split(/[TZ]/);
