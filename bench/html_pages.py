@@ -28,19 +28,20 @@ UNTIL_PAINTED = """
 """
 
 
-def spread(values: list[float], unit: str) -> str:
-    return f"{statistics.median(values):.0f} {unit} ({min(values):.0f} to {max(values):.0f})"
+def spread(values: list[float]) -> str:
+    return f"{statistics.median(values):.0f} ms ({min(values):.0f} to {max(values):.0f})"
 
 
 def time_writing(command: list[str], repeats: int) -> str:
-    times_ms, peak_kib = [], 0
+    times_ms, cpu_ms, peak_kib = [], [], 0
     for _ in range(repeats):
         start = time.monotonic()
         _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
         times_ms.append(1000 * (time.monotonic() - start))
         assert status == 0, command
+        cpu_ms.append(1000 * (usage.ru_utime + usage.ru_stime))
         peak_kib = max(peak_kib, usage.ru_maxrss)
-    return f"{spread(times_ms, 'ms')}, peak memory {peak_kib // 1024} MiB"
+    return f"{spread(times_ms)}, CPU {spread(cpu_ms)}, peak memory {peak_kib // 1024} MiB"
 
 
 def time_using(driver: Any, page: Path, repeats: int) -> dict[str, list[float]]:
@@ -67,7 +68,7 @@ def measure(build: Path, scratch: Path, stacks: int, repeats: int) -> None:
         print(f"  {'write':16}{writing}")
         with chromium() as driver:
             for name, times_ms in time_using(driver, page, repeats).items():
-                print(f"  {name:16}{spread(times_ms, 'ms')}", flush=True)
+                print(f"  {name:16}{spread(times_ms)}", flush=True)
 
 
 def main() -> None:
