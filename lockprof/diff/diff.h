@@ -58,7 +58,7 @@ struct diff_lock {
     enum lock_kind kind;
     enum verdict verdict;
     bool matters;            /* changed, and by enough to count in the overall verdict */
-    bool hangs;              /* a wait after has not ended, and is far longer than any before */
+    bool hangs;              /* a wait after has not ended, and is far longer than usual */
     double impact_pct;       /* the wait it gained or lost, in percent of the worse side's total */
     double share_pct;        /* its greater wait, on the same scale */
     struct diff_change wait; /* in the unit of the whole comparison */

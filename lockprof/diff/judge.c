@@ -151,18 +151,29 @@ static void judge_by_holds(const struct judge *judge, const struct pair *pair,
                                human_duration(hold.rate[AFTER]).text, interval);
 }
 
-/* The longest wait in progress on `side`, if the other side has nothing like it; else 0. */
+/* The longest waits of a lock over the runs of one side. */
+static struct measure longest_waits(const struct comparison *comparison, const struct pair *pair,
+                                    int side)
+{
+    struct measure longest = {0};
+    for (unsigned run = 0; pair->locks[side] && run < comparison->sides[side].run_count; run++) {
+        const struct measure *measure = &pair->locks[side]->runs[run];
+        longest.stalled_ns = MAX(longest.stalled_ns, measure->stalled_ns);
+        longest.longest_ended_ns = MAX(longest.longest_ended_ns, measure->longest_ended_ns);
+    }
+    return longest;
+}
+
+/* The longest wait in progress on `side`, if it is out of the ordinary; else 0. */
 static int64_t hang_ns(const struct comparison *comparison, const struct pair *pair, int side)
 {
-    int64_t stalled_ns = 0;
-    for (unsigned run = 0; pair->locks[side] && run < comparison->sides[side].run_count; run++)
-        stalled_ns = MAX(stalled_ns, pair->locks[side]->runs[run].stalled_ns);
-    for (unsigned run = 0; pair->locks[!side] && run < comparison->sides[!side].run_count; run++) {
-        const struct measure *other = &pair->locks[!side]->runs[run];
-        if (other->stalled_ns || other->longest_ended_ns * HANG_OVER_LONGEST_WAIT > stalled_ns)
-            return 0;
-    }
-    return stalled_ns;
+    struct measure own = longest_waits(comparison, pair, side);
+    struct measure other = longest_waits(comparison, pair, !side);
+    /* Long waits before must not excuse a hang in a run whose other waits are short. */
+    int64_t usual_ns =
+        side == AFTER ? MIN(own.longest_ended_ns, other.longest_ended_ns) : other.longest_ended_ns;
+    return !other.stalled_ns && own.stalled_ns > usual_ns * HANG_OVER_LONGEST_WAIT ? own.stalled_ns
+                                                                                   : 0;
 }
 
 static void judge_hangs(const struct judge *judge, const struct pair *pair, struct diff_lock *lock)

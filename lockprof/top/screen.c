@@ -8,6 +8,7 @@
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
@@ -57,8 +58,17 @@ static void draw_line(const struct screen *screen, int row, const struct line *l
     mvaddstr(row, 0, line->text);
 }
 
+/* Curses misses a resize that comes while it starts. */
+static void follow_size(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && is_term_resized(size.ws_row, size.ws_col))
+        resizeterm(size.ws_row, size.ws_col);
+}
+
 static void draw(struct screen *screen)
 {
+    follow_size();
     erase();
     struct view view = browser_view(&screen->browser, COLS, LINES - 1);
     view_add(&view, STYLE_SELECTED, " q quit   %s   p %s",
@@ -146,6 +156,7 @@ static SCREEN *open_terminal(void)
     /* Names are UTF-8, which curses would spell out byte by byte in the C locale. */
     if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
         setlocale(LC_CTYPE, "C.UTF-8");
+    use_tioctl(TRUE);
     SCREEN *terminal = newterm(NULL, stdout, stdin);
     if (terminal && !tigetstr("cup")) {
         endwin();

@@ -7,9 +7,10 @@
 
 enum {
     LEAST_NAME_COLUMNS = 16,
+    READABLE_NAME_COLUMNS = 34,
     FIGURE_COLUMNS = 46,
     PID_COLUMNS = 8,
-    LEAST_HOLDER_COLUMNS = 14,
+    LEAST_HOLDER_COLUMNS = 12,
     MOST_STACKS = 10,
     STACK_INDENT = 23,
 };
@@ -31,6 +32,22 @@ void view_clear(struct view *view)
     g_array_unref(view->lines);
 }
 
+/* Takes `text`. The cut is marked, so that half a number is not read as a whole one. */
+static char *cut_to_width(char *text, int width)
+{
+    char *end = text;
+    for (int room = width - 1; *end; end = g_utf8_next_char(end)) {
+        gunichar character = g_utf8_get_char(end);
+        room -= g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
+        if (room < 0)
+            break;
+    }
+    *end = '\0';
+    char *marked = g_strconcat(text, "…", NULL);
+    g_free(text);
+    return marked;
+}
+
 void view_add(struct view *view, enum style style, const char *format, ...)
 {
     va_list arguments;
@@ -38,14 +55,8 @@ void view_add(struct view *view, enum style style, const char *format, ...)
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     struct line line = {g_strchomp(text_clean(raw)), style};
-    char *end = line.text;
-    for (int room = view->width; *end; end = g_utf8_next_char(end)) {
-        gunichar character = g_utf8_get_char(end);
-        room -= g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
-        if (room < 0)
-            break;
-    }
-    *end = '\0';
+    if (name_width(line.text) > view->width)
+        line.text = cut_to_width(line.text, view->width);
     g_array_append_val(view->lines, line);
 }
 
@@ -122,8 +133,13 @@ void view_add_locks(struct view *view, const struct monitor *monitor, unsigned f
                     unsigned count, unsigned selected)
 {
     int room = view->width - FIGURE_COLUMNS - (monitor->pid ? 0 : PID_COLUMNS);
-    int holder_width = room * 2 / 5 >= LEAST_HOLDER_COLUMNS ? room * 2 / 5 : 0;
-    int name_columns = MAX(room - holder_width, LEAST_NAME_COLUMNS);
+    int name_columns = LEAST_NAME_COLUMNS;
+    for (unsigned i = first; i < monitor->locks->len && i - first < count; i++)
+        name_columns = MAX(name_columns, name_width(hot_lock_name(hot_lock_at(monitor, i))));
+    /* Long names give way to the holder's, but only down to a width that is still readable. */
+    name_columns = MIN(name_columns, MAX(room - LEAST_HOLDER_COLUMNS, READABLE_NAME_COLUMNS));
+    name_columns = MAX(MIN(name_columns, room), LEAST_NAME_COLUMNS);
+    int holder_width = room - name_columns >= LEAST_HOLDER_COLUMNS ? room - name_columns : 0;
     view_add(view, STYLE_HEADING, "%s%-*s %9s %-7s %8s %8s %7s  %s", monitor->pid ? "" : "    pid ",
              name_columns, "lock", "wait/s", "", "waits/s", "taken/s", "waiting",
              holder_width ? "top holder" : "");
@@ -162,14 +178,14 @@ static void add_wait(struct view *view, struct current_wait current)
     const struct profile_wait *wait = current.wait;
     const struct profile_thread *thread = profile_thread_at(profile, wait->key.thread);
     const struct profile_thread *owner = profile_thread_at(profile, wait->owner);
-    int width = MAX(view->width / 4, LEAST_NAME_COLUMNS);
+    int width = MAX(view->width / 3, READABLE_NAME_COLUMNS);
     g_autofree char *site = name_fit(site_name(profile, wait->key.stack), width);
     g_autofree char *lock = name_ellipsise(profile_lock_at(profile, wait->key.lock)->name, width);
     g_autofree char *held =
         wait->owner ? g_strdup_printf(", held by %s/%d", owner->name, owner->tid) : g_strdup("");
     view_add(view, wait->span.duration_ns >= 1000000000 ? STYLE_ALARM : STYLE_PLAIN,
-             "%9s  %s/%d in %s for %s%s", human_duration((double)wait->span.duration_ns).text,
-             thread->name, thread->tid, site, lock, held);
+             "%9s  %s/%d for %s%s, in %s", human_duration((double)wait->span.duration_ns).text,
+             thread->name, thread->tid, lock, held, site);
 }
 
 void view_add_waits(struct view *view, const struct monitor *monitor, const struct hot_lock *only,

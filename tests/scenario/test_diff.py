@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from product import SOURCE, lock_named
+from product import SOURCE, lock_named, wait_until
 
 HOSTILE = "</script><b>|`@team`\x1b[31m*x*"
 
@@ -53,6 +53,20 @@ def test_contention_that_only_moved(product):
         "locks[0]": "gone", "locks[1]": "new"}
     assert "locks[1]: a new lock" in done.stderr
     assert diff(product, first, second, "--lock=[0]")["verdict"] == "better"
+
+
+def test_a_hung_process_is_worse_though_it_waits_less(product):
+    busy, _ = load(product, 2000, seconds=0.7)
+    host = product.start(product.host("tunable_load"), "sleep", 100, 2, 100, 100 * 10**6,
+                         env=product.environment(preload=True))
+
+    def regression():
+        product.call("snapshot", host.pid, "-o", "hung", status=None)
+        done = product.call("diff", busy, "hung", "--fail-above=5000", status=None)
+        return done.returncode == 1 and done
+
+    done = wait_until(regression, "the hang to show")
+    assert "Verdict: worse" in done.stdout and "locks[0]: a thread is stuck" in done.stderr
 
 
 @pytest.mark.parametrize("flags", [["-g"], ["-s"]])

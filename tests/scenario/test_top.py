@@ -78,12 +78,12 @@ def test_browsing_locks_and_their_stacks(product):
 
 def test_resizing_and_the_end_of_the_process(product):
     host = start_load(product)
-    terminal = Terminal(product, host.pid, NO_COLOR="1")
+    terminal = Terminal(product, host.pid, NO_COLOR="1", COLUMNS="70", LINES="20")
     terminal.expect(r"locks\[0\]")
     terminal.resize(12, 2)
     terminal.expect(r"^\d\d:\d\d:\d\d[^\n]*\n q quit")
     terminal.resize(140, 40)
-    terminal.expect(r"\nlock {45,}wait/s.*\n q quit[^\n]*$")
+    terminal.expect(r"top holder.*(\n *){20}\n q quit[^\n]*$")
     host.kill()
     terminal.expect(rf"process {host.pid} has ended.*locks\[0\]")
     assert {cell.fg for line in terminal.screen.buffer.values() for cell in line.values()} == {

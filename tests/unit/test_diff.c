@@ -231,6 +231,8 @@ TEST(a_deadlock_is_worse_however_little_was_waited)
 {
     change("busy", 50000, 500);
     change("account", 20000, 100);
+    profile_lock_at(before, key_of(before, "account", "serve").lock)->wait.longest_ns =
+        5 * SECOND_NS;
     keep_waiting(after, "account", 3);
     assert_int_equal(compare(), VERDICT_WORSE);
     assert_int_equal(lock_named("account")->verdict, VERDICT_WORSE);
@@ -242,6 +244,15 @@ TEST(a_thread_parked_in_both_runs_is_no_hang)
 {
     keep_waiting(before, "gate", 9);
     keep_waiting(after, "gate", 9);
+    assert_int_equal(compare(), VERDICT_UNCHANGED);
+}
+
+TEST(one_of_many_long_waits_caught_in_progress_is_no_hang)
+{
+    change("log", 20000, 18000);
+    profile_lock_at(before, 0)->wait.longest_ns = 2 * SECOND_NS;
+    profile_lock_at(after, 0)->wait.longest_ns = 2 * SECOND_NS;
+    keep_waiting(after, "log", 2);
     assert_int_equal(compare(), VERDICT_UNCHANGED);
 }
 
@@ -303,6 +314,7 @@ int main(void)
         CASE(longer_holds_settle_an_erratic_wait_that_agrees),
         CASE(a_deadlock_is_worse_however_little_was_waited),
         CASE(a_thread_parked_in_both_runs_is_no_hang),
+        CASE(one_of_many_long_waits_caught_in_progress_is_no_hang),
         CASE(shifted_lines_that_collide_pair_in_order),
         CASE(users_tell_a_shift_from_a_replacement),
         CASE(a_heap_lock_survives_the_renaming_of_its_maker),
