@@ -73,15 +73,23 @@ static uint32_t intern_addresses(struct translator *translator, const segment_ad
     g_autoptr(GArray) path = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), depth + 1);
     if (truncated)
         append_frame(translator, path, &(struct profile_frame){.function = NAME_TRUNCATED});
+    /* A function that ended in a tail call, as to an unlock, is known only from the call to it. */
+    const struct profile_frame *callee = NULL;
     while (depth-- > 0) {
         struct module *module = translator_module(translator, leaf_first[depth]);
+        uint64_t offset = segment_address_offset(leaf_first[depth]);
         size_t count = 1;
         const struct profile_frame *frames = &(struct profile_frame){.function = NAME_UNKNOWN};
         if (module)
-            frames = module_frames(module, segment_address_offset(leaf_first[depth]), &count);
+            frames = module_frames(module, offset, &count);
+        if (callee && strcmp(callee->function, frames[0].function) != 0)
+            append_frame(translator, path, callee);
         for (size_t i = 0; i < count; i++)
             append_frame(translator, path, &frames[i]);
+        callee = module ? module_callee(module, offset) : NULL;
     }
+    if (callee)
+        append_frame(translator, path, callee);
     return profile_intern_stack(translator->profile, (const uint32_t *)(void *)path->data,
                                 path->len);
 }

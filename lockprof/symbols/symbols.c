@@ -1,5 +1,6 @@
 #include "lockprof/symbols/symbols.h"
 
+#include "lockprof/symbols/call_target.h"
 #include "lockprof/symbols/demangle.h"
 #include "lockprof/symbols/image.h"
 #include "lockprof/symbols/member_path.h"
@@ -17,9 +18,10 @@ struct symbols {
     GStringChunk *strings;
 };
 
-/* Both by offset. */
+/* All by offset. */
 struct names {
-    GHashTable *frames; /* GArray of struct profile_frame */
+    GHashTable *frames;  /* GArray of struct profile_frame */
+    GHashTable *callees; /* struct profile_frame, or NULL */
     GHashTable *locks;
 };
 
@@ -38,12 +40,14 @@ struct module {
 static struct names new_names(void)
 {
     return (struct names){g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                          g_hash_table_new_full(NULL, NULL, NULL, g_free),
                           g_hash_table_new(NULL, NULL)};
 }
 
 static void free_names(struct names names)
 {
     g_hash_table_unref(names.frames);
+    g_hash_table_unref(names.callees);
     g_hash_table_unref(names.locks);
 }
 
@@ -208,6 +212,29 @@ const struct profile_frame *module_frames(struct module *module, uint64_t offset
     }
     *count = frames->len;
     return &g_array_index(frames, struct profile_frame, 0);
+}
+
+static struct profile_frame *find_callee(struct module *module, uint64_t offset)
+{
+    struct image *image = module->image;
+    uint64_t target = image ? call_target(image->binary, offset) : 0;
+    struct symbol symbol;
+    if (!target || !symtab_find(image->symtab, target, &symbol) || symbol.address != target)
+        return NULL;
+    struct profile_frame callee = {keep(module->symbols, demangle(symbol.name)), "", module->name,
+                                   0};
+    return g_memdup2(&callee, sizeof callee);
+}
+
+const struct profile_frame *module_callee(struct module *module, uint64_t offset)
+{
+    void *callee = NULL;
+    if (g_hash_table_lookup_extended(module->read.callees, (void *)offset, NULL, &callee))
+        return callee;
+    GHashTable *known = open_module(module)->callees;
+    if (!g_hash_table_lookup_extended(known, (void *)offset, NULL, &callee))
+        g_hash_table_insert(known, (void *)offset, callee = find_callee(module, offset));
+    return callee;
 }
 
 uint64_t module_offset_in_function(struct module *module, uint64_t offset)

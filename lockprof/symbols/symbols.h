@@ -34,6 +34,9 @@ const char *module_problem(struct module *module);
 /* The frames of the call that returns to `offset`: the real function, then those inlined in it. */
 const struct profile_frame *module_frames(struct module *module, uint64_t offset, size_t *count);
 
+/* The function of this module that the call goes to directly, without a line; or NULL. */
+const struct profile_frame *module_callee(struct module *module, uint64_t offset);
+
 /* How far into its function `offset`, a return address, lies; 0 without a symbol. */
 uint64_t module_offset_in_function(struct module *module, uint64_t offset);
 

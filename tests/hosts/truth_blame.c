@@ -115,6 +115,30 @@ static void run_slow_reader_among_quick(int64_t ns)
     run_slow_reader(ns);
 }
 
+/* Optimised, this ends by jumping to the unlock, and so is no longer on the stack. */
+static FRAME void slow_rebuild_with_tail_call(void)
+{
+    pthread_mutex_lock(&table_mutex);
+    sleep_ns(40 * MS);
+    pthread_mutex_unlock(&table_mutex);
+}
+
+static void *serve_with_tail_call(void *number)
+{
+    if (number)
+        return serve(number);
+    for (; keeps_going(); sleep_ns(5 * MS))
+        slow_rebuild_with_tail_call();
+    return NULL;
+}
+
+static void run_tail_call(int64_t ns)
+{
+    take_quickly = lock_mutex;
+    release = unlock_mutex;
+    run_threads(serve_with_tail_call, 3, ns);
+}
+
 static void run_spinlock(int64_t ns)
 {
     pthread_spin_init(&table_spinlock, 0);
@@ -130,6 +154,7 @@ int main(int argc, char **argv)
         {"slow_writer", run_slow_writer},
         {"slow_reader", run_slow_reader},
         {"slow_reader_among_quick", run_slow_reader_among_quick},
+        {"tail_call", run_tail_call},
         {"spinlock", run_spinlock},
         {NULL, NULL},
     };

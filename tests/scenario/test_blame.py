@@ -41,3 +41,9 @@ def test_it_shows_where_and_for_whom_the_lock_was_held(product):
     labels = {label["name"]: label for label in report["labels"]}
     assert value(labels["query=rebuild"], "blame_ns") >= 0.85 * value(lock, "wait_ns")
     assert value(labels["query=lookup"], "wait_ns") >= 0.85 * value(lock, "wait_ns")
+
+
+def test_a_holder_that_ends_in_a_tail_call_keeps_its_name(product):
+    _, report = profile(product, "truth_blame", "tail_call", 0.3)
+    assert report["locks"][0]["holders"][0]["stack"][-2:] == ["serve_with_tail_call",
+                                                              "slow_rebuild_with_tail_call"]
