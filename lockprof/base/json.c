@@ -5,8 +5,9 @@
 
 static bool needs_no_escape(unsigned char byte)
 {
-    return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\' && byte != '<' &&
-           byte != '>' && byte != '&';
+    /* One bit for each byte below 64: controls, the quote, and what matters to HTML. */
+    const uint64_t special = UINT32_MAX | 1ull << '"' | 1ull << '&' | 1ull << '<' | 1ull << '>';
+    return byte < 64 ? !(special >> byte & 1) : byte < 0x7f && byte != '\\';
 }
 
 /* Writes the character at `text`, which is not plain ASCII, and returns what follows it. */
@@ -46,6 +47,18 @@ static void write_string(FILE *out, const char *text)
     putc_unlocked('"', out);
 }
 
+char *json_quote(const char *value)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        g_error("out of memory");
+    write_string(out, value);
+    fclose(out);
+    return text;
+}
+
 static void begin_value(struct json *json, const char *key)
 {
     if (json->needs_comma)
@@ -57,15 +70,15 @@ static void begin_value(struct json *json, const char *key)
     }
 }
 
-static void write_literal(struct json *json, const char *key, const char *literal)
+void json_raw(struct json *json, const char *key, const char *text)
 {
     begin_value(json, key);
-    fputs_unlocked(literal, json->out);
+    fputs_unlocked(text, json->out);
 }
 
 void json_begin_object(struct json *json, const char *key)
 {
-    write_literal(json, key, "{");
+    json_raw(json, key, "{");
     json->needs_comma = false;
 }
 
@@ -77,7 +90,7 @@ void json_end_object(struct json *json)
 
 void json_begin_array(struct json *json, const char *key)
 {
-    write_literal(json, key, "[");
+    json_raw(json, key, "[");
     json->needs_comma = false;
 }
 
@@ -109,22 +122,22 @@ void json_int(struct json *json, const char *key, int64_t value)
     while (rest /= 10);
     if (value < 0)
         *--first = '-';
-    write_literal(json, key, first);
+    json_raw(json, key, first);
 }
 
 void json_double(struct json *json, const char *key, double value)
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
-    write_literal(json, key,
-                  isfinite(value) ? g_ascii_formatd(text, sizeof text, "%.12g", value) : "null");
+    json_raw(json, key,
+             isfinite(value) ? g_ascii_formatd(text, sizeof text, "%.12g", value) : "null");
 }
 
 void json_bool(struct json *json, const char *key, bool value)
 {
-    write_literal(json, key, value ? "true" : "false");
+    json_raw(json, key, value ? "true" : "false");
 }
 
 void json_null(struct json *json, const char *key)
 {
-    write_literal(json, key, "null");
+    json_raw(json, key, "null");
 }

@@ -31,4 +31,9 @@ void json_double(struct json *json, const char *key, double value); /* null unle
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 
+/* For strings that recur: json_quote makes the JSON text once (free it), json_raw writes a value.
+ */
+char *json_quote(const char *value);
+void json_raw(struct json *json, const char *key, const char *text);
+
 #endif

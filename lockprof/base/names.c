@@ -143,10 +143,8 @@ char *name_pad(const char *text, int width)
     return g_strdup_printf("%s%*s", cut, MAX(width - name_width(cut), 0), "");
 }
 
-char *name_fit(const char *function, int width)
+char *name_squeeze(const char *name, int width)
 {
-    g_autofree char *whole = name_shorten(function);
-    const char *name = whole;
     for (int excess = name_width(name) - width; excess > 0;) {
         /* The class stays with its method. */
         const char *inner = strstr(name, "::");
@@ -156,4 +154,10 @@ char *name_fit(const char *function, int width)
             excess -= character_width(name);
     }
     return name_ellipsise(name, width);
+}
+
+char *name_fit(const char *function, int width)
+{
+    g_autofree char *name = name_shorten(function);
+    return name_squeeze(name, width);
 }

@@ -16,7 +16,10 @@ char *name_ellipsise(const char *text, int width);
 /* Ellipsised, then padded with spaces on the right to exactly `width` columns. */
 char *name_pad(const char *text, int width);
 
-/* Shortened; if still too long, without its outer namespaces; if still too long, ellipsised. */
+/* At most `width` columns: outer namespaces go first, and then it is ellipsised. */
+char *name_squeeze(const char *name, int width);
+
+/* Shortened, then squeezed. */
 char *name_fit(const char *function, int width);
 
 /*

@@ -22,7 +22,8 @@ struct code {
     struct string *strings;
     size_t string_count;
     struct table mappings, functions, locations;
-    GArray *frames; /* uint32_t; each location's, leaf first */
+    GArray *frames;            /* uint32_t; each location's, leaf first */
+    uint32_t simple_locations; /* ids 1 to this have one frame each, in order, as all of ours do */
     uint32_t stack[MAX_STACK_DEPTH];
 };
 
@@ -153,6 +154,9 @@ static bool read_location(struct reader *reader, const void *message)
         add_frame(reader, &(struct profile_frame){name, "", module, 0});
     }
     entry.frame_count = code->frames->len - entry.first_frame;
+    if (entry.id == code->simple_locations + 1 && entry.id == code->frames->len &&
+        entry.frame_count == 1)
+        code->simple_locations++;
     return table_add(reader, &code->locations, entry);
 }
 
@@ -168,6 +172,10 @@ uint32_t reader_stack(struct reader *reader, const uint64_t *location_ids, size_
     struct code *code = reader->code;
     uint32_t *end = code->stack + MAX_STACK_DEPTH, *root = end;
     for (size_t i = 0; i < count; i++) {
+        if (location_ids[i] - 1 < code->simple_locations && root > code->stack) {
+            *--root = g_array_index(code->frames, uint32_t, location_ids[i] - 1);
+            continue;
+        }
         const struct entry *location = table_find(&code->locations, location_ids[i]);
         if (!location)
             return input_damaged(reader->input, "a location is missing");

@@ -14,10 +14,12 @@ bool reader_each(struct reader *reader, const char *field, size_t bytes_each,
 {
     struct wire_cursor cursor = wire_find(reader->wire, field);
     size_t count = cursor.count;
+    bool own_samples = reader->is_ours && strcmp(field, "sample") == 0;
     if (!input_spend(reader->input, count, bytes_each))
         return false;
     for (struct wire_value value; wire_next(&cursor, &value);) {
-        const void *message = wire_unpack(reader->wire, &cursor, value);
+        const void *message = own_samples ? wire_unpack_own_sample(reader->wire, value)
+                                          : wire_unpack(reader->wire, &cursor, value);
         if (!message) {
             g_autofree char *what = g_strdup_printf("a %s is malformed or too large", field);
             return input_damaged(reader->input, what);

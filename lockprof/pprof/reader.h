@@ -5,8 +5,6 @@
 #include "lockprof/pprof/input.h"
 #include "lockprof/pprof/wire.h"
 
-#include "profile.pb-c.h"
-
 /* What one sample type adds to. */
 struct column {
     const char *name;

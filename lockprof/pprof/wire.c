@@ -1,7 +1,5 @@
 #include "lockprof/pprof/wire.h"
 
-#include "profile.pb-c.h"
-
 enum {
     MAX_FIELDS = 32,
     ARENA_BYTES = 8 << 20,
@@ -51,7 +49,7 @@ void wire_put_message(GString *out, const char *field, const ProtobufCMessage *m
     protobuf_c_message_pack(message, (uint8_t *)out->str + out->len - size);
 }
 
-static bool take_varint(struct wire_cursor *cursor, uint64_t *number)
+static inline bool take_varint(struct wire_cursor *cursor, uint64_t *number)
 {
     *number = 0;
     for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
@@ -159,13 +157,79 @@ static void arena_keep(void *context G_GNUC_UNUSED, void *memory G_GNUC_UNUSED)
 {
 }
 
-const void *wire_unpack(struct wire *wire, const struct wire_cursor *cursor,
-                        struct wire_value value)
+static void *unpack(struct wire *wire, const ProtobufCMessageDescriptor *type,
+                    struct wire_value value)
 {
     if (!value.data || value.number > ARENA_BYTES)
         return NULL;
     ProtobufCAllocator allocator = {arena_take, arena_keep, wire};
+    return protobuf_c_message_unpack(type, &allocator, value.number, value.data);
+}
+
+/* Room for a packed field: each of its bytes could be a number. */
+static void *arena_take_array(struct wire *wire, struct wire_value packed)
+{
+    return packed.data ? arena_take(wire, packed.number * sizeof(uint64_t)) : NULL;
+}
+
+/* Returns how many numbers there are, or SIZE_MAX if they cannot be read. */
+static size_t unpack_numbers(struct wire *wire, struct wire_value packed, uint64_t **numbers)
+{
+    if (*numbers || !(*numbers = arena_take_array(wire, packed)))
+        return SIZE_MAX;
+    size_t count = 0;
+    for (struct wire_cursor rest = {.at = packed.data, .end = packed.data + packed.number};
+         rest.at < rest.end;)
+        if (!take_varint(&rest, &(*numbers)[count++]))
+            return SIZE_MAX;
+    return count;
+}
+
+static bool unpack_sample_field(struct wire *wire, Pb__Sample *sample, uint32_t id,
+                                struct wire_value value)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(&pb__sample__descriptor, id);
+    switch (field ? field->offset : 0) {
+    case offsetof(Pb__Sample, location_id):
+        return (sample->n_location_id = unpack_numbers(wire, value, &sample->location_id)) !=
+               SIZE_MAX;
+    case offsetof(Pb__Sample, value):
+        return (sample->n_value = unpack_numbers(wire, value, (uint64_t **)&sample->value)) !=
+               SIZE_MAX;
+    case offsetof(Pb__Sample, variance):
+        if (!(sample->variance = arena_take_array(wire, value)))
+            return false;
+        sample->n_variance = value.number / sizeof(double);
+        memcpy(sample->variance, value.data, value.number); /* every target is little-endian */
+        return true;
+    case offsetof(Pb__Sample, key):
+        return (sample->key = unpack(wire, &pb__key__descriptor, value));
+    default:
+        return id != 0;
+    }
+}
+
+const Pb__Sample *wire_unpack_own_sample(struct wire *wire, struct wire_value message)
+{
+    if (!message.data)
+        return NULL;
     wire->arena_used = 0;
-    return protobuf_c_message_unpack(cursor->field->descriptor, &allocator, value.number,
-                                     value.data);
+    Pb__Sample *sample = arena_take(wire, sizeof *sample);
+    pb__sample__init(sample);
+    for (struct wire_cursor rest = {.at = message.data, .end = message.data + message.number};
+         rest.at < rest.end;) {
+        struct wire_value value;
+        uint32_t id = take_field(&rest, &value);
+        if (!unpack_sample_field(wire, sample, id, value))
+            return NULL;
+    }
+    return sample;
+}
+
+const void *wire_unpack(struct wire *wire, const struct wire_cursor *cursor,
+                        struct wire_value value)
+{
+    wire->arena_used = 0;
+    return unpack(wire, cursor->field->descriptor, value);
 }

@@ -5,6 +5,8 @@
 #ifndef LOCKPROF_PPROF_WIRE_H
 #define LOCKPROF_PPROF_WIRE_H
 
+#include "profile.pb-c.h"
+
 #include <glib.h>
 #include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
@@ -42,5 +44,8 @@ uint64_t wire_number(const struct wire *wire, const char *field);
 /* The message in `value`, which lasts until the next call; NULL if malformed or absurdly large. */
 const void *wire_unpack(struct wire *wire, const struct wire_cursor *cursor,
                         struct wire_value value);
+
+/* The same for a sample that lockprof wrote, less its labels, in a fraction of the time. */
+const Pb__Sample *wire_unpack_own_sample(struct wire *wire, struct wire_value message);
 
 #endif

@@ -5,8 +5,6 @@
 #include "lockprof/pprof/format.h"
 #include "lockprof/pprof/wire.h"
 
-#include "profile.pb-c.h"
-
 struct writer {
     const struct profile *profile;
     GString *out;

@@ -12,7 +12,7 @@
 struct profile_index {
     GHashTable *strings;
     GStringChunk *text;
-    GHashTable *plumbing; /* function to verdict, for those asked about */
+    GArray *plumbing; /* int8_t for each frame: 1 if it is, -1 if not, 0 until asked */
     struct index frames, stacks, locks, threads, labels, rows;
 };
 
@@ -27,7 +27,7 @@ struct profile *profile_new(void)
     profile->index = g_new0(struct profile_index, 1);
     profile->index->strings = g_hash_table_new(g_str_hash, g_str_equal);
     profile->index->text = g_string_chunk_new(4096);
-    profile->index->plumbing = g_hash_table_new(NULL, NULL);
+    profile->index->plumbing = new_table(sizeof(int8_t));
     profile->commands = g_ptr_array_new();
     profile->notes = g_ptr_array_new();
     profile->spans = new_table(sizeof(struct span));
@@ -76,7 +76,7 @@ void profile_free(struct profile *profile)
     for (size_t i = 0; i < G_N_ELEMENTS(indexes); i++)
         index_clear(indexes[i]);
     g_hash_table_unref(index->strings);
-    g_hash_table_unref(index->plumbing);
+    g_array_unref(index->plumbing);
     g_string_chunk_free(index->text);
     g_free(index);
     g_free(profile);
@@ -117,13 +117,13 @@ uint32_t profile_intern_frame(struct profile *profile, const struct profile_fram
 
 bool profile_frame_is_plumbing(const struct profile *profile, uint32_t frame)
 {
-    const char *function = profile_frame_at(profile, frame)->function;
-    void *verdict;
-    if (!g_hash_table_lookup_extended(profile->index->plumbing, function, NULL, &verdict)) {
-        verdict = GINT_TO_POINTER(name_is_lock_plumbing(function));
-        g_hash_table_insert(profile->index->plumbing, (void *)function, verdict);
-    }
-    return verdict != NULL;
+    GArray *verdicts = profile->index->plumbing;
+    if (frame >= verdicts->len)
+        g_array_set_size(verdicts, profile->frames->len);
+    int8_t *verdict = &g_array_index(verdicts, int8_t, frame);
+    if (!*verdict)
+        *verdict = name_is_lock_plumbing(profile_frame_at(profile, frame)->function) ? 1 : -1;
+    return *verdict > 0;
 }
 
 uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, uint32_t depth)

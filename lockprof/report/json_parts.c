@@ -19,14 +19,31 @@ void put_metrics(struct json *json, const struct estimate *metrics, unsigned set
     }
 }
 
+static const struct quoted_name *quoted_name(const struct document *document, uint32_t frame)
+{
+    struct quoted_name *name = &document->names[frame];
+    if (!name->text) {
+        name->text = json_quote(profile_frame_at(document->profile, frame)->function);
+        name->size = strlen(name->text);
+    }
+    return name;
+}
+
 void put_stack(const struct document *document, uint32_t stack)
 {
     const struct profile_stack *frames = profile_stack_at(document->profile, stack);
-    json_begin_array(document->json, "stack");
+    size_t size = strlen("[]");
     for (uint32_t i = 0; i < frames->depth; i++)
-        json_string(document->json, NULL,
-                    profile_frame_at(document->profile, frames->frames[i])->function);
-    json_end_array(document->json);
+        size += quoted_name(document, frames->frames[i])->size + 1;
+    char *end = stpcpy(g_string_set_size(document->scratch, size)->str, "[");
+    for (uint32_t i = 0; i < frames->depth; i++) {
+        const struct quoted_name *name = &document->names[frames->frames[i]];
+        if (i)
+            *end++ = ',';
+        end = mempcpy(end, name->text, name->size);
+    }
+    stpcpy(end, "]");
+    json_raw(document->json, "stack", document->scratch->str);
 }
 
 void put_site(const struct document *document, const char *key, uint32_t stack)

@@ -7,12 +7,19 @@
 #include "lockprof/report/report.h"
 #include "lockprof/report/views.h"
 
+struct quoted_name {
+    char *text;
+    size_t size;
+};
+
 struct document {
     struct json *json;
     const struct profile *profile;
     const struct summary *summary;
     const struct timeline *timeline;
     const struct report_options *options;
+    struct quoted_name *names; /* by frame, made on first use: stacks are most of the output */
+    GString *scratch;
 };
 
 /* Sets of metrics. */

@@ -122,7 +122,9 @@ void report_write_json(FILE *out, const struct profile *profile,
     struct summary *summary = summary_new(profile);
     struct timeline *timeline =
         timeline_new(profile, timeline_natural_bins(profile, TIMELINE_BINS));
-    struct document document = {&json, profile, summary, timeline, options};
+    g_autofree struct quoted_name *names = g_new0(struct quoted_name, profile->frames->len);
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    struct document document = {&json, profile, summary, timeline, options, names, scratch};
 
     json_begin_object(&json, NULL);
     json_int(&json, "version", JSON_VERSION);
@@ -145,6 +147,8 @@ void report_write_json(FILE *out, const struct profile *profile,
     json_end_object(&json);
     fputc('\n', out);
 
+    for (guint i = 0; i < profile->frames->len; i++)
+        free(names[i].text);
     timeline_free(timeline);
     summary_free(summary);
 }

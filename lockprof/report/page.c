@@ -19,7 +19,7 @@ void page_say(const struct page *page, const char *colour, int indent, const cha
     for (const char *at = text; at[strspn(at, " ")];) {
         int spaces = (int)strspn(at, " ");
         size_t length = strcspn(at + spaces, " ");
-        g_autofree char *whole = g_strndup(at + spaces, length);
+        g_autofree char *whole = g_strdelimit(g_strndup(at + spaces, length), "\t", ' ');
         g_autofree char *word = name_ellipsise(whole, room - MAX(indent, column ? 0 : spaces));
         at += spaces + length;
         if (column > 0 && column + spaces + name_width(word) > room) {
@@ -84,10 +84,10 @@ static void measure(const GPtrArray *table, guint columns, bool ends_in_text, in
             total += is_error_column(table, column) ? 1 : 2;
         total += widths[column];
     }
-    /* Names give way, the longer first. */
+    /* Names give way; the first column keeps the larger part. */
     int *first = &widths[0], *last = ends_in_text ? &widths[columns - 1] : first;
     for (; total > PAGE_COLUMNS; total--)
-        --*(*last > *first ? last : first);
+        --*(*last * 3 > *first * 2 ? last : first);
 }
 
 void table_write(const struct page *page, const GPtrArray *table, bool ends_in_text)
@@ -104,7 +104,8 @@ void table_write(const struct page *page, const GPtrArray *table, bool ends_in_t
             const char *cell = cell_at(table, row, column);
             bool is_error = is_error_column(table, column);
             bool on_left = column == 0 || is_error || (ends_in_text && column + 1 == columns);
-            g_autofree char *padded = on_left ? name_pad(cell, widths[column]) : NULL;
+            g_autofree char *squeezed = name_squeeze(cell, widths[column]);
+            g_autofree char *padded = on_left ? name_pad(squeezed, widths[column]) : NULL;
             int gap = column == 0 ? 0 : is_error ? 1 : 2;
             g_string_append_printf(line, "%*s%s",
                                    gap + (on_left ? 0 : widths[column] - name_width(cell)), "",

@@ -21,7 +21,8 @@ struct page {
     const char *margin; /* starts every line */
 };
 
-/* Text in one colour, broken at spaces to fit; later lines start at `indent`. */
+/* Text in one colour, broken at spaces; later lines start at `indent`. A tab is a space that holds.
+ */
 void page_say(const struct page *page, const char *colour, int indent, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 

@@ -11,13 +11,15 @@ enum {
     LOCK_COLUMNS = 60,
 };
 
+#define SLIGHT_THREADS 0.005
+
 static void write_live_wait(const struct page *page, const struct profile_wait *wait)
 {
     const struct profile *profile = page->profile;
     const struct profile_frame *site = stack_site(profile, wait->key.stack);
     g_autofree char *thread = thread_text(profile, wait->key.thread);
     g_autofree char *lock =
-        name_ellipsise(profile_lock_at(profile, wait->key.lock)->name, LOCK_COLUMNS);
+        name_squeeze(profile_lock_at(profile, wait->key.lock)->name, LOCK_COLUMNS);
     g_autofree char *owner = wait->owner ? thread_text(profile, wait->owner) : g_strdup("");
     g_autofree char *code = site ? frame_text(site, LOCK_COLUMNS) : g_strdup("");
     page_say(page, "", 6, "  %s has waited %s for %s%s%s%s%s", thread,
@@ -59,10 +61,24 @@ static void write_subject(const struct page *page)
     const GPtrArray *commands = page->profile->commands;
     if (commands->len == 0)
         return;
-    g_autofree char *command = name_ellipsise(commands->pdata[0], COMMAND_COLUMNS);
+    /* The program's own name says more than its directory. */
+    const char *whole = commands->pdata[0], *slash = memrchr(whole, '/', strcspn(whole, " "));
+    g_autofree char *command = name_ellipsise(whole[0] == '/' ? slash + 1 : whole, COMMAND_COLUMNS);
     g_autofree char *more =
         commands->len > 1 ? g_strdup_printf(" and %u more", commands->len - 1) : g_strdup("");
     page_say(page, page->palette->dim, 2, "Profile of %s%s", command, more);
+}
+
+/* Says how bad a total wait is, by setting it against the time covered. Free it with g_free. */
+static char *describe_scale(double wait_ns, double duration_ns)
+{
+    if (duration_ns <= 0)
+        return g_strdup("");
+    double threads = wait_ns / duration_ns;
+    if (threads >= 1)
+        return g_strdup_printf(": on average %.1f threads were waiting", threads);
+    return g_strdup_printf(": %s%s of one thread's time", threads < SLIGHT_THREADS ? "only " : "",
+                           human_percent(100 * threads).text);
 }
 
 static void write_total(const struct page *page, bool any_live)
@@ -73,12 +89,7 @@ static void write_total(const struct page *page, bool any_live)
                                   ? g_strdup_printf(" in %s", human_duration(duration_ns).text)
                                   : g_strdup("");
     if (totals[METRIC_WAIT_NS].value > 0) {
-        double threads = (double)totals[METRIC_WAIT_NS].value / fmax(duration_ns, 1);
-        g_autofree char *scale =
-            duration_ns <= 0 ? g_strdup("")
-            : threads >= 1
-                ? g_strdup_printf(": on average %.1f threads were waiting", threads)
-                : g_strdup_printf(": %s of one thread's time", human_percent(100 * threads).text);
+        g_autofree char *scale = describe_scale((double)totals[METRIC_WAIT_NS].value, duration_ns);
         page_say(page, "", 2, "Threads waited %s for locks%s%s.",
                  duration_of(totals[METRIC_WAIT_NS]).text, period, scale);
     } else if (any_live) {
@@ -124,9 +135,9 @@ static void write_profiler(const struct page *page)
     double efficiency_pct = summary_efficiency_pct(page->summary);
     if (!isnan(efficiency_pct))
         g_string_append_printf(line, ", %s on hot locks", human_percent(efficiency_pct).text);
-    page_say(page, page->palette->dim, 2, "%s; overhead %s (target %g%%), fast path %s.", line->str,
-             human_percent(profile_overhead_pct(profile)).text, profile->target_overhead_pct,
-             human_percent(profile_fast_path_pct(profile)).text);
+    page_say(page, page->palette->dim, 2, "%s; overhead\t%s\t(target\t%g%%), fast\tpath\t%s.",
+             line->str, human_percent(profile_overhead_pct(profile)).text,
+             profile->target_overhead_pct, human_percent(profile_fast_path_pct(profile)).text);
 }
 
 static void write_view(const struct page *page)

@@ -33,7 +33,7 @@ static char *describe_cause(const struct page *page, const struct group *lock)
             opening = "mostly for woken threads to get a CPU";
         if (blame.value <= 0 || !site || frame_is_marker(site))
             continue;
-        g_autofree char *code = frame_text(site, NAME_COLUMNS);
+        g_autofree char *code = g_strdelimit(frame_text(site, NAME_COLUMNS), " ", '\t');
         if (is_most)
             return g_strdup_printf(", mostly because of %s", code);
         return g_strdup_printf("%s%s; the holder most to blame (%s) is %s", opening[0] ? ", " : "",
@@ -45,7 +45,7 @@ static char *describe_cause(const struct page *page, const struct group *lock)
 void write_verdict(const struct page *page, const struct group *lock)
 {
     g_autofree char *name =
-        name_ellipsise(profile_lock_at(page->profile, lock->key.lock)->name, NAME_COLUMNS);
+        name_squeeze(profile_lock_at(page->profile, lock->key.lock)->name, NAME_COLUMNS);
     g_autofree char *cause = describe_cause(page, lock);
     struct estimate wait = lock->metrics[METRIC_WAIT_NS];
     page_say(page, page->palette->bold, 2, "%s: %s of waiting (%s of all)%s", name,
@@ -55,11 +55,12 @@ void write_verdict(const struct page *page, const struct group *lock)
 
 G_GNUC_PRINTF(2, 3) static void add_fact(GString *facts, const char *format, ...)
 {
-    g_string_append(facts, facts->len ? "; " : "");
+    size_t start = g_string_append(facts, facts->len ? "; " : "")->len;
     va_list arguments;
     va_start(arguments, format);
     g_string_append_vprintf(facts, format, arguments);
     va_end(arguments);
+    g_strdelimit(facts->str + start, " ", '\t'); /* lines break between facts */
 }
 
 static void add_count(GString *facts, struct estimate count, const char *one, const char *many)
@@ -202,6 +203,18 @@ static void write_slowest(const struct page *page, uint32_t lock)
     }
 }
 
+/* An offset in place of a name leaves a reader stuck, unless they know the remedy. */
+static void write_symbol_advice(const struct page *page, const struct group *lock)
+{
+    const struct profile_frame *site = stack_site(page->profile, lock->key.stack);
+    if (!site || !site->module[0] || !g_str_has_prefix(site->function, site->module) ||
+        !g_str_has_prefix(site->function + strlen(site->module), "+0x"))
+        return;
+    page_say(page, page->palette->yellow, 2,
+             "  %s is stripped. For names, install its debug symbols and profile it again.",
+             site->module);
+}
+
 void write_lock_story(const struct page *page, const struct group *lock)
 {
     write_verdict(page, lock);
@@ -210,4 +223,5 @@ void write_lock_story(const struct page *page, const struct group *lock)
     write_sites(page, lock, METRIC_BLAME_NS, "Who made others wait:", HOLDERS_SHOWN);
     write_sites(page, lock, METRIC_WAIT_NS, "Who waited:", WAITERS_SHOWN);
     write_slowest(page, lock->key.lock);
+    write_symbol_advice(page, lock);
 }

@@ -5,8 +5,8 @@
 enum {
     LOCKS_SHOWN = 5,
     ROWS_SHOWN = 20,
-    STACKS_SHOWN = 2,
-    FRAMES_SHOWN = 5, /* unless --top is given */
+    STACKS_SHOWN = 4,
+    FRAMES_SHOWN = 8, /* unless --top is given */
     SITE_COLUMNS = 44,
 };
 
@@ -35,7 +35,10 @@ static char *heaviest_site(const struct page *page, uint32_t lock, enum metric m
 void write_lock_table(const struct page *page)
 {
     const GArray *locks = page->summary->locks;
-    guint shown = page_limit(page, locks, LOCKS_SHOWN);
+    guint contended = 0;
+    while (contended < locks->len && group_at(locks, contended)->metrics[METRIC_WAIT_NS].value > 0)
+        contended++;
+    guint shown = page_limit(page, locks, MIN(contended ?: LOCKS_SHOWN, LOCKS_SHOWN));
     g_autoptr(GPtrArray) table = table_new();
     table_add(table, "lock", "wait", "", "share", "waits", "p99", "hold", "holder", NULL);
     for (guint i = 0; i < shown; i++) {
@@ -50,7 +53,7 @@ void write_lock_table(const struct page *page)
                   time_cell(group->metrics[METRIC_HOLD_NS].value).text, holder, NULL);
     }
     table_write(page, table, true);
-    page_say_omitted(page, locks, shown, "lock");
+    page_say_omitted(page, locks, shown, shown < contended ? "lock" : "uncontended lock");
 }
 
 void write_exact_table(const struct page *page)
@@ -84,7 +87,9 @@ void write_idle_table(const struct page *page)
 {
     const GArray *locks = page->summary->idle_locks;
     if (locks->len == 0) {
-        page_say(page, "", 0, "No thread was seen to sleep on a condition, semaphore or barrier.");
+        page_say(page, "", 0,
+                 "No sleep on a condition, semaphore or barrier was recorded; see the idle_waits "
+                 "setting.");
         return;
     }
     guint shown = page_limit(page, locks, LOCKS_SHOWN);
@@ -191,7 +196,7 @@ static void write_stacks_by(const struct page *page, enum metric metric, const c
     for (guint i = 0; i < shown; i++) {
         const struct group *group = group_at(stacks, i);
         g_autofree char *lock =
-            name_ellipsise(profile_lock_at(page->profile, group->key.lock)->name, 56);
+            name_squeeze(profile_lock_at(page->profile, group->key.lock)->name, 56);
         page_say(page, page->palette->bold, 2, "%s %s (%s) on %s", verb,
                  duration_of(group->metrics[metric]).text,
                  share_of(group->metrics[metric], page->summary->totals[metric]).text, lock);
@@ -205,6 +210,6 @@ void write_stack_list(const struct page *page)
     write_stacks_by(page, METRIC_WAIT_NS, "Waited", STACKS_SHOWN);
     if (page->summary->totals[METRIC_BLAME_NS].value > 0) {
         fputc('\n', page->out);
-        write_stacks_by(page, METRIC_BLAME_NS, "Made others wait", STACKS_SHOWN - 1);
+        write_stacks_by(page, METRIC_BLAME_NS, "Made others wait", STACKS_SHOWN / 2);
     }
 }

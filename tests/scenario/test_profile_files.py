@@ -75,8 +75,9 @@ def test_go_profiles_are_read_gzipped_or_not(product, go_profiles, kind):
     assert ("Who waited" in text) == (kind == "block")
 
 
-@pytest.mark.parametrize("name, cause", [("cpu.pb.gz", "CPU profile"), ("heap.pb.gz", "inuse_space"),
-                                         ("empty.pb.gz", "is empty"), ("mutex.txt", "debug=1")])
+@pytest.mark.parametrize("name, cause", [
+    ("cpu.pb.gz", "CPU profile"), ("heap.pb.gz", "inuse_space"),
+    ("empty.pb.gz", "is empty"), ("mutex.txt", "debug=1")])
 def test_other_go_profiles_are_refused(product, go_profiles, name, cause):
     assert cause in refusal(product, go_profiles / name)
 
