@@ -21,7 +21,8 @@ bool frame_is_marker(const struct profile_frame *frame)
 {
     static const char *const markers[] = {NAME_OTHER, NAME_WAKE_UP, NAME_UNKNOWN, NAME_TRUNCATED,
                                           NULL};
-    return frame->function[0] == '[' && g_strv_contains(markers, frame->function);
+    return frame->line == 0 && frame->function[0] == '[' &&
+           g_strv_contains(markers, frame->function);
 }
 
 const struct group *group_of_mode(const GArray *groups, enum lock_mode mode)

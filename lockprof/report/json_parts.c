@@ -55,7 +55,8 @@ void put_site(const struct document *document, const char *key, uint32_t stack)
         return;
     }
     json_begin_object(json, key);
-    json_string(json, "function", site->function);
+    uint32_t frame = (uint32_t)(site - profile_frame_at(document->profile, 0));
+    json_raw(json, "function", quoted_name(document, frame)->text);
     json_string(json, "file", site->file);
     json_int(json, "line", site->line);
     json_end_object(json);
