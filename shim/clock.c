@@ -2,6 +2,7 @@
 
 #include "shim/contract/settings.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -10,7 +11,7 @@
 /* Reading a clock that the vDSO serves takes far less. */
 #define SLOW_READ_NS 250
 
-struct clock shim_clock = {.fallback = CLOCK_MONOTONIC};
+struct clock shim_clock = {.read = clock_gettime, .fallback = CLOCK_MONOTONIC};
 
 #ifdef __x86_64__
 
@@ -112,6 +113,10 @@ void clock_check(void)
 
 void clock_begin_setup(uint32_t choice)
 {
+    /* Asking by version passes over interposers, which may fake the time or take a lock. */
+    void *glibc_read = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
+    if (glibc_read)
+        shim_clock.read = glibc_read;
     if (choice == CLOCK_CHOICE_COARSE)
         shim_clock.fallback = CLOCK_MONOTONIC_COARSE;
     else if (choice == CLOCK_CHOICE_AUTO)

@@ -11,6 +11,7 @@ struct clock {
     uint64_t ns_per_cycle; /* times 2^32; 0 if the cycle counter is not in use */
     uint64_t base_cycles;
     uint64_t base_ns;
+    __typeof__(clock_gettime) *read; /* glibc's own, once the shim has started */
     clockid_t fallback;
     uint32_t read_ns; /* what reading the precise clock costs */
     uint64_t tick_ns;
@@ -21,7 +22,7 @@ extern hidden struct clock shim_clock;
 static inline uint64_t clock_read_ns(clockid_t id)
 {
     struct timespec now = {0, 0};
-    clock_gettime(id, &now);
+    shim_clock.read(id, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
