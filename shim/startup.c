@@ -87,6 +87,12 @@ void shim_start(void)
     section_unshield(&section);
 }
 
+/* AddressSanitizer ends a host in which it is not loaded first, lest its malloc be bypassed. */
+exported const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
 static void note_command(int argc, char **argv)
 {
     size_t length = 0;
