@@ -29,10 +29,12 @@ void next_resolve(void)
         store_relaxed(next_functions.name, find(#name));
     NEXT_FUNCTIONS(RESOLVE)
 #ifdef __x86_64__
-    store_relaxed(next_functions.old_cond_wait,
-                  dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.2.5"));
-    store_relaxed(next_functions.old_cond_timedwait,
-                  dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.2.5"));
+    if (runs_on_glibc()) {
+        store_relaxed(next_functions.old_cond_wait,
+                      dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.2.5"));
+        store_relaxed(next_functions.old_cond_timedwait,
+                      dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.2.5"));
+    }
 #endif
     /* This also keeps the last lookup from being a tail call, which would hide its caller. */
     errno = saved_errno;
@@ -42,7 +44,7 @@ bool next_is_glibc(void *function)
 {
     /* The version string lies in libc itself; a function's address may be a stub in the program. */
     struct dl_find_object found, libc;
-    return _dl_find_object(function, &found) == 0 &&
+    return runs_on_glibc() && _dl_find_object(function, &found) == 0 &&
            _dl_find_object((void *)gnu_get_libc_version(), &libc) == 0 &&
            found.dlfo_link_map == libc.dlfo_link_map;
 }

@@ -69,7 +69,7 @@ static int start(void)
     int status = attach_setup();
     if (status < 0)
         return status;
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    __register_atfork(NULL, NULL, after_fork_in_child, NULL);
     return attach();
 }
 
@@ -79,11 +79,13 @@ void shim_start(void)
         return;
     struct section section;
     section_shield(&section);
-    int status = start();
-    if (status < 0)
+    const char *const outcome = "; this process is not profiled";
+    int status = runs_on_glibc() ? start() : 0;
+    if (!runs_on_glibc())
+        warn_host((const char *[]){"the C library is not glibc", outcome, NULL});
+    else if (status < 0)
         warn_host((const char *[]){"cannot make a segment in ", shim.settings.runtime_dir, ": ",
-                                   strerrordesc_np(-status), "; this process is not profiled",
-                                   NULL});
+                                   strerrordesc_np(-status), outcome, NULL});
     section_unshield(&section);
 }
 

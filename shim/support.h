@@ -2,6 +2,8 @@
 #ifndef SHIM_SUPPORT_H
 #define SHIM_SUPPORT_H
 
+#include "shim/glibc_only.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

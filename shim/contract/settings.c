@@ -1,4 +1,5 @@
 #include "shim/contract/settings_keys.h"
+#include "shim/glibc_only.h"
 
 #include <errno.h>
 #include <fcntl.h>
