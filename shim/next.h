@@ -27,7 +27,7 @@
     X(mtx_lock) X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) X(mtx_init) X(mtx_destroy) \
     X(cnd_wait) X(cnd_timedwait) \
     X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(pthread_barrier_wait) \
-    X(pthread_setname_np) X(prctl) X(chroot) X(dlclose)
+    X(pthread_setname_np) X(prctl) X(syscall) X(chroot) X(dlclose)
 /* clang-format on */
 
 #define DECLARE_NEXT(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
+#include <sys/syscall.h>
 
 static void note_name(pthread_t thread, const char *name)
 {
@@ -25,6 +26,16 @@ exported int pthread_setname_np(pthread_t thread, const char *name)
     return result;
 }
 
+static void before_prctl(int option, unsigned long argument)
+{
+    /* A filter may be set by a bare instruction, but this call nearly always comes first. */
+    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+        shim_confine();
+    if ((option == PR_SET_SECCOMP && (int)argument == SECCOMP_MODE_STRICT) ||
+        (option == PR_SET_TSC && (int)argument == PR_TSC_SIGSEGV))
+        shim_stop();
+}
+
 exported int prctl(int option, ...)
 {
     va_list list;
@@ -34,18 +45,34 @@ exported int prctl(int option, ...)
         arguments[i] = va_arg(list, unsigned long);
     va_end(list);
 
-    /* A filter may also be set by a raw system call, but then this one nearly always comes first.
-     */
-    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
-        shim_confine();
-    if ((option == PR_SET_SECCOMP && (int)arguments[0] == SECCOMP_MODE_STRICT) ||
-        (option == PR_SET_TSC && (int)arguments[0] == PR_TSC_SIGSEGV))
-        shim_stop();
-
+    before_prctl(option, arguments[0]);
     int result = next(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
     if (option == PR_SET_NAME && result == 0)
         note_name(pthread_self(), (const char *)arguments[0]);
     return result;
+}
+
+/* Libraries probe for seccomp with calls that must fail: strict mode with flags, or no filter. */
+static void before_seccomp(unsigned operation, unsigned flags, bool has_filter)
+{
+    if (operation == SECCOMP_SET_MODE_STRICT && !flags)
+        shim_stop();
+    else if (operation == SECCOMP_SET_MODE_FILTER && has_filter)
+        shim_confine();
+}
+
+/* glibc has no function for seccomp. Fixed parameters let this one end in a jump. */
+exported long wrapped_syscall(long number, long first, long second, long third, long fourth,
+                              long fifth, long sixth) __asm__("syscall");
+
+long wrapped_syscall(long number, long first, long second, long third, long fourth, long fifth,
+                     long sixth)
+{
+    if (unlikely(number == SYS_seccomp))
+        before_seccomp((unsigned)first, (unsigned)second, third != 0);
+    else if (unlikely(number == SYS_prctl))
+        before_prctl((int)first, (unsigned long)second);
+    return next(syscall)(number, first, second, third, fourth, fifth, sixth);
 }
 
 exported int chroot(const char *path)
