@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,6 +21,8 @@
 
 struct shim shim;
 struct process *process;
+
+static bool is_out_of_reach;
 
 /* System calls are made directly: libc's wrappers may be interposed, or be cancellation points. */
 static void *map(void *address, size_t size, int flags, int file)
@@ -124,7 +127,7 @@ int attach(void)
     uint32_t expected = PHASE_DETACHED;
     if (__atomic_compare_exchange_n(&process->phase, &expected, PHASE_ATTACHING, false,
                                     __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
-        int status = shim.is_confined ? -EPERM : make_segment();
+        int status = shim.is_confined || is_out_of_reach ? -EPERM : make_segment();
         publish(process->phase, status == 0 ? PHASE_ACTIVE : PHASE_OFF);
         return status;
     }
@@ -143,6 +146,23 @@ void attach_after_fork(void)
     map_zeroes(shim.segment, sizeof *shim.segment);
     if (!was_wiped && map_zeroes(process, PROCESS_BYTES) == MAP_FAILED)
         process->phase = PHASE_OFF;
+}
+
+uint64_t attach_directory_id(void)
+{
+    int saved_errno = errno;
+    struct stat directory;
+    bool is_seen = !shim.is_confined &&
+                   syscall(SYS_newfstatat, AT_FDCWD, shim.settings.runtime_dir, &directory, 0) == 0;
+    errno = saved_errno;
+    return is_seen ? hash_add(hash_add(0, directory.st_dev), directory.st_ino) : 0;
+}
+
+void attach_no_children(void)
+{
+    is_out_of_reach = true;
+    if (process_phase() == PHASE_ACTIVE)
+        process_flag(SEGMENT_CHANGED_ROOT);
 }
 
 void attach_remove_if_unused(void)

@@ -16,6 +16,12 @@ int attach(void);
 /* In the child of a fork: lets go of the parent's segment. */
 void attach_after_fork(void);
 
+/* Tells one runtime directory from another of the same path; 0 if none can be seen. */
+uint64_t attach_directory_id(void);
+
+/* The runtime directory is out of reach: children are not to make another in its place. */
+void attach_no_children(void);
+
 /* At a normal exit: a segment with nothing in it is of no use to anyone. */
 void attach_remove_if_unused(void);
 

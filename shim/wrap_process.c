@@ -1,4 +1,5 @@
 /* Calls that rename a thread, unload code, or take away what the shim would need later. */
+#include "shim/attach.h"
 #include "shim/next.h"
 #include "shim/section.h"
 #include "shim/startup.h"
@@ -78,7 +79,11 @@ long wrapped_syscall(long number, long first, long second, long third, long four
 exported int chroot(const char *path)
 {
     shim_attach_now();
-    return next(chroot)(path);
+    uint64_t directory = attach_directory_id();
+    int result = next(chroot)(path);
+    if (result == 0 && attach_directory_id() != directory)
+        attach_no_children();
+    return result;
 }
 
 static void forget_addresses(void)

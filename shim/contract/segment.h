@@ -65,6 +65,7 @@ enum segment_flag {
     SEGMENT_UNTIMED_HOLDS = 1 << 7, /* too many held at once, or released by another thread */
     SEGMENT_WAS_DISABLED = 1 << 8,  /* switched off for part of the time */
     SEGMENT_EXACT_THROUGHOUT = 1 << 9, /* exact_counters has been on from the start */
+    SEGMENT_CHANGED_ROOT = 1 << 10,    /* away from the runtime directory: children go unprofiled */
 };
 
 /* A place in a module: its index, above the address as the module's ELF file counts it. */
