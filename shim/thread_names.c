@@ -54,11 +54,10 @@ uint16_t thread_record(enum fill fill)
     return self.record & ~SHARED_RECORD;
 }
 
-void thread_renamed(unsigned long thread, const char *name)
+void thread_renamed(unsigned long thread, int32_t tid, const char *name)
 {
     char padded[NAME_BYTES] = {0};
     memcpy(padded, name, strnlen(name, NAME_BYTES - 1));
-    int32_t tid = thread_id_of(thread);
     uint64_t key = key_of(thread, tid);
     __atomic_fetch_add(&process->renames, 1, __ATOMIC_SEQ_CST);
     /* A confined thread cannot ask for its name later, so it gets its record now. */

@@ -11,6 +11,6 @@
 uint16_t thread_record(enum fill fill);
 
 /* The host has just named one of its threads. */
-void thread_renamed(unsigned long thread, const char *name);
+void thread_renamed(unsigned long thread, int32_t tid, const char *name);
 
 #endif

@@ -10,20 +10,22 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
-static void note_name(pthread_t thread, const char *name)
+static void note_name(pthread_t thread, int32_t tid, const char *name)
 {
     struct section section;
     if (process_phase() == PHASE_ACTIVE && section_enter(&section, 0)) {
-        thread_renamed(thread, name);
+        thread_renamed(thread, tid, name);
         section_leave(&section, ACCOUNT_UNCONTENDED);
     }
 }
 
 exported int pthread_setname_np(pthread_t thread, const char *name)
 {
+    /* First, since a detached thread may end as soon as it has its name. */
+    int32_t tid = thread_id_of(thread);
     int result = next(pthread_setname_np)(thread, name);
     if (result == 0)
-        note_name(thread, name);
+        note_name(thread, tid, name);
     return result;
 }
 
@@ -49,7 +51,7 @@ exported int prctl(int option, ...)
     before_prctl(option, arguments[0]);
     int result = next(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
     if (option == PR_SET_NAME && result == 0)
-        note_name(pthread_self(), (const char *)arguments[0]);
+        note_name(pthread_self(), thread_id_of(pthread_self()), (const char *)arguments[0]);
     return result;
 }
 
