@@ -5,7 +5,10 @@ import tempfile
 
 import pytest
 
-from product import Product
+pytest.register_assert_rewrite("hazard_host")
+
+from hazard_host import MODES, HazardHost  # noqa: E402
+from product import Product  # noqa: E402
 
 
 @pytest.fixture
@@ -16,3 +19,15 @@ def product(tmp_path):
     yield built
     built.stop_all()
     shutil.rmtree(runtime_dir, ignore_errors=True)
+
+
+@pytest.fixture
+def host(product):
+    """The program that holds the hazard scenarios."""
+    return HazardHost(product)
+
+
+@pytest.fixture(params=MODES)
+def mode(request):
+    """The settings under which every hazard is tried."""
+    return MODES[request.param]

@@ -72,6 +72,7 @@ static ssize_t contend_and_discard(void *cookie, const char *bytes, size_t size)
 SCENARIO(after_destructors)
 {
     start_rival();
+    take_and_release(&witness);
     FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = contend_and_discard});
     REQUIRE(stream != NULL);
     fputc('x', stream);

@@ -87,14 +87,22 @@ static bool jump_at_chosen_step(void)
     return true;
 }
 
+static void jump_out_and_carry_on(void)
+{
+    make_stepped();
+    if (sigsetjmp(escape, 1) == 0)
+        step_through(time_out_on_stepped, jump_at_chosen_step);
+    make_stepped();
+    time_out_on_stepped();
+    use_every_primitive();
+}
+
+/* A thread that jumps out of the shim's own work goes unprofiled, so each try has a new one. */
 SCENARIO(jump_out_at_any_instruction)
 {
     start_rival();
-    for (chosen_step = 1; chosen_step < 5000; chosen_step = step_after(chosen_step)) {
-        make_stepped();
-        if (sigsetjmp(escape, 1) == 0)
-            step_through(time_out_on_stepped, jump_at_chosen_step);
-    }
+    for (chosen_step = 1; chosen_step < 5000; chosen_step = step_after(chosen_step))
+        in_thread(jump_out_and_carry_on);
     contend(&witness);
 }
 

@@ -106,22 +106,19 @@ extern const char bare_call[], bare_call_end[];
 void misdescribed_call(void (*callback)(void));
 
 #ifdef __x86_64__
-#define CALL_ARGUMENT(directive) \
-    "push %rbp\n" directive "mov $0x1230, %ebp\n call *%rdi\n pop %rbp\n ret\n"
-#else
-#define CALL_ARGUMENT(directive)                                        \
-    "stp x29, x30, [sp, -16]!\n" directive "mov x29, 0x1230\n blr x0\n" \
-    "ldp x29, x30, [sp], 16\n ret\n"
-#endif
-#ifdef __x86_64__
+#define PROLOGUE "push %rbp\n"
 #define FALSE_RULE ".cfi_def_cfa_offset 0x40000000\n"
+#define CALL_AND_RETURN "mov $0x1230, %ebp\n call *%rdi\n pop %rbp\n ret\n"
 #else
+#define PROLOGUE "stp x29, x30, [sp, -16]!\n"
 #define FALSE_RULE ".cfi_def_cfa_offset 0x40000000\n .cfi_offset x30, -8\n"
+#define CALL_AND_RETURN "mov x29, 0x1230\n blr x0\n ldp x29, x30, [sp], 16\n ret\n"
 #endif
 
-__asm__(".pushsection .text\n .p2align 4\n bare_call:\n" CALL_ARGUMENT("") "bare_call_end:\n");
-__asm__("misdescribed_call:\n .cfi_startproc\n" CALL_ARGUMENT(FALSE_RULE) ".cfi_endproc\n"
-                                                                          ".popsection");
+__asm__(".pushsection .text\n .p2align 4\n .globl bare_call, bare_call_end, misdescribed_call\n"
+        "bare_call:\n" PROLOGUE CALL_AND_RETURN "bare_call_end:\n"
+        "misdescribed_call:\n .cfi_startproc\n" PROLOGUE FALSE_RULE CALL_AND_RETURN
+        ".cfi_endproc\n .popsection");
 
 SCENARIO(generated_code)
 {
