@@ -44,3 +44,8 @@ configure_trap() {
 scenario_tests() {
     /usr/bin/python3 -m pytest -q -p no:cacheprovider "$@"
 }
+
+# unit_tests DIRECTORY [CTEST_ARGUMENT]...
+unit_tests() {
+    ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$(nproc)" "${@:2}"
+}

@@ -1,0 +1,14 @@
+# Churn threads, locks, forks and libraries under the shim for MINUTES (default 20): soak [MINUTES]
+# shellcheck shell=bash source=tools/trees.sh
+. tools/trees.sh
+
+minutes=${1:-20}
+if [[ ! $minutes =~ ^[0-9]*\.?[0-9]+$ || ! $minutes =~ [1-9] ]]; then
+    echo "dev: soak takes a number of minutes above zero, not '$minutes'" >&2
+    exit 2
+fi
+
+install_packages build test
+configure build
+cmake --build build --target lockprof lockprof-shim host_soak hazard_plugin
+exec /usr/bin/python3 tools/soak.py build "$minutes"

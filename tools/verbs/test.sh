@@ -1,0 +1,31 @@
+# Install what is missing, build, lint, and run every test.
+# shellcheck shell=bash source=tools/trees.sh
+. tools/trees.sh
+
+summary=()
+status=0
+
+# stage NAME CLOSING_LINES COMMAND...: runs the command, and keeps the lines that match for the end.
+stage() {
+    local log=build/logs/$1.log closing=$2 started=$SECONDS verdict=passed
+    printf '\n== %s\n' "$1"
+    "${@:3}" 2>&1 | tee "$log" || verdict=FAILED status=1
+    summary+=("$1: $verdict in $((SECONDS - started)) s")
+    mapfile -t -O "${#summary[@]}" summary < <(grep -E "$closing" "$log" | sed 's/^/    /')
+}
+
+install_everything
+build_plain
+mkdir -p build/logs
+
+runners='^[0-9]+% tests passed|^[0-9]+ (passed|failed).* in [0-9.]+s'
+stage lint '^lint: (clean|FAILED)' ./dev lint
+stage unit "$runners" unit_tests build
+stage scenario "$runners" scenario_tests tests/scenario
+stage sanitize "$runners" ./dev sanitize
+stage fuzz '^fuzz ' ./dev fuzz 5
+stage aarch64 "$runners" ./dev aarch64
+
+printf '\n== summary, after %d s\n' "$SECONDS"
+printf '%s\n' "${summary[@]}"
+exit "$status"
