@@ -65,18 +65,22 @@ double lockprof_sampler_rate(const struct lockprof_sampler *sampler,
 }
 
 /* The expected time between this lock's contended events. */
-static double expected_gap_ns(const struct lockprof_lock_state *lock, uint64_t now_ns)
+static double expected_gap_ns(const struct lockprof_sampler *sampler,
+                              const struct lockprof_lock_state *lock, uint64_t now_ns)
 {
     int64_t silence_ns = (int64_t)(now_ns - load_shared(lock->last_seen_ns));
     double gap_ns = load_shared(lock->mean_gap_ns);
-    return silence_ns > QUIET_NS ? at_least(gap_ns, (double)silence_ns) : gap_ns;
+    /* Only tracked events are seen, so a busy lock too is silent for a tracking interval or so. */
+    bool is_quiet = (double)(silence_ns - QUIET_NS) * load_shared(sampler->multiplier) >
+                    4 * TRACKING_INTERVAL_NS;
+    return is_quiet ? at_least(gap_ns, (double)silence_ns) : gap_ns;
 }
 
 void lockprof_sampler_plan(const struct lockprof_sampler *sampler,
                            const struct lockprof_lock_state *lock, uint64_t now_ns,
                            struct lockprof_random *random, struct lockprof_plan *plan)
 {
-    double gap_ns = lock ? expected_gap_ns(lock, now_ns) : 0;
+    double gap_ns = lock ? expected_gap_ns(sampler, lock, now_ns) : 0;
     double rate = at_most(rate_pct(sampler, lock, gap_ns) * 0.01, 1);
     *plan = (struct lockprof_plan){lockprof_random_uniform(random), rate, rate, rate};
     if (sampler->options.policy != LOCKPROF_POLICY_HYBRID || !lock)
@@ -103,8 +107,7 @@ double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,
                               const struct lockprof_plan *plan, double wait_ns)
 {
     double probability = plan->capture_probability;
-    if (probability < plan->time_probability &&
-        wait_ns >= lockprof_sampler_long_wait_ns(sampler))
+    if (probability < plan->time_probability && wait_ns >= lockprof_sampler_long_wait_ns(sampler))
         probability =
             clamp(probability_by_size(sampler, wait_ns), probability, plan->time_probability);
     return plan->draw < probability ? 1 / probability : 0;

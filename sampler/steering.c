@@ -9,6 +9,9 @@
 /* A burst may spend this many periods' budgets of one core before it is cut short. */
 #define BURST_PERIODS 2
 
+/* Below this, a stream's gap can outlast a period, and overspending may only be that delay. */
+#define PROMPT_STREAMS_MULTIPLIER 0.1
+
 #define OVERHEAD_SMOOTHING 0.25
 
 /* multiplier * allowed / spent when damping is 1; a share of that step otherwise. */
@@ -18,24 +21,38 @@ static double steered(double multiplier, double spent_ns, double allowed_ns, dou
     return multiplier / at_least(1 + damping * (spent_ns / allowed_ns - 1), least_divisor);
 }
 
+/*
+ * Where quiet locks are captured whole, a multiplier has no effect over several powers of ten.
+ * Overspending that outlasts the steps that should have ended it shows that, and is cut faster.
+ */
+static double steered_hybrid(const struct lockprof_sampler_options *options, double multiplier,
+                             double spent_ns, double allowed_ns, uint32_t *overspent_steps)
+{
+    double next = steered(multiplier, spent_ns, allowed_ns, options->damping);
+    *overspent_steps = spent_ns * AIM > allowed_ns ? *overspent_steps + 1 : 0;
+    if (*overspent_steps * options->damping >= 2)
+        next = at_most(next, multiplier / 2);
+    return clamp(next, options->min_multiplier, options->max_multiplier);
+}
+
 static void steer_hybrid(struct lockprof_sampler *sampler, const struct lockprof_usage *usage,
                          double budget_ns)
 {
     const struct lockprof_sampler_options *options = &sampler->options;
     double share_ns = budget_ns * options->uncontended_share_pct / 100;
     double contended_ns = at_least(budget_ns - at_most(usage->uncontended_ns, share_ns), 1);
-    double multiplier =
-        clamp(steered(sampler->multiplier, usage->contended_ns, contended_ns, options->damping),
-              options->min_multiplier, options->max_multiplier);
+    double multiplier = steered_hybrid(options, sampler->multiplier, usage->contended_ns,
+                                       contended_ns, &sampler->overspent_steps[0]);
     store_shared(sampler->multiplier, multiplier);
 
     /* Uncontended events get more than their share only when contended ones cannot use it. */
     if (multiplier >= options->max_multiplier)
         share_ns = at_least(budget_ns - usage->contended_ns, share_ns);
+    if (sampler->uncontended_multiplier < PROMPT_STREAMS_MULTIPLIER)
+        sampler->overspent_steps[1] = 0;
     store_shared(sampler->uncontended_multiplier,
-                 clamp(steered(sampler->uncontended_multiplier, usage->uncontended_ns, share_ns,
-                               options->damping),
-                       options->min_multiplier, options->max_multiplier));
+                 steered_hybrid(options, sampler->uncontended_multiplier, usage->uncontended_ns,
+                                share_ns, &sampler->overspent_steps[1]));
     if (usage->uncontended_ns > share_ns)
         store_shared(sampler->has_overspent, 1);
 }

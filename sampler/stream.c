@@ -6,23 +6,42 @@
 /* At multiplier 1, hybrid captures one acquisition of each stream in this much time. */
 #define STREAM_INTERVAL_NS 1e6
 
-/* How far one capture moves a stream's probability. */
+/* How far one capture moves a stream's average. */
 #define STREAM_GAIN 0.1
+
+/* A new stream counts as this quiet, and none as quieter, so that a burst is soon noticed. */
+#define QUIET_GAP_NS 12e6
+
+/* No lock is faster; a clock that has not ticked makes one seem so. */
+#define LEAST_GAP_NS 1
 
 /* Even the longest gap that this can draw fits 31 bits. */
 #define LEAST_PROBABILITY 2e-8
 
-/* Gives every stream as many captures as any other, so a quiet one is captured whole. */
-static double paced_probability(const struct lockprof_sampler *sampler,
-                                const struct lockprof_stream *stream, bool was_captured,
-                                uint64_t now_ns)
+static double next_mean_gap_ns(const struct lockprof_stream *stream, bool was_captured,
+                               uint64_t now_ns, double quiet_gap_ns)
 {
-    if (stream->gap == 0 || !load_shared(sampler->has_overspent))
-        return 1;
+    if (stream->gap == 0 || !(stream->mean_gap_ns > 0))
+        return quiet_gap_ns;
     double elapsed_ns = at_least((double)(int64_t)(now_ns - stream->drawn_ns), 0);
-    double intervals =
-        elapsed_ns * load_shared(sampler->uncontended_multiplier) * (1 / STREAM_INTERVAL_NS);
-    return stream->probability * (1 + STREAM_GAIN * (intervals - was_captured));
+    double step_ns = elapsed_ns * stream->probability - (was_captured ? stream->mean_gap_ns : 0);
+    return clamp(stream->mean_gap_ns + STREAM_GAIN * step_ns, LEAST_GAP_NS, quiet_gap_ns);
+}
+
+/*
+ * Gives every stream as many captures as any other, so a quiet one is captured whole. What is
+ * averaged is its pace: a probability that lagged behind the multiplier would make steering ring.
+ */
+static double paced_probability(const struct lockprof_sampler *sampler,
+                                struct lockprof_stream *stream, bool was_captured, uint64_t now_ns)
+{
+    double interval_ns = STREAM_INTERVAL_NS / load_shared(sampler->uncontended_multiplier);
+    double gap_ns = next_mean_gap_ns(stream, was_captured, now_ns, QUIET_GAP_NS + 2 * interval_ns);
+    if (!load_shared(sampler->has_overspent))
+        gap_ns = at_least(gap_ns, interval_ns);
+    stream->mean_gap_ns = (float)gap_ns;
+    /* A brief dip of the multiplier must not blind the stream for a long gap. */
+    return at_least(gap_ns / interval_ns, stream->probability / 2);
 }
 
 uint32_t lockprof_sampler_next_gap(const struct lockprof_sampler *sampler,

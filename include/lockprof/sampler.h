@@ -62,7 +62,8 @@ struct lockprof_sampler {
     double uncontended_multiplier; /* steers hybrid's uncontended streams */
     double overhead_pct;           /* as last measured, smoothed */
     uint64_t has_overspent;        /* until then, hybrid captures every acquisition */
-    uint64_t reserved[7];
+    uint32_t overspent_steps[2];   /* in a row, by each of hybrid's multipliers */
+    uint64_t reserved[6];
 };
 
 /* What the sampler remembers of one contended lock. It may be zeroed at any time to reclaim it. */
@@ -90,6 +91,7 @@ struct lockprof_stream {
     uint64_t drawn_ns;
     float probability; /* in force when the current gap was drawn */
     uint32_t gap;
+    float mean_gap_ns; /* between its acquisitions */
 };
 
 /* What sampling cost over one period, as the caller measured it. */

@@ -73,6 +73,41 @@ static void overhead_settles_and_follows_the_load(void **state G_GNUC_UNUSED)
         follow_a_tenfold_change(LOCKPROF_POLICY_OVERHEAD, targets_pct[i], targets_pct[i]);
 }
 
+/* The multipliers start far above where they begin to matter, and a small excess moves them slowly.
+ */
+static void a_small_excess_from_many_quiet_locks_is_cut_in_time(void **state G_GNUC_UNUSED)
+{
+    for (int is_contended = 0; is_contended < 2; is_contended++) {
+        for (int per_s = 80; per_s < 140; per_s += 10) {
+            struct simulated_lock locks[41] = {0};
+            for (int i = 0; i < 40; i++)
+                locks[i] = (struct simulated_lock){is_contended * per_s, !is_contended * per_s, 2e6,
+                                                   WAITS_EXPONENTIAL};
+            struct simulation simulation;
+            simulation_start(&simulation, locks, 1);
+            simulation_configure(&simulation, LOCKPROF_POLICY_HYBRID, 0.2);
+            assert_settles(&simulation, is_contended ? "with quiet locks" : "with quiet streams");
+        }
+    }
+}
+
+/* As with hundreds of threads, each stream is captured only a few times a second. */
+static void slow_streams_do_not_make_steering_ring(void **state G_GNUC_UNUSED)
+{
+    for (int per_s = 80; per_s < 10000; per_s *= 10) {
+        struct simulated_lock locks[41] = {0};
+        for (int i = 0; i < 40; i++)
+            locks[i] = (struct simulated_lock){0, per_s, 1, WAITS_EXPONENTIAL};
+        struct simulation simulation;
+        simulation_start(&simulation, locks, 1);
+        simulation_configure(&simulation, LOCKPROF_POLICY_HYBRID, 0.02);
+        simulation_run(&simulation, SETTLING_S);
+        for (int window = 0; window < 10; window++)
+            assert_between(simulation_run(&simulation, 0.5) / 0.02, 0.5, 1.25,
+                           "overhead over its target");
+    }
+}
+
 static void a_new_target_is_followed(void **state G_GNUC_UNUSED)
 {
     struct simulation simulation;
@@ -126,6 +161,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hybrid_settles_and_follows_the_load),
         cmocka_unit_test(overhead_settles_and_follows_the_load),
+        cmocka_unit_test(a_small_excess_from_many_quiet_locks_is_cut_in_time),
+        cmocka_unit_test(slow_streams_do_not_make_steering_ring),
         cmocka_unit_test(a_new_target_is_followed),
         cmocka_unit_test(the_budget_grows_with_the_cores_in_use),
         cmocka_unit_test(contention_comes_first),

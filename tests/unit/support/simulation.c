@@ -5,7 +5,7 @@
 
 enum {
     STEP_NS = 250000,
-    TICK_NS = 4000000, /* the sampler gets the kernel's coarse clock */
+    TICK_NS = 4000000, /* the coarsest clock that the sampler allows */
     PLAN_COST_NS = 4,
     TIMING_COST_NS = 40,
     TRACKING_COST_NS = 100,
