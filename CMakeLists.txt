@@ -29,4 +29,6 @@ if(BUILD_TESTING)
   endif()
 endif()
 
-include(cmake/Packaging.cmake)
+if(NOT LOCKPROF_SHIM_ONLY AND NOT LOCKPROF_SANITIZE)
+  include(cmake/Packaging.cmake)
+endif()
