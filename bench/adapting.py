@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from profiled import profile
+from measure import bench_of
 
 WIDTH, LEFT, RIGHT, PLOT_HEIGHT, PANEL_HEIGHT = 760, 56, 20, 100, 146
 
@@ -86,7 +86,9 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, default=Path("build/adapting.svg"))
     arguments = parser.parse_args()
 
-    load, report = profile(arguments.build, "changing_load", arguments.sampler)
+    with bench_of(arguments.build) as bench:
+        load, pid = bench.run_to_json("changing_load", bench.lockprof(sampler=arguments.sampler))
+        report = bench.report_on(pid)
     [lock] = [lock for lock in report["locks"] if lock["name"] == "busy_lock"]
     timeline = report["profiler"]["timeline"]
     slice_s, bin_s = load["slice_ns"] / 1e9, timeline["bin_ns"] / 1e9

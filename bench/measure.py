@@ -69,6 +69,12 @@ class Bench:
                               env={**self.native, "LOCKPROF_RUNTIME_DIR": str(self.runtime_dir)}
                               ).stdout
 
+    def run_to_json(self, program: str, environment: Environment) -> tuple[Any, int]:
+        """Runs bench/PROGRAM to its end. Returns the JSON that it printed, and its pid."""
+        with subprocess.Popen([self.build / "bench" / program], env=environment,
+                              stdout=subprocess.PIPE) as process:
+            return json.loads(process.communicate()[0]), process.pid
+
     def report_on(self, pid: int, *options: object) -> dict[str, Any]:
         path = self.scratch / "snapshot.pb.gz"
         self.call("snapshot", pid, "-o", path, *options)

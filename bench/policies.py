@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from profiled import json_from, profile
+from measure import NATIVE, Bench, Ratio, bench_of, print_table, take_turns
 
 POLICIES = ["all", "fixed", "contention", "overhead", "hybrid"]
 LOCKS = ["hot_lock", "warm_lock", "cold_lock"]
@@ -39,27 +39,24 @@ def judge(native: Any, truth: Any, report: Any) -> Run:
         cold_samples_pct=100 * (1 - (hot["samples"] + warm["samples"]) / profiler["samples"]))
 
 
-def spread(values: list[float]) -> str:
-    return f"{median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
+def run_side(bench: Bench, side: str) -> tuple[Any, Any]:
+    if side == NATIVE:
+        return bench.run_to_json("mixed_locks", bench.native)[0], None
+    truth, pid = bench.run_to_json("mixed_locks", bench.lockprof(sampler=side))
+    return truth, bench.report_on(pid)
 
 
-def print_table(runs: dict[str, list[Run]]) -> None:
-    print("| policy | CPU added, ns a pair | removed against `all`, % "
-          "| both as the profiler reports them | error of wait: hot, warm, cold, % "
-          "| hot events captured, % | samples on cold locks, % |")
-    print("|---" * 7 + "|")
-    reported_ns = {policy: median(run.reported_ns for run in own) for policy, own in runs.items()}
-    for policy, own in runs.items():
-        removed = [100 * (1 - run.added_ns / whole.added_ns)
-                   for run, whole in zip(own, runs["all"])]
-        errors = [median(run.errors_pct[i] for run in own) for i in range(len(LOCKS))]
-        print(f"| `{policy}` | {spread([run.added_ns for run in own])} "
-              f"| {spread(removed)} "
-              f"| {reported_ns[policy]:.1f}, "
-              f"{100 * (1 - reported_ns[policy] / reported_ns['all']):.1f} "
-              f"| {', '.join(f'{error:.1f}' for error in errors)} "
-              f"| {median(run.hot_captured_pct for run in own):.1f} "
-              f"| {median(run.cold_samples_pct for run in own):.1f} |")
+def row_of(policy: str, runs: list[Run], whole_runs: list[Run]) -> list[str]:
+    pairs = list(zip(runs, whole_runs))
+    reported_pct = median(100 * (1 - run.reported_ns / whole.reported_ns) for run, whole in pairs)
+    return [f"`{policy}`",
+            Ratio.of([run.added_ns for run in runs]).text(0),
+            Ratio.of([100 * (1 - run.added_ns / whole.added_ns) for run, whole in pairs]).text(1),
+            f"{median(run.reported_ns for run in runs):.1f}, {reported_pct:.1f}",
+            ", ".join(f"{median(run.errors_pct[i] for run in runs):.1f}"
+                      for i in range(len(LOCKS))),
+            f"{median(run.hot_captured_pct for run in runs):.1f}",
+            f"{median(run.cold_samples_pct for run in runs):.1f}"]
 
 
 def main() -> None:
@@ -68,17 +65,19 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
 
-    runs: dict[str, list[Run]] = {policy: [] for policy in POLICIES}
-    native_ns = []
-    for round_ in range(arguments.rounds):
-        native = json_from(arguments.build / "bench/mixed_locks")
-        native_ns.append(native["cpu_ns"] / native["pairs"])
-        for i in range(len(POLICIES)):
-            policy = POLICIES[(round_ + i) % len(POLICIES)]
-            runs[policy].append(judge(native, *profile(arguments.build, "mixed_locks", policy)))
-    print(f"Medians and ranges of {arguments.rounds} rounds. Without the shim, a pair and its "
-          f"share of the work take {spread(native_ns)} ns.\n")
-    print_table(runs)
+    with bench_of(arguments.build) as bench:
+        results = take_turns([NATIVE, *POLICIES], arguments.rounds,
+                             lambda side: run_side(bench, side))
+    natives = [truth for truth, _ in results[NATIVE]]
+    runs = {policy: [judge(native, *result) for native, result in zip(natives, results[policy])]
+            for policy in POLICIES}
+    native_ns = Ratio.of([native["cpu_ns"] / native["pairs"] for native in natives])
+    print(f"Medians of {arguments.rounds} rounds, with 95% intervals. Natively, a lock and unlock "
+          f"with its share of the work takes {native_ns.text(0)} ns.\n")
+    print_table(["policy", "CPU added to each, ns", "removed against `all`, %",
+                 "both by the profiler's own account", "error of wait: hot, warm, cold, %",
+                 "hot events captured, %", "samples on cold locks, %"],
+                [row_of(policy, runs[policy], runs["all"]) for policy in POLICIES])
 
 
 if __name__ == "__main__":

@@ -32,11 +32,18 @@ int main(void)
     if (!aggregator)
         return 1;
 
-    const char *physics[] = {"main", "physics"}, *render[] = {"main", "render"};
-    int failed = lockprof_aggregator_record(aggregator, "worker-1", physics, 2, 1) ||
-                 lockprof_aggregator_record(aggregator, "worker-1", physics, 2, 1) ||
-                 lockprof_aggregator_record(aggregator, "worker-2", render, 2, 1) ||
-                 lockprof_aggregator_record(aggregator, "worker-2", physics, 2, 1);
+    const struct {
+        const char *thread, *frames[2];
+    } samples[] = {
+        {"worker-1", {"main", "physics"}},
+        {"worker-1", {"main", "physics"}},
+        {"worker-2", {"main", "render"}},
+        {"worker-2", {"main", "physics"}},
+    };
+    int failed = 0;
+    for (size_t i = 0; i < sizeof samples / sizeof samples[0] && !failed; i++)
+        failed =
+            lockprof_aggregator_record(aggregator, samples[i].thread, samples[i].frames, 2, 1) < 0;
 
     print_top(aggregator, NULL);
     print_top(aggregator, "worker-1");

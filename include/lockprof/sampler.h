@@ -45,7 +45,7 @@ struct lockprof_sampler_options {
     double decay_operations;
     double warmup_events; /* a lock's first contended events, always captured */
     double warm_factor;   /* contention's rate for warm locks, over the base rate */
-    double hot_priority;  /* hybrid's rate in percent is priority times multiplier */
+    double hot_priority;  /* times the multiplier, hybrid's rate in percent for a busy lock */
     double warm_priority;
     double cold_priority;
     double min_multiplier;
