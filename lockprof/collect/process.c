@@ -90,16 +90,19 @@ int32_t process_find_host(int32_t own_pid, uint64_t segment_id)
     return 0;
 }
 
-char *process_thread_name(int32_t pid, int32_t own_pid, int32_t own_tid)
+GHashTable *process_thread_ids(int32_t pid)
+{
+    GHashTable *ids = g_hash_table_new(NULL, NULL);
+    g_autofree char *directory = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) tasks = g_dir_open(directory, 0, NULL);
+    for (int32_t tid; (tid = next_id(tasks)) != 0;)
+        g_hash_table_insert(ids, GINT_TO_POINTER(own_id(directory, tid)), GINT_TO_POINTER(tid));
+    return ids;
+}
+
+char *process_thread_name(int32_t pid, int32_t tid)
 {
     g_autofree char *directory = g_strdup_printf("/proc/%d/task", pid);
-    int32_t tid = own_tid;
-    if (pid != own_pid) {
-        g_autoptr(GDir) tasks = g_dir_open(directory, 0, NULL);
-        do
-            tid = next_id(tasks);
-        while (tid != 0 && own_id(directory, tid) != own_tid);
-    }
     char *name = read_entry(directory, tid, "comm");
     if (name && g_str_has_suffix(name, "\n"))
         name[strlen(name) - 1] = '\0';

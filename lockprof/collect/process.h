@@ -23,8 +23,11 @@ int process_find_mapping(int32_t pid, struct process_mapping *mapping);
 /* The process that has this segment and knows itself as `own_pid`, or 0. */
 int32_t process_find_host(int32_t own_pid, uint64_t segment_id);
 
-/* The name of the thread that its process knows as `own_tid`, or NULL. Free it with g_free. */
-char *process_thread_name(int32_t pid, int32_t own_pid, int32_t own_tid);
+/* From the ids by which it knows its threads to their ids here, both as GINT_TO_POINTER. */
+GHashTable *process_thread_ids(int32_t pid);
+
+/* NULL if there is no such thread. Free it with g_free. */
+char *process_thread_name(int32_t pid, int32_t tid);
 
 /* Whether its monotonic clock is this process's too. */
 bool process_shares_clock(int32_t pid);

@@ -24,8 +24,8 @@ void translator_clear(struct translator *translator)
 {
     for (int table = 0; table < TABLE_COUNT; table++)
         g_free(translator->known[table]);
-    if (translator->sites)
-        g_hash_table_unref(translator->sites);
+    g_clear_pointer(&translator->sites, g_hash_table_unref);
+    g_clear_pointer(&translator->thread_ids, g_hash_table_unref);
 }
 
 typedef uint32_t translation(struct translator *translator, uint32_t index);
@@ -134,6 +134,15 @@ uint32_t translate_lock(struct translator *translator, uint32_t lock)
     return translate_once(translator, TABLE_LOCKS, lock, intern_lock);
 }
 
+static int32_t tid_here(struct translator *translator, int32_t own_tid)
+{
+    if (translator->names->pid == translator->copy->header.pid)
+        return own_tid;
+    if (!translator->thread_ids)
+        translator->thread_ids = process_thread_ids(translator->names->pid);
+    return GPOINTER_TO_INT(g_hash_table_lookup(translator->thread_ids, GINT_TO_POINTER(own_tid)));
+}
+
 /* /proc also knows of names given behind the shim's back. It is asked once for each name. */
 static uint32_t intern_named_thread(struct translator *translator, int32_t tid,
                                     const char *recorded)
@@ -142,7 +151,7 @@ static uint32_t intern_named_thread(struct translator *translator, int32_t tid,
     g_autofree char *key = g_strdup_printf("%d %s", tid, recorded);
     char *name = g_hash_table_lookup(names->threads, key);
     if (!name && names->pid != 0 && g_hash_table_size(names->threads) < 2 * SEGMENT_THREADS) {
-        name = process_thread_name(names->pid, translator->copy->header.pid, tid);
+        name = process_thread_name(names->pid, tid_here(translator, tid));
         name = name ? name : g_strdup(recorded);
         g_hash_table_insert(names->threads, g_steal_pointer(&key), name);
     }

@@ -23,6 +23,7 @@ struct translator {
     struct module *modules[SEGMENT_MODULES];
     uint32_t *known[TABLE_COUNT]; /* 1 + the profile's index, by segment index; made on demand */
     GHashTable *sites;            /* segment_address to 1 + the profile's stack */
+    GHashTable *thread_ids;       /* of a host in another pid namespace; made on demand */
 };
 
 void translator_clear(struct translator *translator);

@@ -1,0 +1,1 @@
+target_link_libraries(bench_watch_cost PRIVATE lockprof_core)

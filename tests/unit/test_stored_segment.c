@@ -1,0 +1,70 @@
+/*
+ * Segments and marks outlive an upgrade, so version 1 of each must always read. The samples are the
+ * segment of `obedient contend 5 deadlock listen`, killed, and the mark after one read of it.
+ */
+#include "lockprof/symbols/symbols.h"
+#include "tests/unit/support/fake_host.h"
+
+#include <setjmp.h>
+#include <zlib.h>
+
+#include <cmocka.h>
+
+static GBytes *sample(const char *name)
+{
+    g_autofree char *path = g_build_filename(TESTS_DIR, "samples", name, NULL);
+    gzFile file = gzopen(path, "rb");
+    assert_non_null(file);
+    const unsigned room = 16 << 20;
+    char *content = g_malloc(room);
+    int size = gzread(file, content, room);
+    gzclose(file);
+    assert_in_range(size, 1, room - 1);
+    return g_bytes_new_take(content, (gsize)size);
+}
+
+static int replace_with_sample(void **state)
+{
+    watched_setup(state);
+    struct watched *watched = *state;
+    g_autoptr(GBytes) segment = sample("segment-v1.gz");
+    assert_true(g_file_set_contents_full(watched->host.path, g_bytes_get_data(segment, NULL),
+                                         (gssize)g_bytes_get_size(segment),
+                                         G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL));
+    watch_close(watched->watch);
+    watched->watch = watched_open(watched);
+    return 0;
+}
+
+static void a_segment_of_version_1_reads(void **state)
+{
+    const struct profile *profile = watched_read(*state);
+    assert_string_equal(profile->commands->pdata[0], "./obedient contend 5 deadlock listen");
+    assert_string_equal(profile->sampler, "all");
+    assert_int_equal(total_of(profile, METRIC_CONTENTIONS, NULL, NULL).value, 5);
+    assert_int_equal(total_of(profile, METRIC_WAIT_NS, NULL, NULL).value, 28690980);
+    assert_int_equal(total_of(profile, METRIC_ACQUISITIONS, NULL, NULL).value, 10);
+    assert_int_equal(profile->exemplars->len, 5);
+    assert_int_equal(profile->live_waits->len, 2);
+    const struct profile_wait *wait = (void *)profile->live_waits->data;
+    assert_string_equal(profile_thread_at(profile, wait->owner)->name, "left");
+    assert_false(has_note(profile, "make no sense"));
+}
+
+static void a_mark_of_version_1_restores(void **state)
+{
+    struct watched *watched = *state;
+    g_autoptr(GBytes) mark = sample("mark-v1.gz");
+    assert_true(watch_restore_mark(watched->watch, mark, NULL));
+    const struct profile *profile = watched_read(watched);
+    assert_int_equal(profile->rows->len + profile->exemplars->len + profile->spans->len, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_segment_of_version_1_reads, replace_with_sample, watched_teardown),
+        cmocka_unit_test_setup_teardown(a_mark_of_version_1_restores, replace_with_sample, watched_teardown),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
