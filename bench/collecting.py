@@ -9,7 +9,7 @@ from pathlib import Path
 from measure import NATIVE, Bench, Ratio, bench_of, take_turns
 
 HOSTS = 100
-PROGRAMS = 500
+PROGRAMS = 200
 ROUNDS = 7
 
 
@@ -49,7 +49,8 @@ def main() -> None:
         loads = {"idle": "obedient contend 3 listen",
                  "contending": "tunable_load sleep 600 4 10000 5000 2000 500"}
         for name, command in loads.items():
-            print(f"one read of a host that is {name}:", read_cost_us(bench, command.split()).text(0))
+            cost = read_cost_us(bench, command.split())
+            print(f"one read of a host that is {name}:", cost.text(0))
         results = take_turns([NATIVE, "LD_PRELOAD", "lockprof run"], ROUNDS,
                              lambda side: program_cost_us(bench, side))
         for side, values in results.items():

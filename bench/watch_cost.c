@@ -1,4 +1,5 @@
-/* Prints the CPU microseconds of one repeated read of a segment, over all in a runtime directory. */
+/* Prints the CPU microseconds of one repeated read of a segment, over all in a runtime directory.
+ */
 #include "lockprof/collect/watch.h"
 #include "lockprof/symbols/symbols.h"
 

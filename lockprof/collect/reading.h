@@ -12,6 +12,7 @@
 struct lock_gain {
     struct estimate wait_ns; /* 0 for idle kinds */
     int64_t measured_blame_ns;
+    int64_t scaled_so_far_ns; /* of that blame */
     int64_t samples;
     bool has_rows;
 };

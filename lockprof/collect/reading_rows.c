@@ -98,11 +98,10 @@ static int64_t share_of_wait(const struct lock_gain *lock, int64_t measured_ns)
  */
 static void add_charges(struct reading *reading, const GArray *charges)
 {
-    g_autofree int64_t *charged_ns = g_new0(int64_t, reading->copy->header.counts[TABLE_LOCKS]);
     for (guint i = 0; i < charges->len; i++) {
         const struct charge *charge = &g_array_index(charges, struct charge, i);
-        const struct lock_gain *lock = &reading->gains[charge->row->lock];
-        int64_t *sum_ns = &charged_ns[charge->row->lock];
+        struct lock_gain *lock = &reading->gains[charge->row->lock];
+        int64_t *sum_ns = &lock->scaled_so_far_ns;
         int64_t before_ns = share_of_wait(lock, *sum_ns);
         *sum_ns = add_saturating(*sum_ns, charge->blame_ns.value);
         double scale = (double)lock->wait_ns.value / (double)lock->measured_blame_ns;

@@ -109,7 +109,8 @@ def test_children_count_and_short_ones_leave_no_pile(product):
 
 
 def test_a_daemon_is_read_once_and_left_running(product):
-    script = 'exec 3<&0; "$0" contend 4 listen <&3 >ready 2>&1 & until [ -s ready ]; do sleep .05; done'
+    script = """exec 3<&0; "$0" contend 4 listen <&3 >ready 2>&1 &
+                until [ -s ready ]; do sleep .05; done"""
     run = product.start(product.command, "run", "sh", "-c", script, product.host("obedient"),
                         stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     assert run.wait() == 0 and "outlived" in run.stderr.read()
@@ -220,8 +221,8 @@ def test_a_program_of_another_libc_is_told_apart_and_gets_no_shim(product):
     loader = product.scratch / "ld-musl.so.1"
     with open("/proc/self/maps") as maps:
         loader.symlink_to(next(line.split()[-1] for line in maps if "/ld-linux" in line))
-    program = compile_c(product, '#include <stdlib.h>\nint main() { return !!getenv("LD_PRELOAD"); }',
-                        f"-Wl,--dynamic-linker={loader}")
+    source = '#include <stdlib.h>\nint main() { return !!getenv("LD_PRELOAD"); }'
+    program = compile_c(product, source, f"-Wl,--dynamic-linker={loader}")
     assert_not_entered(product, [program], "other than glibc")
 
 

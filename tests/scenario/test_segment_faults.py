@@ -64,8 +64,8 @@ def test_a_segment_deleted_while_in_use(product):
     else:
         assert "has been deleted" in done.stderr
     if os.geteuid() == 0:  # As in a container, where root may trace but not open map_files.
-        assert product.start(find_program("setpriv"), "--bounding-set=-sys_admin,-checkpoint_restore",
-                             product.command, "snapshot", host.pid, "-o", "q").wait() == 0
+        lesser = [find_program("setpriv"), "--bounding-set=-sys_admin,-checkpoint_restore"]
+        assert product.start(*lesser, product.command, "snapshot", host.pid, "-o", "q").wait() == 0
         assert contentions(product, "q") == 3
     assert host.finish() == ""
 

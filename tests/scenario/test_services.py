@@ -86,7 +86,7 @@ def test_after_exec_the_new_program_is_read_and_the_old_one_is_kept(product):
     host.order("exec")
     host.order("contend 1")
     old, new = listed(product)
-    assert (old["pid"], old["state"], new["pid"], new["state"]) == (host.pid, "ended", host.pid, "live")
+    assert old["pid"] == new["pid"] == host.pid and (old["state"], new["state"]) == ("ended", "live")
     assert contentions(product, product.snapshot(host.pid)) == 1
     assert contentions(product, product.snapshot(old["segment"])) == 3
 

@@ -27,7 +27,8 @@ static void foreign_programs_are_kept_from_the_shim(void **state)
     assert_int_equal(kind_of(&header, sizeof header), PROGRAM_OTHER_MACHINE);
     header.e_ident[EI_CLASS] = ELFCLASS32;
     assert_int_equal(kind_of(&header, sizeof header), PROGRAM_32_BIT);
-    assert_true(program_rejects_shim(PROGRAM_32_BIT) && program_rejects_shim(PROGRAM_OTHER_MACHINE));
+    assert_true(program_rejects_shim(PROGRAM_32_BIT) &&
+                program_rejects_shim(PROGRAM_OTHER_MACHINE));
     assert_false(program_rejects_shim(PROGRAM_STATIC)); /* its children may be dynamic */
 }
 

@@ -242,6 +242,6 @@ int main(void)
         cmocka_unit_test(the_manual_has_each_key_with_its_default),
     };
     clearenv();
-    g_autoptr(GString) heard = complaints = g_string_new(NULL);
+    complaints = g_string_new(NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

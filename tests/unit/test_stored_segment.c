@@ -63,8 +63,10 @@ static void a_mark_of_version_1_restores(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(a_segment_of_version_1_reads, replace_with_sample, watched_teardown),
-        cmocka_unit_test_setup_teardown(a_mark_of_version_1_restores, replace_with_sample, watched_teardown),
+        cmocka_unit_test_setup_teardown(a_segment_of_version_1_reads, replace_with_sample,
+                                        watched_teardown),
+        cmocka_unit_test_setup_teardown(a_mark_of_version_1_restores, replace_with_sample,
+                                        watched_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -218,9 +218,9 @@ static void a_wait_in_progress_is_timed_by_the_clock_of_its_host(void **state)
 static void each_flag_of_trouble_is_a_note_and_so_is_overflow(void **state)
 {
     struct watched *watched = *state;
-    for (uint32_t flag = SEGMENT_TRYLOCK_FIRST; flag <= SEGMENT_WAS_DISABLED; flag <<= 1) {
+    for (uint32_t flag = SEGMENT_TRYLOCK_FIRST; flag <= SEGMENT_CHANGED_ROOT; flag <<= 1) {
         watched->host.segment->header.flags = flag;
-        assert_int_equal(watched_read(watched)->notes->len, 1);
+        assert_int_equal(watched_read(watched)->notes->len, flag != SEGMENT_EXACT_THROUGHOUT);
     }
     watched->host.segment->header.overflowed_samples = 3;
     assert_true(has_note(watched_read(watched), "table was full"));
