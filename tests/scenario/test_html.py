@@ -210,7 +210,11 @@ def test_theme_follows_the_system_and_the_button(report):
     assert not is_dark()
 
 
-def test_profiles_without_contention(page, shop):
+def test_profiles_without_contention(page, shop, product):
+    page.open("report", product.run("true")[0])
+    assert page.text("h1").startswith("The program used no pthread lock")
+    assert page.texts(".figure, .card") == []
+
     page.open("report", shop("quiet"))
     assert page.text("h1") == "No thread was seen waiting for a lock."
     assert page.text("#flame-status").startswith("all locks 300 ms ±3.9% of hold")

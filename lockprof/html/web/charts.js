@@ -11,6 +11,7 @@
  * @property {object} style of the data set
  * @property {object} x the options of each axis
  * @property {object} y
+ * @property {number} [headroomPx] kept free above the data
  * @property {(chart: Chart) => void} [decorate] paints over the data
  */
 
@@ -60,6 +61,7 @@ function addChart(parent, plan) {
     options: {
       animation: false,
       maintainAspectRatio: false,
+      layout: {padding: {top: plan.headroomPx || 0}},
       interaction: {mode: "nearest", axis: "x", intersect: false},
       scales: {
         x: {

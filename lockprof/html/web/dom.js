@@ -6,7 +6,7 @@
 /** @typedef {Node | string} Content */
 
 /**
- * @param {string} selector a tag and its classes, such as "span.muted"
+ * @param {string} selector a tag and its classes, such as "code.clipped"
  * @param {Content[]} children
  */
 function element(selector, ...children) {

@@ -3,6 +3,8 @@
    paintRule, roundDuration, sumOver, themeValue */
 /* exported showHistogram */
 
+const MARK_ROW_PX = 13;
+
 /**
  * Where a time lies on that axis.
  * @param {number[]} starts of the buckets
@@ -80,10 +82,11 @@ function showHistogram(noun, histogram, starts) {
       barPercentage: 0.88, categoryPercentage: 1, minBarLength: 3, maxBarThickness: 16,
     },
     x: durationAxis(starts, histogram),
-    y: {grace: "15%", display: false},
+    y: {display: false, bounds: "data"},
+    headroomPx: MARK_ROW_PX * (marks.length + 0.5),
     decorate: chart => marks.forEach(([name, ns], i) => {
       const x = Math.round(chart.scales.x.getPixelForValue(bucketPosition(starts, ns))) + 0.5;
-      paintRule(chart, name, [x, chart.chartArea.top + 13 * i], [x, chart.chartArea.bottom]);
+      paintRule(chart, name, [x, MARK_ROW_PX * i], [x, chart.chartArea.bottom]);
     }),
   });
 }

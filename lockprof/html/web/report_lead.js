@@ -49,8 +49,8 @@ function explainNoWait(data) {
       "No wait had ended by then."];
   }
   if (!data.used_locks) {
-    return ["No pthread lock was used.",
-      "The program may be linked statically, or have locks of its own."];
+    return ["The program used no pthread lock, so this says nothing of its contention.",
+      "The locks of Go and of Rust's standard library, and hand-made ones, cannot be seen."];
   }
   return ["No thread was seen waiting for a lock.", data.locks.length > 0 ?
     `The profile has ${countOf(data.locks.length, "lock")}, and no contention.` :
@@ -102,7 +102,9 @@ function showLead(data) {
   const [command = "", ...others] = data.commands;
   showSubject(others.length > 0 ? `${command} and ${others.length} more` : command);
   showHeadline(data);
-  showTotals(data);
+  if (data.locks.length > 0) {
+    showTotals(data);
+  }
   const saysSo = data.has_intervals || data.notes.some(note => note.includes("intervals"));
   showNotes(saysSo ? data.notes : [...data.notes, "This profile has no intervals."]);
 }

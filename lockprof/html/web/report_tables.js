@@ -113,10 +113,13 @@ function showLockTables(data, choice) {
 /** @param {SiteShare} holder */
 function holderPlace({site, acquired_at: acquiredAt}) {
   if (site && site.name === "[wake-up]") {
-    return "the lock was free, and a waiter had yet to run";
+    return "free, but the waiter had yet to run";
   }
   const [released, acquired] = [sitePlace(site), sitePlace(acquiredAt)];
-  return acquired && released ? `locks at ${acquired}, releases at ${released}` : released;
+  if (!site || !acquiredAt || !acquired || !released || acquired === released) {
+    return released;
+  }
+  return `held from ${acquired} to ${acquiredAt.file === site.file ? site.line : released}`;
 }
 
 /**
