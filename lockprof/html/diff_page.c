@@ -74,17 +74,27 @@ static void write_lock(struct json *json, const struct diff_lock *lock)
     json_end_object(json);
 }
 
-/* Whole nanoseconds are much quicker to write, and precise enough for all but small rates. */
-static void write_rate(struct json *json, double rate)
+static double largest_rate(const GArray *stacks)
 {
-    if (rate == 0 || (rate >= 1e4 && rate < 1e18))
-        json_int(json, NULL, llround(rate));
-    else
-        json_double(json, NULL, rate);
+    double largest = 0;
+    for (unsigned i = 0; i < stacks->len; i++)
+        for (enum diff_side side = 0; side < SIDE_COUNT; side++)
+            largest = MAX(largest, diff_stack_at(stacks, i)->rate[side]);
+    return largest;
+}
+
+/* Rows hold whole multiples of this, because integers are much quicker to write. */
+static double rate_step(const struct diff *diff)
+{
+    double largest = 0;
+    for (unsigned lock = 0; lock < diff->locks->len; lock++)
+        for (enum diff_role role = 0; role < ROLE_COUNT; role++)
+            largest = fmax(largest, largest_rate(diff_lock_at(diff, lock)->stacks[role]));
+    return largest > 0 ? largest * 1e-12 : 1;
 }
 
 /* One flat array, four numbers a row. */
-static void write_rows(struct json *json, const struct diff *diff, enum diff_role role,
+static void write_rows(struct json *json, const struct diff *diff, enum diff_role role, double step,
                        struct stack_table *table)
 {
     json_begin_array(json, role_keys[role]);
@@ -94,8 +104,8 @@ static void write_rows(struct json *json, const struct diff *diff, enum diff_rol
             const struct diff_stack *stack = diff_stack_at(stacks, i);
             json_int(json, NULL, lock);
             json_int(json, NULL, stack_table_add(table, stack->profile, stack->stack));
-            write_rate(json, stack->rate[BEFORE]);
-            write_rate(json, stack->rate[AFTER]);
+            json_int(json, NULL, llround(stack->rate[BEFORE] / step));
+            json_int(json, NULL, llround(stack->rate[AFTER] / step));
         }
     }
     json_end_array(json);
@@ -116,10 +126,12 @@ void html_write_diff(FILE *out, const struct diff *diff)
         write_lock(&json, diff_lock_at(diff, i));
     json_end_array(&json);
 
+    double step = rate_step(diff);
+    json_double(&json, "rate_step", step);
     struct stack_table *stacks = stack_table_new();
     json_begin_object(&json, "rows");
     for (enum diff_role role = 0; role < ROLE_COUNT; role++)
-        write_rows(&json, diff, role, stacks);
+        write_rows(&json, diff, role, step, stacks);
     json_end_object(&json);
     stack_table_write(stacks, &json, "stacks");
     stack_table_free(stacks);

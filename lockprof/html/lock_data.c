@@ -60,16 +60,6 @@ static void write_sites(struct json *json, const char *key, const struct summary
     json_end_array(json);
 }
 
-static void write_details(struct json *json, const struct summary *summary, uint32_t id,
-                          const struct profile_lock *lock)
-{
-    write_histogram(json, "wait_histogram", &lock->wait);
-    write_histogram(json, "hold_histogram", &lock->hold);
-    write_sites(json, "holders", summary, id, METRIC_BLAME_NS);
-    write_sites(json, "waiters", summary, id,
-                lock_kind_is_idle(lock->kind) ? METRIC_IDLE_NS : METRIC_WAIT_NS);
-}
-
 static void write_locks(struct json *json, const char *key, const struct summary *summary,
                         const GArray *groups)
 {
@@ -82,38 +72,22 @@ static void write_locks(struct json *json, const char *key, const struct summary
         json_string(json, "kind", lock->kind == LOCK_UNKNOWN ? "" : lock_kind_name(lock->kind));
         json_int(json, "instances", lock->instances);
         write_metrics(json, group->metrics);
-        write_details(json, summary, group->key.lock, lock);
+        write_histogram(json, "wait_histogram", &lock->wait);
+        write_histogram(json, "hold_histogram", &lock->hold);
+        write_sites(json, "holders", summary, group->key.lock, METRIC_BLAME_NS);
+        write_sites(json, "waiters", summary, group->key.lock,
+                    lock_kind_is_idle(lock->kind) ? METRIC_IDLE_NS : METRIC_WAIT_NS);
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-static void add_histogram(struct histogram *sum, const struct histogram *part)
-{
-    for (unsigned bucket = 0; part->weights && bucket < HISTOGRAM_BUCKETS; bucket++)
-        sum->weights[bucket] = add_saturating(sum->weights[bucket], part->weights[bucket]);
-    sum->longest_ns = MAX(sum->longest_ns, part->longest_ns);
-}
-
-static void write_whole(struct json *json, const struct summary *summary)
-{
-    int64_t waits[HISTOGRAM_BUCKETS] = {0}, holds[HISTOGRAM_BUCKETS] = {0};
-    struct profile_lock whole = {.wait.weights = waits, .hold.weights = holds};
-    for (unsigned i = 0; i < summary->locks->len; i++) {
-        uint32_t id = group_at(summary->locks, i)->key.lock;
-        add_histogram(&whole.wait, &profile_lock_at(summary->profile, id)->wait);
-        add_histogram(&whole.hold, &profile_lock_at(summary->profile, id)->hold);
-    }
-    json_begin_object(json, "whole");
-    write_metrics(json, summary->totals);
-    write_details(json, summary, EVERY_LOCK, &whole);
-    json_end_object(json);
-}
-
 void lock_data_write(struct json *json, const struct profile *profile)
 {
     struct summary *summary = summary_new(profile);
-    write_whole(json, summary);
+    json_begin_object(json, "whole");
+    write_metrics(json, summary->totals);
+    json_end_object(json);
     write_locks(json, "locks", summary, summary->locks);
     write_locks(json, "idle_locks", summary, summary->idle_locks);
     summary_free(summary);

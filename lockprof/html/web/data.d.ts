@@ -24,14 +24,17 @@ interface SiteShare { site: Site | null; acquired_at: Site | null; ns: number; e
 type FlameMetric = "wait_ns" | "blame_ns" | "hold_ns" | "idle_ns";
 type Metric = FlameMetric | "contentions" | "acquisitions" | "idle_waits";
 
-interface Totals extends Record<Metric, Estimate> {
+type Totals = Record<Metric, Estimate>;
+
+interface LockTotals extends Totals {
+  id: number;
+  kind: string;
+  instances: number;
   wait_histogram: Histogram | null;
   hold_histogram: Histogram | null;
   holders: SiteShare[];
   waiters: SiteShare[];
 }
-
-interface LockTotals extends Totals { id: number; kind: string; instances: number }
 
 interface Wait {
   lock: number;
@@ -116,7 +119,8 @@ interface DiffData {
   before: DiffSide;
   after: DiffSide;
   locks: DiffLock[];
-  /** Lock, stack, rate before and rate after of each row, end to end. */
+  rate_step: number;
+  /** Lock, stack, and rates before and after in steps, of each row, end to end. */
   rows: Record<Role, number[]>;
   stacks: StackData;
 }

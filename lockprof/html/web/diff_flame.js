@@ -37,7 +37,8 @@ function changeInWords(before, after) {
   if (before === 0 || after === 0) {
     return before === 0 ? "new" : "gone";
   }
-  return (after < before ? "-" : "+") + humanShare(Math.abs(after - before), before);
+  const sign = after < before ? "-" : after > before ? "+" : "";
+  return sign + humanShare(Math.abs(after - before), before);
 }
 
 /**
@@ -51,7 +52,7 @@ function diffFlameSource(data, role, lock, width) {
   const flat = data.rows[role];
   const word = role === "holders" ? "blame" : "wait";
   const sidesOf = (/** @type {FlameNode} */ node) => [DIFF_ROW.before, DIFF_ROW.after].map(
-    side => sumOver(node.rows, row => flat[row + side]));
+    side => data.rate_step * sumOver(node.rows, row => flat[row + side]));
   return {
     title: lock === null ? "all locks" : data.locks[lock].name,
     rows: rowsOf(flat, DIFF_ROW.fields, row => lock === null || flat[row + DIFF_ROW.lock] === lock),

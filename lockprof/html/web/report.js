@@ -4,20 +4,21 @@
    showWaitTables */
 
 /**
+ * The parts that show one lock: the chosen one, or else the most waited for.
  * @param {ReportData} data
  * @param {LockChoice} choice
  */
 function showDetails(data, choice) {
   const locks = [...data.locks, ...data.idle_locks];
-  const chosen = () => locks.find(lock => lock.id === choice.id) || data.whole;
+  const chosen = () => locks.find(lock => lock.id === choice.id) || locks[0];
   const showCharts = () => {
     showHistogram("hold", chosen().hold_histogram, data.bucket_starts_ns);
     showHistogram("wait", chosen().wait_histogram, data.bucket_starts_ns);
-    showSampler(data, choice.id);
+    showSampler(data, chosen().id);
   };
   choice.addMenu(locks.map(lock => lock.id), id => data.lock_names[id]);
   choice.follow(() => {
-    showScope(choice.id === null ? "all locks" : data.lock_names[choice.id]);
+    showScope(data.lock_names[chosen().id]);
     showSites("holders", chosen());
     showSites("waiters", chosen());
     showCharts();

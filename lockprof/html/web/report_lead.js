@@ -5,7 +5,7 @@
 
 /**
  * The most blamed code, leaving out the likes of [wake-up].
- * @param {Totals} lock
+ * @param {LockTotals} lock
  */
 function culpritOf(lock) {
   return lock.holders.find(({site}) => site && !site.name.startsWith("["));

@@ -54,9 +54,9 @@ function addSeriesChart(parent, timeline, {title, values, unit, target}) {
 
 /**
  * @param {ReportData} data
- * @param {number | null} chosen the lock whose rate is shown; by default the most waited for
+ * @param {number} id of the lock whose rate is shown
  */
-function showSampler(data, chosen) {
+function showSampler(data, id) {
   const {timeline} = data;
   const parent = byId("sampler");
   clearCharts(parent);
@@ -64,7 +64,6 @@ function showSampler(data, chosen) {
     parent.append(emptyState("This profile has no timeline."));
     return;
   }
-  const id = chosen === null && data.locks.length > 0 ? data.locks[0].id : chosen;
   const lock = timeline.locks.find(each => each.id === id);
   const charts = parent.appendChild(element("div.triple"));
   addSeriesChart(charts, timeline, {
@@ -74,7 +73,7 @@ function showSampler(data, chosen) {
   addSeriesChart(charts, timeline,
     {title: "Multiplier", values: timeline.multiplier, unit: humanCount});
   addSeriesChart(charts, timeline, {
-    title: id === null ? "Sampling rate" : `Sampling rate of ${data.lock_names[id]}`,
+    title: `Sampling rate of ${data.lock_names[id]}`,
     values: lock ? lock.rate_pct : [],
     unit: humanPercent,
   });

@@ -124,7 +124,7 @@ function holderPlace({site, acquired_at: acquiredAt}) {
 
 /**
  * @param {"holders" | "waiters"} role
- * @param {Totals} lock
+ * @param {LockTotals} lock
  */
 function showSites(role, lock) {
   const holds = role === "holders";
