@@ -43,8 +43,10 @@ const char *stack_leaf_name(const struct profile *profile, uint32_t stack)
 
 int64_t histogram_percentile_ns(const struct histogram *histogram, double share)
 {
+    if (!histogram->weights)
+        return 0;
     double total = 0;
-    for (unsigned i = 0; histogram->weights && i < HISTOGRAM_BUCKETS; i++)
+    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
         total += (double)histogram->weights[i];
     if (total <= 0)
         return 0;

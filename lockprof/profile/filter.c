@@ -139,7 +139,7 @@ static bool scale_to_selection(struct profile *profile, const struct selection *
         double kept_ns, dropped_ns;
         bool kept, dropped;
     };
-    g_autofree struct share *shares = g_new0(struct share, profile->locks->len);
+    g_autofree struct share *shares = g_new0(struct share, profile->locks->len + 1);
     bool any_partial = false;
     for (guint i = 0; i < profile->rows->len; i++) {
         const struct profile_row *row = profile_row_at(profile, i);
