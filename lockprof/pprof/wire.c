@@ -1,5 +1,7 @@
 #include "lockprof/pprof/wire.h"
 
+#include "lockprof/base/scratch.h"
+
 enum {
     MAX_FIELDS = 32,
     ARENA_BYTES = 8 << 20,
@@ -94,7 +96,7 @@ static uint32_t take_field(struct wire_cursor *cursor, struct wire_value *value)
 struct wire *wire_open(const uint8_t *data, size_t size)
 {
     g_assert(pb__profile__descriptor.n_fields <= MAX_FIELDS);
-    g_autofree struct wire *wire = g_new0(struct wire, 1);
+    g_autofree struct wire *wire = scratch_new(struct wire, 1);
     for (struct wire_cursor all = {.at = data, .end = data + size}; all.at < all.end;) {
         const uint8_t *start = all.at;
         struct wire_value value;

@@ -1,5 +1,6 @@
 #include "lockprof/profile/filter.h"
 
+#include "lockprof/base/scratch.h"
 #include "lockprof/base/text.h"
 #include "lockprof/profile/merge.h"
 
@@ -89,10 +90,10 @@ static bool *select_entries(const struct profile *profile, const GArray *table, 
 {
     if (!patterns)
         return NULL;
-    g_auto(GStrv) globs = g_new0(char *, g_strv_length(patterns) + 1);
+    g_auto(GStrv) globs = scratch_new(char *, g_strv_length(patterns) + 1);
     for (size_t i = 0; patterns[i]; i++)
         globs[i] = to_glob(patterns[i]);
-    bool *selected = g_new0(bool, table->len + 1);
+    bool *selected = scratch_new(bool, table->len);
     for (guint i = 0; i < table->len; i++)
         selected[i] = test(profile, i, globs);
     return selected;
@@ -113,7 +114,7 @@ static bool *select_stacks(const struct profile *profile, char **patterns)
     g_autofree bool *frames = select_entries(profile, profile->frames, patterns, frame_matches);
     if (!frames)
         return NULL;
-    bool *selected = g_new0(bool, profile->stacks->len);
+    bool *selected = scratch_new(bool, profile->stacks->len);
     for (guint i = 0; i < profile->stacks->len; i++) {
         const struct profile_stack *stack = profile_stack_at(profile, i);
         for (uint32_t j = 0; j < stack->depth && !selected[i]; j++)
@@ -139,7 +140,7 @@ static bool scale_to_selection(struct profile *profile, const struct selection *
         double kept_ns, dropped_ns;
         bool kept, dropped;
     };
-    g_autofree struct share *shares = g_new0(struct share, profile->locks->len + 1);
+    g_autofree struct share *shares = scratch_new(struct share, profile->locks->len);
     bool any_partial = false;
     for (guint i = 0; i < profile->rows->len; i++) {
         const struct profile_row *row = profile_row_at(profile, i);

@@ -1,5 +1,6 @@
 #include "lockprof/profile/merge.h"
 
+#include "lockprof/base/scratch.h"
 #include "lockprof/profile/order.h"
 
 /* Each map gives, for an index of `from`, one more than the index in `into`; 0 until needed. */
@@ -171,11 +172,11 @@ void profile_merge_some(struct profile *into, const struct profile *from,
                         bool (*keep)(const struct row_key *key, const void *context),
                         const void *context)
 {
-    g_autofree uint32_t *frames = g_new0(uint32_t, from->frames->len);
-    g_autofree uint32_t *stacks = g_new0(uint32_t, from->stacks->len);
-    g_autofree uint32_t *locks = g_new0(uint32_t, from->locks->len);
-    g_autofree uint32_t *threads = g_new0(uint32_t, from->threads->len);
-    g_autofree uint32_t *labels = g_new0(uint32_t, from->labels->len);
+    g_autofree uint32_t *frames = scratch_new(uint32_t, from->frames->len);
+    g_autofree uint32_t *stacks = scratch_new(uint32_t, from->stacks->len);
+    g_autofree uint32_t *locks = scratch_new(uint32_t, from->locks->len);
+    g_autofree uint32_t *threads = scratch_new(uint32_t, from->threads->len);
+    g_autofree uint32_t *labels = scratch_new(uint32_t, from->labels->len);
     g_autoptr(GArray) scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct merge merge = {into,   from,  keep,    context, frames,
                           stacks, locks, threads, labels,  scratch};
@@ -210,7 +211,7 @@ void profile_sort_waits(struct profile *profile)
     g_array_sort_with_data(profile->live_waits, longest_first, profile);
     g_array_sort_with_data(profile->exemplars, longest_first, profile);
 
-    g_autofree uint8_t *counts = g_new0(uint8_t, profile->locks->len);
+    g_autofree uint8_t *counts = scratch_new(uint8_t, profile->locks->len);
     struct profile_wait *exemplars = (struct profile_wait *)profile->exemplars->data;
     guint kept = 0;
     for (guint i = 0; i < profile->exemplars->len && kept < EXEMPLARS_IN_ALL; i++) {

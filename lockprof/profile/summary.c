@@ -1,6 +1,7 @@
 #include "lockprof/profile/summary.h"
 
 #include "lockprof/base/index.h"
+#include "lockprof/base/scratch.h"
 #include "lockprof/profile/order.h"
 
 #include <math.h>
@@ -60,7 +61,7 @@ static bool has_names(const struct profile *profile, uint32_t id, const GPtrArra
 static uint32_t *find_alike_stacks(const struct profile *profile)
 {
     uint32_t *alike = g_new(uint32_t, profile->stacks->len);
-    g_autofree uint32_t *firsts = g_new0(uint32_t, profile->stacks->len);
+    g_autofree uint32_t *firsts = scratch_new(uint32_t, profile->stacks->len);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     struct index index = {0};
     for (guint i = 0; i < profile->stacks->len; i++) {

@@ -1,5 +1,6 @@
 #include "lockprof/profile/timeline.h"
 
+#include "lockprof/base/scratch.h"
 #include "lockprof/profile/order.h"
 
 #include <math.h>
@@ -47,8 +48,8 @@ static void divide(double *sums, const double *divisors, unsigned count)
 
 static void bin_ticks(struct timeline *timeline, const struct axis *axis, const GArray *ticks)
 {
-    g_autofree double *budget_ns = g_new0(double, axis->bins);
-    g_autofree double *time_ns = g_new0(double, axis->bins);
+    g_autofree double *budget_ns = scratch_new(double, axis->bins);
+    g_autofree double *time_ns = scratch_new(double, axis->bins);
     timeline->overhead_pct = g_new0(double, axis->bins);
     timeline->multiplier = g_new0(double, axis->bins);
     for (guint i = 0; i < ticks->len; i++) {
@@ -65,7 +66,7 @@ static void bin_ticks(struct timeline *timeline, const struct axis *axis, const 
 
 static void bin_lock_ticks(struct timeline *timeline, const struct axis *axis, const GArray *ticks)
 {
-    g_autofree double **time_ns = g_new0(double *, timeline->lock_count);
+    g_autofree double **time_ns = scratch_new(double *, timeline->lock_count);
     for (guint i = 0; i < ticks->len; i++) {
         const struct profile_lock_tick *tick = &g_array_index(ticks, struct profile_lock_tick, i);
         struct timeline_lock *lock = &timeline->locks[tick->lock];
@@ -135,7 +136,7 @@ struct timeline *timeline_new(const struct profile *profile, unsigned bins)
     if (bins == 0 || !has_ticks(profile))
         return timeline;
 
-    g_autofree double *before_ns = g_new0(double, profile->spans->len + 1);
+    g_autofree double *before_ns = scratch_new(double, profile->spans->len + 1);
     for (guint i = 0; i < profile->spans->len; i++)
         before_ns[i + 1] =
             before_ns[i] + (double)g_array_index(profile->spans, struct span, i).duration_ns;

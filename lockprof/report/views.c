@@ -1,6 +1,7 @@
 #include "lockprof/report/views.h"
 
 #include "lockprof/base/index.h"
+#include "lockprof/base/scratch.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/profile/order.h"
 
@@ -164,8 +165,8 @@ static int order_live_waits(const void *left, const void *right)
 /* Each stalled thread points at one owner, so every walk ends, or runs into a cycle. */
 static void mark_deadlocks(const struct profile *profile, GArray *waits)
 {
-    g_autofree struct live_wait **stall_of = g_new0(struct live_wait *, profile->threads->len);
-    g_autofree guint *visited_by = g_new0(guint, profile->threads->len);
+    g_autofree struct live_wait **stall_of = scratch_new(struct live_wait *, profile->threads->len);
+    g_autofree guint *visited_by = scratch_new(guint, profile->threads->len);
     for (guint i = 0; i < waits->len; i++) {
         struct live_wait *live = &g_array_index(waits, struct live_wait, i);
         if (live->wait->key.thread && live->wait->span.duration_ns >= STALL_NS)
