@@ -1,0 +1,196 @@
+#include "lockprof/fleet/batch_row.h"
+
+#include "lockprof/fleet/moment.h"
+#include "lockprof/fleet/rowbinary.h"
+#include "lockprof/fleet/slices.h"
+
+enum {
+    /* The server sums only histograms that start alike, so few starts make few groups. */
+    BUCKET_ALIGNMENT = 16,
+    /* Short programs may each bring their own; a fleet's profile shows only a few anyway. */
+    TEXTS_PER_BATCH = 16,
+};
+
+struct site_sum {
+    uint64_t site;
+    int64_t values[METRIC_COUNT];
+    double variances[METRIC_COUNT];
+};
+
+/* The server takes what is missing from the end of an array for zeros. */
+static void put_trimmed(GByteArray *out, const int64_t *values, size_t count)
+{
+    while (count > 0 && values[count - 1] == 0)
+        count--;
+    put_integers(out, values, count);
+}
+
+static void put_texts(GByteArray *out, const GPtrArray *texts)
+{
+    put_strings(out, (const char *const *)texts->pdata, MIN(texts->len, TEXTS_PER_BATCH));
+}
+
+static void put_identity(GByteArray *out, const struct batch *batch)
+{
+    const struct origin *origin = &batch->origin;
+    put_date(out, moment_day(batch->end_ns));
+    put_string(out, origin->service);
+    put_integer(out, batch->end_ns);
+    put_hash(out, batch->id);
+    put_integer(out, batch->start_ns);
+    put_string(out, origin->host);
+    put_string(out, origin->version);
+    put_strings(out, (const char *const *)origin->tags, g_strv_length(origin->tags));
+    put_integer(out, batch->lost_batches);
+}
+
+static void put_profiler(GByteArray *out, const struct profile *profile)
+{
+    const int64_t cost[COST_PLACES] = {
+        [COST_CPU_NS] = profile->cost.cpu_ns,
+        [COST_BUDGET_NS] = profile->cost.budget_ns,
+        [COST_OVERHEAD_NS] = profile->cost.overhead_ns,
+        [COST_FAST_PATH_NS] = profile->cost.fast_path_ns,
+        [COST_SAMPLES] = profile->cost.samples,
+        [COST_OVERFLOWED_SAMPLES] = profile->cost.overflowed_samples,
+    };
+    put_string(out, profile->sampler);
+    put_double(out, profile->target_overhead_pct);
+    put_byte(out, profile->used_locks);
+    put_trimmed(out, cost, COST_PLACES);
+    put_texts(out, profile->commands);
+    put_texts(out, profile->notes);
+}
+
+static void put_times(GByteArray *out, const struct profile *profile, const struct slices *slices)
+{
+    struct nested spans = nested_begin(2);
+    for (; spans.length < profile->spans->len; spans.length++) {
+        struct span span = g_array_index(profile->spans, struct span, spans.length);
+        put_integer(spans.columns[0], span.start_ns);
+        put_integer(spans.columns[1], add_saturating(span.start_ns, span.duration_ns));
+    }
+    nested_end(&spans, out);
+    put_double(out, slices->multiplier);
+    put_integers(out, slices->budget_ns, slices->count);
+    put_integers(out, slices->overhead_ns, slices->count);
+}
+
+/* Rows of threads with one name become one. */
+static GArray *sum_by_site(struct batch_names *names)
+{
+    const struct profile *profile = names->batch->profile;
+    GArray *sums = g_array_new(FALSE, TRUE, sizeof(struct site_sum));
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < profile->rows->len; i++) {
+        const struct profile_row *row = profile_row_at(profile, i);
+        uint64_t site = batch_names_site(names, &row->key);
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, GSIZE_TO_POINTER(site)));
+        if (place == 0) {
+            place = g_array_set_size(sums, sums->len + 1)->len;
+            g_hash_table_insert(places, GSIZE_TO_POINTER(site), GUINT_TO_POINTER(place));
+        }
+        struct site_sum *sum = &g_array_index(sums, struct site_sum, place - 1);
+        sum->site = site;
+        for (int metric = 0; metric < METRIC_COUNT; metric++) {
+            sum->values[metric] = add_saturating(sum->values[metric], row->metrics[metric].value);
+            sum->variances[metric] += row->metrics[metric].variance;
+        }
+    }
+    return sums;
+}
+
+static void put_sums(GByteArray *out, struct batch_names *names)
+{
+    g_autoptr(GArray) sums = sum_by_site(names);
+    struct nested nested = nested_begin(3);
+    for (; nested.length < sums->len; nested.length++) {
+        const struct site_sum *sum = &g_array_index(sums, struct site_sum, nested.length);
+        put_hash(nested.columns[0], sum->site);
+        put_trimmed(nested.columns[1], sum->values, METRIC_COUNT);
+        size_t count = METRIC_COUNT;
+        while (count > 0 && sum->variances[count - 1] == 0)
+            count--;
+        put_length(nested.columns[2], count);
+        for (size_t i = 0; i < count; i++)
+            put_double(nested.columns[2], sum->variances[i]);
+    }
+    nested_end(&nested, out);
+}
+
+static void put_histogram(GByteArray *firsts, GByteArray *weights,
+                          const struct histogram *histogram)
+{
+    if (!histogram->weights) {
+        put_byte(firsts, 0);
+        put_length(weights, 0);
+        return;
+    }
+    unsigned first = 0;
+    while (first + 1 < HISTOGRAM_BUCKETS && histogram->weights[first] == 0)
+        first++;
+    first -= first % BUCKET_ALIGNMENT;
+    put_byte(firsts, first);
+    put_trimmed(weights, histogram->weights + first, HISTOGRAM_BUCKETS - first);
+}
+
+static void put_counters(GByteArray *out, const struct profile_lock *lock)
+{
+    const int64_t counters[COUNTER_PLACES] = {
+        [COUNTER_SAMPLES] = lock->samples,
+        [COUNTER_MEASURED_BLAME_NS] = lock->measured_blame_ns,
+        [COUNTER_INSTANCES] = lock->instances,
+        [COUNTER_INEXACT_BATCHES] = !lock->has_exact,
+        [COUNTER_EXACT_CONTENTIONS] = lock->exact_contentions,
+        [COUNTER_EXACT_WAIT_NS] = lock->exact_wait_ns,
+    };
+    put_trimmed(out, counters, COUNTER_PLACES);
+}
+
+static void put_locks(GByteArray *out, struct batch_names *names, const struct slices *slices)
+{
+    const struct profile *profile = names->batch->profile;
+    struct nested locks = nested_begin(9);
+    for (uint32_t i = 0; i < profile->locks->len; i++, locks.length++) {
+        const struct profile_lock *lock = profile_lock_at(profile, i);
+        const struct lock_slices *timeline = &slices->locks[i];
+        const int64_t peaks[PEAK_PLACES] = {
+            [PEAK_WAIT_NS] = lock->wait.longest_ns, [PEAK_HOLD_NS] = lock->hold.longest_ns};
+        put_hash(locks.columns[0], batch_names_site(names, &(struct row_key){.lock = i}));
+        put_counters(locks.columns[1], lock);
+        put_trimmed(locks.columns[2], peaks, PEAK_PLACES);
+        put_histogram(locks.columns[3], locks.columns[4], &lock->wait);
+        put_histogram(locks.columns[5], locks.columns[6], &lock->hold);
+        put_double(locks.columns[7], timeline->rate_pct);
+        put_integers(locks.columns[8], timeline->wait_ns, timeline->ticks ? slices->count : 0);
+    }
+    nested_end(&locks, out);
+}
+
+static void put_exemplars(GByteArray *out, struct batch_names *names)
+{
+    const GArray *waits = names->batch->profile->exemplars;
+    struct nested exemplars = nested_begin(4);
+    for (; exemplars.length < waits->len; exemplars.length++) {
+        const struct profile_wait *wait =
+            &g_array_index(waits, struct profile_wait, exemplars.length);
+        put_hash(exemplars.columns[0], batch_names_site(names, &wait->key));
+        put_integer(exemplars.columns[1], wait->span.start_ns);
+        put_integer(exemplars.columns[2], wait->span.duration_ns);
+        put_string(exemplars.columns[3], wait->trace_id);
+    }
+    nested_end(&exemplars, out);
+}
+
+void batch_row_put(GByteArray *out, const struct batch *batch, struct names *names)
+{
+    struct batch_names batch_names = batch_names_begin(names, batch);
+    g_autofree struct slices *slices = slices_new(batch);
+    put_identity(out, batch);
+    put_profiler(out, batch->profile);
+    put_times(out, batch->profile, slices);
+    put_sums(out, &batch_names);
+    put_locks(out, &batch_names, slices);
+    put_exemplars(out, &batch_names);
+    batch_names_end(&batch_names);
+}

@@ -1,0 +1,2 @@
+pkg_check_modules(FLEET_LIBRARIES REQUIRED IMPORTED_TARGET libcurl libxxhash)
+target_link_libraries(lockprof_core PUBLIC PkgConfig::FLEET_LIBRARIES)

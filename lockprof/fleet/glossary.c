@@ -1,0 +1,146 @@
+#include "lockprof/fleet/glossary.h"
+
+#include "lockprof/fleet/clickhouse.h"
+
+/* Each table maps a hash to the reader that stands at the rest of its row. */
+struct glossary {
+    struct profile *profile;
+    GHashTable *sites;
+    GHashTable *stacks;
+    GHashTable *keys; /* hash to struct row_key, for the sites read so far */
+};
+
+static void note_missing(struct profile *profile)
+{
+    profile_add_note(profile, "Some names are missing from the fleet's tables; their figures are "
+                              "under " NAME_UNKNOWN ".");
+}
+
+/* With a NULL `profile` this only passes over the row, as does read_site. */
+static uint32_t read_stack(struct reader *reader, struct profile *profile)
+{
+    g_autoptr(GPtrArray) functions = take_strings(reader);
+    g_autoptr(GPtrArray) files = take_strings(reader);
+    g_autoptr(GPtrArray) modules = take_strings(reader);
+    g_autoptr(GArray) lines = take_numbers(reader);
+    if (!profile)
+        return 0;
+    guint depth = MIN(MIN(functions->len, files->len), MIN(modules->len, lines->len));
+    g_autofree uint32_t *frames = g_new(uint32_t, depth + 1);
+    for (guint i = 0; i < depth; i++) {
+        struct profile_frame frame = {functions->pdata[i], files->pdata[i], modules->pdata[i],
+                                      (uint32_t)g_array_index(lines, int64_t, i)};
+        frames[i] = profile_intern_frame(profile, &frame);
+    }
+    return profile_intern_stack(profile, frames, depth);
+}
+
+static uint32_t find_stack(const struct glossary *glossary, uint64_t hash)
+{
+    if (hash == 0)
+        return 0;
+    const struct reader *row = g_hash_table_lookup(glossary->stacks, GSIZE_TO_POINTER(hash));
+    if (!row) {
+        note_missing(glossary->profile);
+        return profile_intern_marker(glossary->profile, NAME_UNKNOWN);
+    }
+    struct reader reader = *row;
+    return read_stack(&reader, glossary->profile);
+}
+
+static uint32_t intern_labels(struct profile *profile, const GPtrArray *texts)
+{
+    guint count = texts->len / 2;
+    g_autofree struct profile_label *pairs = g_new(struct profile_label, count + 1);
+    for (guint i = 0; i < count; i++)
+        pairs[i] = (struct profile_label){texts->pdata[2 * i], texts->pdata[2 * i + 1]};
+    return profile_intern_labels(profile, pairs, count);
+}
+
+static struct row_key read_site(struct reader *reader, const struct glossary *glossary)
+{
+    g_autofree char *lock = take_string(reader);
+    uint64_t kind = take_hash(reader);
+    uint64_t mode = take_hash(reader);
+    g_autofree char *thread = take_string(reader);
+    g_autoptr(GPtrArray) labels = take_strings(reader);
+    uint64_t stack = take_hash(reader);
+    uint64_t acquired_at = take_hash(reader);
+    if (!glossary)
+        return (struct row_key){0};
+    struct profile *profile = glossary->profile;
+    struct row_key key = {
+        .lock = profile_intern_lock(profile, lock, kind < LOCK_KIND_COUNT ? kind : LOCK_UNKNOWN),
+        .thread = profile_intern_thread(profile, thread, 0),
+        .labels = intern_labels(profile, labels),
+        .mode = mode < LOCK_MODE_COUNT ? mode : MODE_EXCLUSIVE,
+    };
+    key.stack = find_stack(glossary, stack);
+    key.acquired_at = find_stack(glossary, acquired_at);
+    return key;
+}
+
+static void index_row(struct reader *reader, GHashTable *rows)
+{
+    uint64_t hash = take_hash(reader);
+    g_hash_table_insert(rows, GSIZE_TO_POINTER(hash), g_memdup2(reader, sizeof *reader));
+}
+
+static void index_site(struct reader *reader, void *sites)
+{
+    index_row(reader, sites);
+    read_site(reader, NULL);
+}
+
+static void index_stack(struct reader *reader, void *stacks)
+{
+    index_row(reader, stacks);
+    read_stack(reader, NULL);
+}
+
+struct glossary *glossary_new(struct profile *profile, GBytes *sites, GBytes *stacks,
+                              GError **error)
+{
+    struct glossary *glossary = g_new(struct glossary, 1);
+    *glossary = (struct glossary){profile, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                  g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    if (clickhouse_read_rows(sites, index_site, glossary->sites, error) &&
+        clickhouse_read_rows(stacks, index_stack, glossary->stacks, error))
+        return glossary;
+    glossary_free(glossary);
+    return NULL;
+}
+
+void glossary_free(struct glossary *glossary)
+{
+    if (!glossary)
+        return;
+    g_hash_table_unref(glossary->sites);
+    g_hash_table_unref(glossary->stacks);
+    g_hash_table_unref(glossary->keys);
+    g_free(glossary);
+}
+
+static struct row_key find_site(const struct glossary *glossary, uint64_t hash)
+{
+    const struct reader *row = g_hash_table_lookup(glossary->sites, GSIZE_TO_POINTER(hash));
+    if (!row) {
+        note_missing(glossary->profile);
+        return (struct row_key){
+            .lock = profile_intern_lock(glossary->profile, NAME_UNKNOWN, LOCK_UNKNOWN)};
+    }
+    struct reader reader = *row;
+    return read_site(&reader, glossary);
+}
+
+struct row_key glossary_site(struct glossary *glossary, uint64_t hash)
+{
+    struct row_key *key = g_hash_table_lookup(glossary->keys, GSIZE_TO_POINTER(hash));
+    if (!key) {
+        key = g_new(struct row_key, 1);
+        *key = find_site(glossary, hash);
+        g_hash_table_insert(glossary->keys, GSIZE_TO_POINTER(hash), key);
+    }
+    return *key;
+}

@@ -1,0 +1,27 @@
+/* The parts of a fleet's profile: for each, what the server sums, and how its rows are read. */
+#ifndef LOCKPROF_FLEET_SECTIONS_H
+#define LOCKPROF_FLEET_SECTIONS_H
+
+#include "lockprof/fleet/glossary.h"
+#include "lockprof/fleet/rowbinary.h"
+
+struct assembly {
+    struct profile *profile;
+    struct glossary *glossary;
+    int64_t slot_ns; /* the timeline's resolution */
+};
+
+struct section {
+    const char *columns;
+    const char *array_join; /* or NULL */
+    const char *rest;       /* what follows the filter; {slot} stands for slot_ns */
+    void (*read_row)(struct reader *reader, void *assembly);
+};
+
+enum {
+    SECTION_COUNT = 9
+};
+
+extern const struct section sections[SECTION_COUNT];
+
+#endif
