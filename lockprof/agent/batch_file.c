@@ -1,0 +1,47 @@
+#include "lockprof/agent/batch_file.h"
+
+#include "lockprof/pprof/pprof.h"
+
+/* Id, service, host, version, tags, start, end, lost batches, and a profile file. */
+static const struct record_format format = {"spool", 1, "a(tsssasxxxay)"};
+
+GBytes *batch_file_pack(const GPtrArray *batches)
+{
+    GVariantBuilder builder;
+    g_variant_builder_init(&builder, G_VARIANT_TYPE(format.type));
+    for (guint i = 0; i < batches->len; i++) {
+        const struct batch *batch = batches->pdata[i];
+        const struct origin *origin = &batch->origin;
+        g_autoptr(GBytes) profile = pprof_encode(batch->profile);
+        g_variant_builder_add(&builder, "(tsss^asxxx@ay)", batch->id, origin->service, origin->host,
+                              origin->version, origin->tags, batch->start_ns, batch->end_ns,
+                              batch->lost_batches,
+                              g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, profile, TRUE));
+    }
+    return record_pack(&format, g_variant_builder_end(&builder));
+}
+
+GPtrArray *batch_file_read(const char *path, enum record_fault *fault, GError **error)
+{
+    g_autoptr(GVariant) stored = record_read(&format, path, fault, error);
+    if (!stored)
+        return NULL;
+    g_autoptr(GPtrArray) batches = g_ptr_array_new_with_free_func(batch_free);
+    for (size_t i = 0; i < g_variant_n_children(stored); i++) {
+        struct batch *batch = g_new0(struct batch, 1);
+        struct origin *origin = &batch->origin;
+        g_autoptr(GVariant) profile = NULL;
+        g_ptr_array_add(batches, batch);
+        g_variant_get_child(stored, i, "(tsss^asxxx@ay)", &batch->id, &origin->service,
+                            &origin->host, &origin->version, &origin->tags, &batch->start_ns,
+                            &batch->end_ns, &batch->lost_batches, &profile);
+        batch->profile =
+            pprof_decode(g_variant_get_data(profile), g_variant_get_size(profile), error);
+        if (!batch->profile) {
+            g_prefix_error(error, "%s: ", path);
+            *fault = RECORD_DAMAGED;
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&batches);
+}

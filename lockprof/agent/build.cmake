@@ -1,0 +1,2 @@
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+target_link_libraries(lockprof_core PUBLIC PkgConfig::MICROHTTPD)

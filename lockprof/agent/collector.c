@@ -1,0 +1,134 @@
+#include "lockprof/agent/collector.h"
+
+#include "lockprof/agent/roster.h"
+#include "lockprof/fleet/moment.h"
+#include "lockprof/profile/merge.h"
+#include "lockprof/symbols/symbols.h"
+
+struct collector {
+    struct roster_options options;
+    int64_t interval_ns;
+    GMutex mutex; /* guards the rest, and the symbols */
+    struct roster *roster;
+    GPtrArray *gains;
+    GPtrArray *windows;
+};
+
+static bool is_wanted(const struct window *window, const char *service)
+{
+    return !window->service || strcmp(window->service, service) == 0;
+}
+
+/* A batch counts at its end, so what ended while no agent ran must not join the present one. */
+static int64_t period_of(const struct collector *collector, const struct profile *gain)
+{
+    if (gain->spans->len == 0)
+        return 0;
+    struct span last = g_array_index(gain->spans, struct span, gain->spans->len - 1);
+    int64_t end_ns = add_saturating(last.start_ns, last.duration_ns);
+    return end_ns < moment_now_ns() - 2 * collector->interval_ns ? end_ns / collector->interval_ns
+                                                                 : 0;
+}
+
+static void hear(void *context, const char *service, const struct profile *profile, bool alive)
+{
+    struct collector *collector = context;
+    struct gain *gain =
+        gains_find(collector->gains, service, alive ? 0 : period_of(collector, profile));
+    profile_merge(gain->profile, profile);
+    gain->processes += alive;
+    for (guint i = 0; i < collector->windows->len; i++) {
+        const struct window *window = collector->windows->pdata[i];
+        if (is_wanted(window, service))
+            profile_merge(window->profile, profile);
+    }
+}
+
+struct collector *collector_new(const char *runtime_dir, const char *service, int64_t interval_ns,
+                                GVariant *marks)
+{
+    struct collector *collector = g_new0(struct collector, 1);
+    collector->options =
+        (struct roster_options){runtime_dir, service, symbols_new(), hear, collector};
+    collector->interval_ns = interval_ns;
+    collector->roster = roster_new(&collector->options, marks);
+    collector->gains = gains_new();
+    collector->windows = g_ptr_array_new();
+    g_mutex_init(&collector->mutex);
+    return collector;
+}
+
+void collector_free(struct collector *collector)
+{
+    if (!collector)
+        return;
+    roster_free(collector->roster);
+    symbols_free(collector->options.symbols);
+    g_ptr_array_unref(collector->gains);
+    g_ptr_array_unref(collector->windows);
+    g_mutex_clear(&collector->mutex);
+    g_free(collector);
+}
+
+void collector_discover(struct collector *collector)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    roster_discover(collector->roster);
+}
+
+/* Waits in progress and live processes are states, not gains: the latest read replaces them. */
+static void read_all(struct collector *collector)
+{
+    for (guint i = 0; i < collector->gains->len; i++) {
+        gain_at(collector->gains, i)->processes = 0;
+        g_array_set_size(gain_at(collector->gains, i)->profile->live_waits, 0);
+    }
+    for (guint i = 0; i < collector->windows->len; i++)
+        g_array_set_size(((struct window *)collector->windows->pdata[i])->profile->live_waits, 0);
+    roster_read_all(collector->roster);
+}
+
+struct collection collector_collect(struct collector *collector)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    read_all(collector);
+    symbols_trim(collector->options.symbols);
+    struct collection collection = {collector->gains, roster_marks(collector->roster),
+                                    roster_unreadable(collector->roster)};
+    collector->gains = gains_new();
+    return collection;
+}
+
+void collector_open_window(struct collector *collector, struct window *window)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    read_all(collector);
+    g_ptr_array_add(collector->windows, window);
+}
+
+void collector_close_window(struct collector *collector, struct window *window)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    read_all(collector);
+    g_ptr_array_remove(collector->windows, window);
+}
+
+bool collector_read_whole(struct collector *collector, struct window *window, GError **error)
+{
+    g_autoptr(GPtrArray) segments = segments_find_all(collector->options.runtime_dir, error);
+    for (guint i = 0; segments && i < segments->len; i++) {
+        const struct segment_info *info = segments->pdata[i];
+        g_autofree char *service = service_of_process(info, collector->options.service);
+        if (!info->used_locks || !is_wanted(window, service))
+            continue;
+        /* Taken for one process at a time, so that a round can get in between. */
+        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+        g_autoptr(GError) cause = NULL;
+        struct watch *watch = watch_open(info, collector->options.symbols, &cause);
+        if (!watch || !watch_read(watch, window->profile, &cause))
+            profile_add_note(window->profile, "A process was left out: %s.", cause->message);
+        watch_close(watch);
+    }
+    profile_sort_waits(window->profile);
+    return segments != NULL;
+}

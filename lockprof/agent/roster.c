@@ -1,0 +1,235 @@
+#include "lockprof/agent/roster.h"
+
+#include "lockprof/agent/log.h"
+#include "lockprof/agent/store.h"
+#include "shim/contract/runtime_dir.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+/* A segment is unreadable for a moment while its host makes it. */
+#define UNREADABLE_GRACE_US (2 * G_USEC_PER_SEC)
+
+struct member {
+    struct watch *watch; /* NULL before it is opened, and once it is finished */
+    GBytes *mark;        /* from an earlier agent, until it is opened */
+    char *service;
+    bool was_read; /* a process is passed over until it uses a lock */
+    bool finished;
+    bool listed;
+    bool unreadable;
+    int64_t found_us;
+};
+
+struct roster {
+    struct roster_options options;
+    GHashTable *members; /* by file name */
+    unsigned unreadable;
+    char *last_fault;
+};
+
+char *service_of_process(const struct segment_info *info, const char *chosen)
+{
+    if (chosen)
+        return g_strdup(chosen);
+    g_autofree char *program = g_strndup(info->command, strcspn(info->command, " "));
+    return *program ? g_path_get_basename(program) : g_strdup(NAME_UNKNOWN);
+}
+
+static void free_member(void *pointer)
+{
+    struct member *member = pointer;
+    watch_close(member->watch);
+    g_bytes_unref(member->mark);
+    g_free(member->service);
+    g_free(member);
+}
+
+static struct member *member_named(struct roster *roster, const char *name)
+{
+    struct member *member = g_hash_table_lookup(roster->members, name);
+    if (!member) {
+        member = g_new0(struct member, 1);
+        member->found_us = g_get_monotonic_time();
+        g_hash_table_insert(roster->members, g_strdup(name), member);
+    }
+    return member;
+}
+
+struct roster *roster_new(const struct roster_options *options, GVariant *marks)
+{
+    struct roster *roster = g_new0(struct roster, 1);
+    roster->options = *options;
+    roster->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_member);
+    for (size_t i = 0; i < g_variant_n_children(marks); i++) {
+        g_autofree char *name = NULL;
+        g_autoptr(GVariant) mark = NULL;
+        gboolean finished;
+        g_variant_get_child(marks, i, "(sb@ay)", &name, &finished, &mark);
+        struct member *member = member_named(roster, name);
+        member->finished = finished;
+        if (!finished && !member->mark)
+            member->mark = g_bytes_new(g_variant_get_data(mark), g_variant_get_size(mark));
+    }
+    return roster;
+}
+
+void roster_free(struct roster *roster)
+{
+    g_hash_table_unref(roster->members);
+    g_free(roster->last_fault);
+    g_free(roster);
+}
+
+/* A lock that only has a wait in progress must not void the exact counters that it is added to. */
+static void settle_waits_in_progress(struct profile *gain, bool alive)
+{
+    for (guint i = 0; i < gain->live_waits->len; i++) {
+        uint32_t index = g_array_index(gain->live_waits, struct profile_wait, i).key.lock;
+        struct profile_lock *lock = profile_lock_at(gain, index);
+        lock->has_exact |= lock->samples == 0;
+    }
+    if (!alive)
+        g_array_set_size(gain->live_waits, 0);
+}
+
+static void read_member(struct roster *roster, struct member *member)
+{
+    bool alive = watch_alive(member->watch);
+    g_autoptr(GError) error = NULL;
+    member->was_read |= watch_used_locks(member->watch);
+    if (member->was_read) {
+        struct profile *gain = profile_new();
+        if (watch_read(member->watch, gain, &error)) {
+            settle_waits_in_progress(gain, alive);
+            roster->options.hear(roster->options.context, member->service, gain, alive);
+        }
+        profile_free(gain);
+    }
+    if (error)
+        agent_log("%s; the rest of it is left out", error->message);
+    if (error || !alive) {
+        g_clear_pointer(&member->watch, watch_close);
+        member->finished = true;
+    }
+}
+
+static void resume(struct member *member)
+{
+    g_autoptr(GBytes) mark = g_steal_pointer(&member->mark);
+    g_autoptr(GError) error = NULL;
+    member->was_read = mark != NULL;
+    if (!mark || watch_restore_mark(member->watch, mark, &error))
+        return;
+    /* To start over would count much of it twice. */
+    agent_log("process %d: %s; what it did while no agent ran is left out",
+              watch_info(member->watch)->pid, error->message);
+    watch_read(member->watch, NULL, NULL);
+}
+
+static void open_member(struct roster *roster, struct member *member, const char *name)
+{
+    g_autofree char *path = g_build_filename(roster->options.runtime_dir, name, NULL);
+    g_autoptr(GError) error = NULL;
+    struct segment_info *info = segments_find_path(path, &error);
+    member->watch = info ? watch_open(info, roster->options.symbols, &error) : NULL;
+    if (member->watch) {
+        member->service = service_of_process(info, roster->options.service);
+        member->unreadable = false;
+        resume(member);
+        if (!info->alive)
+            read_member(roster, member);
+    } else if (!member->unreadable &&
+               g_get_monotonic_time() - member->found_us > UNREADABLE_GRACE_US) {
+        member->unreadable = true;
+        agent_log("%s", error->message);
+    }
+    segment_info_free(info);
+}
+
+static bool list_members(struct roster *roster)
+{
+    const char *runtime_dir = roster->options.runtime_dir;
+    DIR *directory = opendir(runtime_dir);
+    if (!directory) {
+        if (errno == ENOENT)
+            return true;
+        agent_log_change(&roster->last_fault, "cannot read the runtime directory %s: %s",
+                         runtime_dir, g_strerror(errno));
+        return false;
+    }
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        struct segment_name name;
+        if (!runtime_dir_parse_name(entry->d_name, &name))
+            continue;
+        struct member *member = member_named(roster, entry->d_name);
+        member->listed = true;
+        if (!member->watch && !member->finished)
+            open_member(roster, member, entry->d_name);
+    }
+    closedir(directory);
+    return true;
+}
+
+void roster_discover(struct roster *roster)
+{
+    if (!list_members(roster))
+        return;
+    unsigned missed = 0;
+    roster->unreadable = 0;
+    GHashTableIter members;
+    g_hash_table_iter_init(&members, roster->members);
+    for (struct member *member; g_hash_table_iter_next(&members, NULL, (void **)&member);) {
+        if (!member->listed && member->watch && !watch_alive(member->watch))
+            read_member(roster, member);
+        if (!member->listed && !member->watch) {
+            missed += member->mark != NULL;
+            g_hash_table_iter_remove(&members);
+            continue;
+        }
+        roster->unreadable += member->unreadable;
+        member->listed = false;
+    }
+    if (missed > 0)
+        agent_log("segments that were removed while no agent ran: %u; whatever they gained after "
+                  "the last agent read them is lost",
+                  missed);
+}
+
+void roster_read_all(struct roster *roster)
+{
+    roster_discover(roster);
+    GHashTableIter members;
+    g_hash_table_iter_init(&members, roster->members);
+    for (struct member *member; g_hash_table_iter_next(&members, NULL, (void **)&member);)
+        if (member->watch)
+            read_member(roster, member);
+}
+
+GVariant *roster_marks(const struct roster *roster)
+{
+    GVariantBuilder marks;
+    g_variant_builder_init(&marks, G_VARIANT_TYPE(MARKS_TYPE));
+    GHashTableIter members;
+    g_hash_table_iter_init(&members, roster->members);
+    const char *name;
+    for (struct member *member;
+         g_hash_table_iter_next(&members, (void **)&name, (void **)&member);) {
+        g_autoptr(GBytes) mark = NULL;
+        if (member->finished)
+            mark = g_bytes_new(NULL, 0);
+        else if (member->mark)
+            mark = g_bytes_ref(member->mark);
+        else if (member->was_read)
+            mark = watch_save_mark(member->watch);
+        if (mark)
+            g_variant_builder_add(&marks, "(sb@ay)", name, member->finished,
+                                  g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, mark, TRUE));
+    }
+    return g_variant_ref_sink(g_variant_builder_end(&marks));
+}
+
+unsigned roster_unreadable(const struct roster *roster)
+{
+    return roster->unreadable;
+}

@@ -1,0 +1,174 @@
+#include "lockprof/agent/server.h"
+
+#include "lockprof/fleet/moment.h"
+#include "lockprof/pprof/pprof.h"
+
+#include <microhttpd.h>
+#include <poll.h>
+#include <stdatomic.h>
+
+enum {
+    MAX_CONNECTIONS = 512,
+    MAX_REQUEST_BYTES = 32768,
+    IDLE_TIMEOUT_S = 10,
+    MAX_PULLS = 8,
+    MAX_PULL_S = 3600,
+    /* Every pull reads all processes, so pulls are paced to leave the rounds their turn. */
+    PULL_SPACING_US = 250000,
+    STOP_CHECK_MS = 200,
+};
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+struct server {
+    struct server_sources sources;
+    struct MHD_Daemon *daemon;
+    atomic_bool stopping;
+    GMutex mutex; /* guards the rest */
+    unsigned pulls;
+    int64_t next_pull_us;
+};
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
+                               const void *body, size_t size)
+{
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    /* With this, `go tool pprof` shows the text of an error. */
+    if (status != MHD_HTTP_OK)
+        MHD_add_response_header(response, "X-Go-Pprof", "1");
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result say(struct MHD_Connection *connection, unsigned status, const char *text)
+{
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    return respond(connection, status, PLAIN_TEXT, line, strlen(line));
+}
+
+/* False if the client left or the server is stopping first. */
+static bool sleep_until(const struct server *server, struct MHD_Connection *connection,
+                        int64_t due_us)
+{
+    struct pollfd client = {
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        POLLRDHUP, 0};
+    for (int64_t left_us; (left_us = due_us - g_get_monotonic_time()) > 0;)
+        if (server->stopping || poll(&client, 1, (int)MIN(left_us / 1000 + 1, STOP_CHECK_MS)) > 0)
+            return false;
+    return true;
+}
+
+/* When this pull may start, or 0 if there are too many. */
+static int64_t admit_pull(struct server *server)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->mutex);
+    int64_t now_us = g_get_monotonic_time(), turn_us = MAX(server->next_pull_us, now_us);
+    if (server->pulls == MAX_PULLS || turn_us - now_us > MAX_PULLS * PULL_SPACING_US)
+        return 0;
+    server->pulls++;
+    server->next_pull_us = turn_us + PULL_SPACING_US;
+    return turn_us;
+}
+
+static void release_pull(struct server *server)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->mutex);
+    server->pulls--;
+}
+
+static bool fill_window(struct server *server, struct MHD_Connection *connection,
+                        struct window *window, int64_t turn_us, int64_t duration_ns, GError **error)
+{
+    struct collector *collector = server->sources.collector;
+    bool waited = sleep_until(server, connection, turn_us);
+    if (waited && duration_ns == 0)
+        return collector_read_whole(collector, window, error);
+    if (waited) {
+        collector_open_window(collector, window);
+        waited = sleep_until(server, connection, g_get_monotonic_time() + duration_ns / 1000);
+        collector_close_window(collector, window);
+    }
+    return waited || fail(error, "the agent is stopping, or the client closed its connection");
+}
+
+static enum MHD_Result serve_pull(struct server *server, struct MHD_Connection *connection)
+{
+    const char *seconds = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds");
+    int64_t duration_ns = 0;
+    if (seconds && !duration_parse("seconds", seconds, 1000000, MAX_PULL_S * NS_PER_SECOND,
+                                   &duration_ns, NULL))
+        return say(connection, MHD_HTTP_BAD_REQUEST, "seconds must be above 0 and at most 3600");
+    int64_t turn_us = admit_pull(server);
+    if (turn_us == 0)
+        return say(connection, MHD_HTTP_TOO_MANY_REQUESTS, "too many profiles are being pulled");
+
+    struct window window = {
+        MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "service"), profile_new()};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) file = fill_window(server, connection, &window, turn_us, duration_ns, &error)
+                                 ? pprof_encode(window.profile)
+                                 : NULL;
+    profile_free(window.profile);
+    release_pull(server);
+    if (!file)
+        return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE, error->message);
+    return respond(connection, MHD_HTTP_OK, "application/octet-stream",
+                   g_bytes_get_data(file, NULL), g_bytes_get_size(file));
+}
+
+/* Answering at the first call makes the library close the connection without reading a body. */
+static enum MHD_Result serve(void *context, struct MHD_Connection *connection, const char *path,
+                             const char *method, G_GNUC_UNUSED const char *version,
+                             G_GNUC_UNUSED const char *body, G_GNUC_UNUSED size_t *body_size,
+                             G_GNUC_UNUSED void **request)
+{
+    struct server *server = context;
+    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+        return say(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET and HEAD are served");
+    if (strcmp(path, "/metrics") == 0) {
+        g_autoptr(GString) text = server->sources.metrics(server->sources.context);
+        return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+                       text->str, text->len);
+    }
+    if (strcmp(path, "/debug/pprof/mutex") == 0)
+        return serve_pull(server, connection);
+    return say(connection, strcmp(path, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
+               "lockprof agent serves /metrics and /debug/pprof/mutex?seconds=N");
+}
+
+struct server *server_start(int listen_fd, const struct server_sources *sources, GError **error)
+{
+    struct server *server = g_new0(struct server, 1);
+    server->sources = *sources;
+    g_mutex_init(&server->mutex);
+    server->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+        serve, server, MHD_OPTION_LISTEN_SOCKET, listen_fd, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_REQUEST_BYTES,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_END);
+    if (server->daemon)
+        return server;
+    fail(error, "cannot start the HTTP server; is there a limit on threads or open files?");
+    server_stop(server);
+    return NULL;
+}
+
+void server_stop(struct server *server)
+{
+    if (!server)
+        return;
+    server->stopping = true;
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    g_mutex_clear(&server->mutex);
+    g_free(server);
+}

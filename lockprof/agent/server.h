@@ -1,0 +1,19 @@
+/* The agent's HTTP routes. Each connection has a thread, so a slow client holds up only itself. */
+#ifndef LOCKPROF_AGENT_SERVER_H
+#define LOCKPROF_AGENT_SERVER_H
+
+#include "lockprof/agent/collector.h"
+
+struct server;
+
+struct server_sources {
+    struct collector *collector;
+    GString *(*metrics)(void *context); /* called on the server's threads */
+    void *context;
+};
+
+/* Takes the listening socket. */
+struct server *server_start(int listen_fd, const struct server_sources *sources, GError **error);
+void server_stop(struct server *server);
+
+#endif
