@@ -5,8 +5,9 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("hazard_host")
+pytest.register_assert_rewrite("fleet_support", "hazard_host")
 
+from fleet_support import clickhouse_pair, fleet  # noqa: E402, F401
 from hazard_host import MODES, HazardHost  # noqa: E402
 from product import Product  # noqa: E402
 

@@ -1,0 +1,253 @@
+"""Whatever fails between an agent and a query, nothing is lost and nothing counts twice."""
+import random
+import re
+import resource
+import time
+
+import pytest
+
+from product import lock_named, wait_until
+from fleet_proxy import Exchange
+
+
+def lose_batch_replies(exchange):
+    exchange.forward() if exchange.is_batch_insert else exchange.relay()
+
+
+def keep_repeats(fleet):
+    """Background merges would hide a query that counted repeats."""
+    for server in fleet.servers:
+        if server.process:
+            server.sql("SYSTEM STOP MERGES")
+
+
+def repeats(fleet):
+    return int(fleet.sql("SELECT count() - uniqExact(id) FROM DB.batches_v1"))
+
+
+def test_the_server_is_down_for_a_while(fleet):
+    fleet.init()
+    service = fleet.service().contend(5)
+    fleet.server.kill()
+    agent = fleet.shipping_agent()
+    agent.await_value("agent_send_failures_total", 2)
+    service.contend(5).finish()
+    agent.await_value("contentions_total", 10)
+    assert agent.log.count("Connection refused") == 1 and fleet.spool_files()
+    assert "Connection refused" in fleet.refusal()
+    fleet.server.start()
+    agent.await_sent()
+    assert "sending works again" in agent.log and not fleet.spool_files()
+    fleet.assert_equals_local(service)
+
+
+def test_retries_back_off(fleet):
+    tries = []
+
+    def refuse(exchange):
+        tries.append(time.monotonic())
+        exchange.answer(503, b"busy")
+
+    fleet.service().contend(1)
+    fleet.shipping_agent(url=fleet.proxy(behaviour=refuse).url)
+    wait_until(lambda: len(tries) >= 4, "four tries")
+    for earlier, later, least_s in zip(tries, tries[1:], (0.25, 0.5, 1)):
+        assert later - earlier >= least_s
+
+
+def test_the_server_is_slow(fleet):
+    fleet.init()
+    proxy = fleet.proxy(behaviour=Exchange.hang)
+    service = fleet.service().contend(5)
+    patient = fleet.shipping_agent(url=proxy.url)
+    wait_until(lambda: proxy.paths, "a request")
+    service.contend(5)
+    patient.await_value("contentions_total", 10)
+    patient.stop()
+    assert "left for the next start" in patient.log
+
+    hasty = fleet.shipping_agent("--timeout", "1", url=proxy.url)
+    wait_until(lambda: "Timeout" in hasty.log, "a timeout")
+    hasty.kill()
+    service.finish()
+    fleet.ship_once()
+    fleet.assert_equals_local(service)
+
+
+def test_the_server_restarts_in_the_middle_of_an_insert(fleet):
+    def crash(exchange):
+        if not exchange.is_batch_insert:
+            return exchange.relay()
+        upstream = exchange.begin_forwarding(len(exchange.body) // 2)
+        fleet.server.kill()
+        upstream.close()
+        proxy.heal()
+
+    fleet.init()
+    proxy = fleet.proxy(behaviour=crash)
+    service = fleet.service().contend(5).finish()
+    agent = fleet.shipping_agent(url=proxy.url)
+    wait_until(lambda: proxy.behaviour is not crash, "the crash")
+    fleet.server.start()
+    agent.await_sent()
+    assert agent.value("agent_send_failures_total") > 0
+    fleet.assert_equals_local(service)
+
+
+@pytest.mark.parametrize("sharded", [False, True])
+def test_a_reply_is_lost_after_the_insert(fleet, sharded):
+    fleet.init_cluster() if sharded else fleet.init()
+    keep_repeats(fleet)
+    proxy = fleet.proxy(behaviour=lose_batch_replies)
+    service = fleet.service().contend(5)
+    agent = fleet.shipping_agent(url=proxy.url)
+    agent.await_value("agent_send_failures_total", 2)
+    service.contend(5).finish()
+    proxy.heal()
+    agent.await_sent()
+    assert repeats(fleet) >= 2
+    fleet.assert_equals_local(service)
+
+
+def test_a_repeat_on_another_shard_counts_once(fleet):
+    fleet.init_cluster()
+    service = fleet.service().contend(5).finish()
+    fleet.ship_once()
+    for server in fleet.servers:
+        fleet.sql("INSERT INTO DB.batches_v1_shard SELECT * FROM DB.batches_v1", server)
+    assert repeats(fleet) >= 1
+    fleet.assert_equals_local(service)
+
+
+def test_a_page_that_is_not_clickhouse_is_no_acknowledgement(fleet):
+    proxy = fleet.proxy(behaviour=lambda exchange: exchange.answer(200, b"<html>Sign in</html>"))
+    fleet.service().contend(5).finish()
+    fleet.shipping_agent(url=proxy.url).await_value("agent_send_failures_total", 1)
+    assert fleet.spool_files()
+    assert "is not ClickHouse's" in fleet.refusal(url=proxy.url)
+
+
+def test_the_agent_is_killed_again_and_again(fleet):
+    fleet.init()
+    keep_repeats(fleet)
+    chance = random.Random(7)
+    services = [fleet.service()]
+    for _ in range(12):
+        agent = fleet.shipping_agent(interval=0.05)
+        services[0].contend(chance.randrange(1, 40), hold_us=2000)
+        agent.kill()
+        services.append(fleet.service().contend(2).finish())
+    services[0].finish()
+    fleet.ship_once()
+    fleet.assert_equals_local(*services)
+
+
+def test_stopping_sends_what_the_last_interval_gained(fleet):
+    fleet.init()
+    agent = fleet.shipping_agent(interval=3600)
+    fleet.service().contend(5)
+    agent.stop()
+    for segment in fleet.product.runtime_dir.iterdir():
+        segment.unlink()
+    if fleet.spool_files():  # On a busy machine its few seconds may not have been enough.
+        fleet.ship_once()
+    assert fleet.contentions() == 5
+
+
+def test_a_full_disk_loses_nothing(fleet):
+    fleet.init()
+    service = fleet.service().contend(5)
+    agent = fleet.shipping_agent()
+    _, hard = resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (1024, hard))
+    agent.await_value("agent_save_failures_total", 1)
+    service.contend(5).finish()
+    agent.await_value("contentions_total", 10)
+    resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
+    agent.await_sent()
+    assert "stays in memory" in agent.log and "saving works again" in agent.log
+    fleet.assert_equals_local(service)
+
+
+def test_a_full_spool_drops_the_oldest_and_says_so(fleet):
+    fleet.init()
+    proxy = fleet.proxy(behaviour=lambda exchange: exchange.answer(503, b"busy"))
+    service = fleet.service().contend(100, hold_us=0)
+    agent = fleet.shipping_agent("--spool-limit", "4K", url=proxy.url)
+    agent.await_value("agent_dropped_batches_total", 2)
+    assert agent.value("agent_spool_bytes") <= 4096
+    service.contend(3).finish()
+    agent.await_round()
+    dropped = agent.value("agent_dropped_batches_total")
+    proxy.heal()
+    agent.await_sent()
+    assert sum(map(int, re.findall(r"batches dropped: (\d+)", agent.log))) == dropped
+
+    path = fleet.product.new_profile_path()
+    assert f"dropped up to {dropped:.0f} batches" in fleet.call("query", "-o", path).stderr
+    report = fleet.product.report(path)
+    assert f"dropped up to {dropped:.0f} batches" in report["notes"][0]
+    cart = lock_named(report, "cart")
+    assert cart["contentions"]["value"] == 3 and "wait_for_record" in cart["waiters"][0]["stack"]
+
+
+def test_a_damaged_spool_file_is_reported_and_the_rest_is_sent(fleet):
+    fleet.init()
+    fleet.server.kill()
+    fleet.service().contend(1).finish()
+    agent = fleet.shipping_agent()
+    fleet.service().contend(10).finish()
+    agent.await_round()
+    agent.kill()
+    oldest = fleet.spool_files()[0]
+    oldest.write_bytes(oldest.read_bytes()[:-9])
+    fleet.server.start()
+    assert "is damaged; its batches were dropped" in fleet.ship_once().log
+    assert fleet.contentions() == 10
+
+
+def test_a_shard_that_is_down_is_an_error(fleet):
+    def shards_in_use():
+        return sum(fleet.sql("SELECT count() FROM DB.batches_v1_shard", server) != "0"
+                   for server in fleet.servers)
+
+    fleet.init_cluster()
+    service = fleet.service().contend(5)
+    agent = fleet.shipping_agent()
+    wait_until(lambda: shards_in_use() == 2, "batches on both shards")
+    fleet.servers[1].kill()
+    assert str(fleet.servers[1].tcp_port) in fleet.refusal()
+    service.contend(5)
+    agent.await_value("agent_send_failures_total", 1)
+    service.finish()
+    fleet.servers[1].start()
+    agent.await_sent()
+    fleet.assert_equals_local(service)
+
+
+def test_a_shard_that_fails_while_it_reads_is_an_error(fleet):
+    fleet.init_cluster()
+    fleet.service().contend(5).finish()
+    fleet.ship_once()
+    second = fleet.servers[1]
+    fleet.sql("INSERT INTO DB.batches_v1_shard SELECT * FROM DB.batches_v1", second)
+    for column in second.home.glob(f"data/data/{fleet.database}/batches_v1_shard/*/sums*.bin"):
+        column.write_bytes(bytes(column.stat().st_size))
+    assert f"Received from 127.0.0.1:{second.tcp_port}" in fleet.refusal()
+
+
+@pytest.mark.parametrize("spoil", [
+    lambda body: body[:-1],
+    lambda body: body[:1],
+    lambda body: b"",
+    lambda body: body + b"Code: 210, e.displayText() = DB::NetException: Connection reset by peer",
+])
+def test_a_reply_that_breaks_off_is_an_error(fleet, spoil):
+    def break_off(exchange):
+        status, body = exchange.forward()
+        exchange.answer(status, spoil(body) if b"sums.metrics" in exchange.body else body)
+
+    fleet.init()
+    fleet.service().contend(5).finish()
+    fleet.ship_once()
+    assert "cut short" in fleet.refusal(url=fleet.proxy(behaviour=break_off).url)
