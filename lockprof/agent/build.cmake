@@ -1,2 +1,2 @@
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
-target_link_libraries(lockprof_core PUBLIC PkgConfig::MICROHTTPD)
+pkg_check_modules(AGENT_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd libxxhash zlib)
+target_link_libraries(lockprof_core PUBLIC PkgConfig::AGENT_LIBRARIES)

@@ -30,18 +30,21 @@ static int64_t period_of(const struct collector *collector, const struct profile
                                                                  : 0;
 }
 
-static void hear(void *context, const char *service, const struct profile *profile, bool alive)
+static void hear(void *context, const char *service, struct profile *profile, bool alive)
 {
     struct collector *collector = context;
-    struct gain *gain =
-        gains_find(collector->gains, service, alive ? 0 : period_of(collector, profile));
-    profile_merge(gain->profile, profile);
-    gain->processes += alive;
     for (guint i = 0; i < collector->windows->len; i++) {
         const struct window *window = collector->windows->pdata[i];
         if (is_wanted(window, service))
             profile_merge(window->profile, profile);
     }
+    /* Ids mean nothing across a fleet, and without them the rows of a pool's threads become one. */
+    for (guint i = 0; i < profile->threads->len; i++)
+        profile_thread_at(profile, i)->tid = 0;
+    struct gain *gain =
+        gains_find(collector->gains, service, alive ? 0 : period_of(collector, profile));
+    profile_merge(gain->profile, profile);
+    gain->processes += alive;
 }
 
 struct collector *collector_new(const char *runtime_dir, const char *service, int64_t interval_ns,

@@ -1,6 +1,7 @@
 #include "lockprof/agent/roster.h"
 
 #include "lockprof/agent/log.h"
+#include "lockprof/agent/packed_mark.h"
 #include "lockprof/agent/store.h"
 #include "shim/contract/runtime_dir.h"
 
@@ -119,7 +120,7 @@ static void resume(struct member *member)
     g_autoptr(GBytes) mark = g_steal_pointer(&member->mark);
     g_autoptr(GError) error = NULL;
     member->was_read = mark != NULL;
-    if (!mark || watch_restore_mark(member->watch, mark, &error))
+    if (!mark || packed_mark_restore(member->watch, mark, &error))
         return;
     /* To start over would count much of it twice. */
     agent_log("process %d: %s; what it did while no agent ran is left out",
@@ -221,7 +222,7 @@ GVariant *roster_marks(const struct roster *roster)
         else if (member->mark)
             mark = g_bytes_ref(member->mark);
         else if (member->was_read)
-            mark = watch_save_mark(member->watch);
+            mark = packed_mark_save(member->watch);
         if (mark)
             g_variant_builder_add(&marks, "(sb@ay)", name, member->finished,
                                   g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, mark, TRUE));

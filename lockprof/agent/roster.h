@@ -4,9 +4,8 @@
 
 #include "lockprof/collect/watch.h"
 
-/* Hears what one process gained. One that has ended has no waits in progress. */
-typedef void roster_listener(void *context, const char *service, const struct profile *gain,
-                             bool alive);
+/* Hears what one process gained, and may spoil it. One that has ended has no waits in progress. */
+typedef void roster_listener(void *context, const char *service, struct profile *gain, bool alive);
 
 struct roster_options {
     const char *runtime_dir;

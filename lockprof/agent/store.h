@@ -4,7 +4,8 @@
 
 #include "lockprof/agent/spool.h"
 
-/* For each segment: its file name, whether it has been read to its end, and else its mark. */
+/* For each segment: its file name, whether it has been read to its end, and else its packed mark.
+ */
 #define MARKS_TYPE "a(sbay)"
 
 struct store {

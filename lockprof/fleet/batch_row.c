@@ -9,12 +9,7 @@ enum {
     BUCKET_ALIGNMENT = 16,
     /* Short programs may each bring their own; a fleet's profile shows only a few anyway. */
     TEXTS_PER_BATCH = 16,
-};
-
-struct site_sum {
-    uint64_t site;
-    int64_t values[METRIC_COUNT];
-    double variances[METRIC_COUNT];
+    EXEMPLARS_PER_BATCH = 8, /* the longest: a merge leaves them first */
 };
 
 /* The server takes what is missing from the end of an array for zeros. */
@@ -76,46 +71,25 @@ static void put_times(GByteArray *out, const struct profile *profile, const stru
     put_integers(out, slices->overhead_ns, slices->count);
 }
 
-/* Rows of threads with one name become one. */
-static GArray *sum_by_site(struct batch_names *names)
-{
-    const struct profile *profile = names->batch->profile;
-    GArray *sums = g_array_new(FALSE, TRUE, sizeof(struct site_sum));
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < profile->rows->len; i++) {
-        const struct profile_row *row = profile_row_at(profile, i);
-        uint64_t site = batch_names_site(names, &row->key);
-        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, GSIZE_TO_POINTER(site)));
-        if (place == 0) {
-            place = g_array_set_size(sums, sums->len + 1)->len;
-            g_hash_table_insert(places, GSIZE_TO_POINTER(site), GUINT_TO_POINTER(place));
-        }
-        struct site_sum *sum = &g_array_index(sums, struct site_sum, place - 1);
-        sum->site = site;
-        for (int metric = 0; metric < METRIC_COUNT; metric++) {
-            sum->values[metric] = add_saturating(sum->values[metric], row->metrics[metric].value);
-            sum->variances[metric] += row->metrics[metric].variance;
-        }
-    }
-    return sums;
-}
-
 static void put_sums(GByteArray *out, struct batch_names *names)
 {
-    g_autoptr(GArray) sums = sum_by_site(names);
-    struct nested nested = nested_begin(3);
-    for (; nested.length < sums->len; nested.length++) {
-        const struct site_sum *sum = &g_array_index(sums, struct site_sum, nested.length);
-        put_hash(nested.columns[0], sum->site);
-        put_trimmed(nested.columns[1], sum->values, METRIC_COUNT);
-        size_t count = METRIC_COUNT;
-        while (count > 0 && sum->variances[count - 1] == 0)
-            count--;
-        put_length(nested.columns[2], count);
-        for (size_t i = 0; i < count; i++)
-            put_double(nested.columns[2], sum->variances[i]);
+    const struct profile *profile = names->batch->profile;
+    struct nested sums = nested_begin(3);
+    for (; sums.length < profile->rows->len; sums.length++) {
+        const struct profile_row *row = profile_row_at(profile, sums.length);
+        int64_t values[METRIC_COUNT];
+        size_t variance_count = 0;
+        for (size_t i = 0; i < METRIC_COUNT; i++) {
+            values[i] = row->metrics[i].value;
+            variance_count = row->metrics[i].variance > 0 ? i + 1 : variance_count;
+        }
+        put_hash(sums.columns[0], batch_names_site(names, &row->key));
+        put_trimmed(sums.columns[1], values, METRIC_COUNT);
+        put_length(sums.columns[2], variance_count);
+        for (size_t i = 0; i < variance_count; i++)
+            put_double(sums.columns[2], row->metrics[i].variance);
     }
-    nested_end(&nested, out);
+    nested_end(&sums, out);
 }
 
 static void put_histogram(GByteArray *firsts, GByteArray *weights,
@@ -171,7 +145,7 @@ static void put_exemplars(GByteArray *out, struct batch_names *names)
 {
     const GArray *waits = names->batch->profile->exemplars;
     struct nested exemplars = nested_begin(4);
-    for (; exemplars.length < waits->len; exemplars.length++) {
+    for (; exemplars.length < MIN(waits->len, EXEMPLARS_PER_BATCH); exemplars.length++) {
         const struct profile_wait *wait =
             &g_array_index(waits, struct profile_wait, exemplars.length);
         put_hash(exemplars.columns[0], batch_names_site(names, &wait->key));

@@ -1,0 +1,34 @@
+#include "lockprof/agent/packed_mark.h"
+
+#include <zlib.h>
+
+#define MARK_LIMIT_BYTES (64u << 20)
+
+GBytes *packed_mark_save(const struct watch *watch)
+{
+    g_autoptr(GBytes) mark = watch_save_mark(watch);
+    uint32_t size = (uint32_t)g_bytes_get_size(mark);
+    uLongf packed_size = compressBound(size);
+    g_autofree Bytef *packed = g_malloc(sizeof size + packed_size);
+    memcpy(packed, &size, sizeof size);
+    if (compress2(packed + sizeof size, &packed_size, g_bytes_get_data(mark, NULL), size,
+                  Z_BEST_SPEED) != Z_OK)
+        g_error("out of memory");
+    return g_bytes_new(packed, sizeof size + packed_size);
+}
+
+bool packed_mark_restore(struct watch *watch, GBytes *packed, GError **error)
+{
+    size_t packed_size;
+    const Bytef *data = g_bytes_get_data(packed, &packed_size);
+    uint32_t stated_size = 0;
+    if (packed_size > sizeof stated_size)
+        memcpy(&stated_size, data, sizeof stated_size);
+    uLongf size = MIN(stated_size, MARK_LIMIT_BYTES);
+    g_autofree Bytef *plain = g_malloc(size);
+    if (size == 0 || uncompress(plain, &size, data + sizeof stated_size,
+                                packed_size - sizeof stated_size) != Z_OK)
+        return fail(error, "its saved mark is damaged");
+    g_autoptr(GBytes) mark = g_bytes_new_take(g_steal_pointer(&plain), size);
+    return watch_restore_mark(watch, mark, error);
+}
