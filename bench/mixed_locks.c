@@ -3,7 +3,6 @@
  * threads each, among many uncontended acquisitions. It times its own waits, and prints JSON.
  */
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -19,9 +18,8 @@ pthread_mutex_t hot_lock = PTHREAD_MUTEX_INITIALIZER, warm_lock = PTHREAD_MUTEX_
 struct shared {
     const char *name;
     pthread_mutex_t *lock;
-    int rounds;    /* of each thread */
-    long sleep_ns; /* while holding it */
-    atomic_bool is_held;
+    int rounds;     /* of each thread */
+    long sleep_ns;  /* while holding it */
     double wait_ns; /* under the lock */
 };
 
@@ -40,15 +38,15 @@ static void compute(int steps)
 
 static void use_shared(struct shared *shared)
 {
-    double began_ns = shared->is_held ? now_ns(CLOCK_MONOTONIC) : 0;
+    /* glibc's own word says whether this will wait, with no call for the profiler to see. */
+    int is_held = __atomic_load_n(&shared->lock->__data.__lock, __ATOMIC_RELAXED);
+    double began_ns = is_held ? now_ns(CLOCK_MONOTONIC) : 0;
     pthread_mutex_lock(shared->lock);
-    shared->is_held = 1;
     if (began_ns > 0)
         shared->wait_ns += now_ns(CLOCK_MONOTONIC) - began_ns;
     if (shared->sleep_ns)
         nanosleep(&(struct timespec){.tv_nsec = shared->sleep_ns}, NULL);
     compute(PRIVATE_PAIRS * STEPS_PER_PAIR / 4);
-    shared->is_held = 0;
     pthread_mutex_unlock(shared->lock);
     /* Lets the woken waiter have its turn. */
     if (shared->sleep_ns)
