@@ -8,11 +8,11 @@ import json
 import os
 import random
 import statistics
-import subprocess
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from measure import Bench, bench_of, print_table
 
 TRIPLED_LOCK = "locks[0]"
 
@@ -46,33 +46,29 @@ class Tally:
     false_alarms: int = 0
     worse: int = 0
     better: int = 0
-    per_acquisition: int = 0
     changes_pct: list[float] = field(default_factory=list)
 
 
-def compare(build: Path, before: Path, after: Path) -> Any:
-    command = [build / "bin/lockprof", "diff", before, after, "--format=json"]
-    return json.loads(subprocess.check_output(list(map(str, command))))
+def compare(bench: Bench, before: Path, after: Path) -> Any:
+    return json.loads(bench.call("diff", before, after, "--format=json"))
 
 
 def tripled_lock(diff: Any) -> Any:
     return next(lock for lock in diff["locks"] if lock["name"] == TRIPLED_LOCK)
 
 
-def play_round(build: Path, workload: Workload, seconds: float, stem: Path, tally: Tally) -> None:
+def play_round(bench: Bench, workload: Workload, seconds: float, stem: Path, tally: Tally) -> None:
     runs = {Path(f"{stem}-{name}.pb.gz"): factor
             for name, factor in (("first", 1), ("second", 1), ("tripled", 3))}
     for path in random.sample(list(runs), len(runs)):
-        subprocess.run([build / "bin/lockprof", "run", "-o", path, "--",
-                        build / "tests/hosts/tunable_load",
-                        *workload.arguments(seconds, runs[path])], check=True, capture_output=True)
+        bench.call("run", "-o", path, "--", bench.build / "tests/hosts/tunable_load",
+                   *workload.arguments(seconds, runs[path]))
     first, second, tripled = runs
-    same = compare(build, first, second)
-    slower, faster = compare(build, first, tripled), compare(build, tripled, second)
+    same = compare(bench, first, second)
+    slower, faster = compare(bench, first, tripled), compare(bench, tripled, second)
     tally.false_alarms += any(x["verdict"] != "unchanged" for x in (same, *same["locks"]))
     tally.worse += slower["verdict"] == tripled_lock(slower)["verdict"] == "worse"
     tally.better += faster["verdict"] == tripled_lock(faster)["verdict"] == "better"
-    tally.per_acquisition += tripled_lock(slower)["judged"]["per"] == "acquisition"
     tally.changes_pct.append(tripled_lock(slower)["wait"]["change_pct"] or float("inf"))
 
 
@@ -86,25 +82,22 @@ def main() -> int:
     options = parser.parse_args()
     rounds = options.rounds
 
-    print(f"{rounds} rounds of {options.seconds:g} s runs; load average {os.getloadavg()[0]:.1f}")
-    print(f"{'workload':20} {'false alarms':>12} {'3x worse':>9} {'reverse better':>15} "
-          f"{'wait/s (median)':>16} {'by acquisition':>15}")
-    tallies = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for workload in WORKLOADS:
-            if options.only and workload.name not in options.only:
-                continue
-            tally = Tally()
-            for number in range(rounds):
-                stem = Path(options.keep or scratch) / f"{workload.name}-{number}"
-                play_round(options.build, workload, options.seconds, stem, tally)
-            tallies.append(tally)
-            print(f"{workload.name:20} {tally.false_alarms:12} {tally.worse:9} {tally.better:15} "
-                  f"{statistics.median(tally.changes_pct):+15.0f}% {tally.per_acquisition:15}",
-                  flush=True)
+    tallies = {x: Tally() for x in WORKLOADS if not options.only or x.name in options.only}
+    loads = []
+    with bench_of(options.build) as bench:
+        for number in range(rounds):
+            for workload, tally in tallies.items():
+                stem = (options.keep or bench.scratch) / f"{workload.name}-{number}"
+                play_round(bench, workload, options.seconds, stem, tally)
+                loads.append(os.getloadavg()[0])
+
+    print(f"Runs of {options.seconds:g} s; load average {min(loads):.0f} to {max(loads):.0f}.\n")
+    print_table(["workload", "false alarms", "3x is worse", "reverse is better", "wait/s at 3x"],
+                [[workload.name, *(f"{n}/{rounds}" for n in (x.false_alarms, x.worse, x.better)),
+                  f"{statistics.median(x.changes_pct):+.0f}%"] for workload, x in tallies.items()])
     pairs = rounds * len(tallies)
-    false_alarms = sum(x.false_alarms for x in tallies)
-    misses = sum(2 * rounds - x.worse - x.better for x in tallies)
+    false_alarms = sum(x.false_alarms for x in tallies.values())
+    misses = sum(2 * rounds - x.worse - x.better for x in tallies.values())
     print(f"false alarms: {false_alarms} of {pairs} (target: at most 5%); "
           f"threefold changes missed: {misses} of {2 * pairs} (target: none)")
     return int(false_alarms > 0.05 * pairs or misses > 0)
