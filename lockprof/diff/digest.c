@@ -39,7 +39,7 @@ char *digest_omitted(const struct diff *diff, unsigned shown)
     return omitted ? g_strdup_printf("%u more, unchanged.", omitted) : NULL;
 }
 
-unsigned digest_stack_count(const struct diff_lock *lock, enum diff_role role)
+static unsigned count_causes(const struct diff_lock *lock, enum diff_role role)
 {
     double lock_gain = lock->judged.rate[AFTER] - lock->judged.rate[BEFORE];
     unsigned count = 0, limit = MIN(MOST_STACKS, lock->stacks[role]->len);
@@ -52,7 +52,7 @@ unsigned digest_stack_count(const struct diff_lock *lock, enum diff_role role)
     return count;
 }
 
-char *digest_stack(const struct profile *profile, uint32_t stack, int width)
+static char *stack_line(const struct profile *profile, uint32_t stack, int width)
 {
     g_autofree char *site = frame_text(stack_site(profile, stack), width);
     GString *line = g_string_new(site);
@@ -65,6 +65,32 @@ char *digest_stack(const struct profile *profile, uint32_t stack, int width)
         g_string_append_printf(line, " < %s", caller);
     }
     return g_string_free(line, FALSE);
+}
+
+static void cause_clear(void *data)
+{
+    struct cause *cause = data;
+    g_free(cause->stack);
+    g_free(cause->before);
+    g_free(cause->after);
+}
+
+GArray *digest_causes(const struct diff_lock *lock, int width)
+{
+    GArray *causes = g_array_new(FALSE, FALSE, sizeof(struct cause));
+    g_array_set_clear_func(causes, cause_clear);
+    for (int role = ROLE_COUNT; role-- > 0;) {
+        for (unsigned i = 0; i < count_causes(lock, role); i++) {
+            struct diff_stack stack =
+                diff_stack_as_judged(lock, diff_stack_at(lock->stacks[role], i));
+            struct cause cause = {role == ROLE_HOLDER ? "holder" : "waiter",
+                                  stack_line(stack.profile, stack.stack, width),
+                                  diff_format_rate(stack.rate[BEFORE], lock->judged.per),
+                                  diff_format_rate(stack.rate[AFTER], lock->judged.per)};
+            g_array_append_val(causes, cause);
+        }
+    }
+    return causes;
 }
 
 char *digest_extent(const struct diff_side_summary *side)

@@ -23,11 +23,16 @@ char **digest_cells(const struct diff_change *change);
 unsigned digest_lock_count(const struct diff *diff, unsigned top);
 char *digest_omitted(const struct diff *diff, unsigned shown);
 
-/* How many of a lock's leading stacks are worth showing. */
-unsigned digest_stack_count(const struct diff_lock *lock, enum diff_role role);
+/* A stack that explains a change. */
+struct cause {
+    const char *role;
+    char *stack; /* "site (file.c:12) < caller < its caller" */
+    char *before;
+    char *after;
+};
 
-/* "site (file.c:12) < caller < its caller", within `width` columns. Free it with g_free. */
-char *digest_stack(const struct profile *profile, uint32_t stack, int width);
+/* The struct cause worth showing, holders first, with stacks at most `width` columns wide. */
+GArray *digest_causes(const struct diff_lock *lock, int width);
 
 /* "3 runs, 6.01 s". Free it with g_free. */
 char *digest_extent(const struct diff_side_summary *side);

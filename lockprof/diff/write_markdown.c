@@ -78,17 +78,12 @@ static void write_explanation(FILE *out, const struct diff_lock *lock)
         fputs("\n\n", out);
     }
     fputs("| role | stack | before | after |\n|---|---|--:|--:|\n", out);
-    for (int role = ROLE_COUNT; role-- > 0;) {
-        for (unsigned i = 0; i < digest_stack_count(lock, role); i++) {
-            struct diff_stack stack =
-                diff_stack_as_judged(lock, diff_stack_at(lock->stacks[role], i));
-            g_autofree char *line = digest_stack(stack.profile, stack.stack, NAME_COLUMNS);
-            g_autofree char *before = diff_format_rate(stack.rate[BEFORE], lock->judged.per);
-            g_autofree char *after = diff_format_rate(stack.rate[AFTER], lock->judged.per);
-            fprintf(out, "| %s | ", role == ROLE_HOLDER ? "holder" : "waiter");
-            write_code(out, line);
-            fprintf(out, " | %s | %s |\n", before, after);
-        }
+    g_autoptr(GArray) causes = digest_causes(lock, NAME_COLUMNS);
+    for (unsigned i = 0; i < causes->len; i++) {
+        const struct cause *cause = &g_array_index(causes, struct cause, i);
+        fprintf(out, "| %s | ", cause->role);
+        write_code(out, cause->stack);
+        fprintf(out, " | %s | %s |\n", cause->before, cause->after);
     }
 }
 

@@ -65,16 +65,11 @@ static void write_explanation(FILE *out, const struct diff_lock *lock)
     }
     if (lock->remark)
         write_paragraph(out, "  ", lock->remark);
-    for (int role = ROLE_COUNT; role-- > 0;) {
-        for (unsigned i = 0; i < digest_stack_count(lock, role); i++) {
-            struct diff_stack stack =
-                diff_stack_as_judged(lock, diff_stack_at(lock->stacks[role], i));
-            g_autofree char *line = digest_stack(stack.profile, stack.stack, STACK_COLUMNS);
-            g_autofree char *before = diff_format_rate(stack.rate[BEFORE], lock->judged.per);
-            g_autofree char *after = diff_format_rate(stack.rate[AFTER], lock->judged.per);
-            fprintf(out, "  %s %12s -> %-12s  %s\n", role == ROLE_HOLDER ? "holder" : "waiter",
-                    before, after, line);
-        }
+    g_autoptr(GArray) causes = digest_causes(lock, STACK_COLUMNS);
+    for (unsigned i = 0; i < causes->len; i++) {
+        const struct cause *cause = &g_array_index(causes, struct cause, i);
+        fprintf(out, "  %s %12s -> %-12s  %s\n", cause->role, cause->before, cause->after,
+                cause->stack);
     }
 }
 
