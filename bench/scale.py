@@ -47,7 +47,8 @@ def measure_size(build: Path, stacks: int, rounds: int) -> None:
     for name, runs in costs.items():
         walls, cpus, memories = zip(*runs)
         wall = f"{statistics.median(walls):.2f} ({min(walls):.2f}-{max(walls):.2f})"
-        print(f"{name:24} {wall:>22} {statistics.median(cpus):7.2f} {max(memories):6.0f}")
+        print(f"{name:24} {wall:>22} {statistics.median(cpus):7.2f} {max(memories):6.0f}",
+              flush=True)
 
 
 def main() -> None:
