@@ -8,7 +8,7 @@ set(data_dir ${CMAKE_INSTALL_DATADIR})
 
 install(DIRECTORY include/lockprof TYPE INCLUDE)
 install(FILES packaging/lockprof.conf DESTINATION ${data_dir}/lockprof)
-install(FILES packaging/lockprof-agent.service DESTINATION lib/systemd/system OPTIONAL)
+install(FILES packaging/lockprof-agent.service DESTINATION lib/systemd/system)
 install(FILES README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
