@@ -157,7 +157,8 @@ def test_the_shim_exports_only_what_it_interposes_and_its_labels(prefix):
     shim = prefix / "lib/lockprof/liblockprof-shim.so"
     libc = run("cc", "-print-file-name=libc.so.6").strip()
     own = symbols(shim, "--defined-only") - symbols(libc, "--defined-only")
-    assert own == {"lockprof_labels_v1"}
+    # It also interposes on a hook of AddressSanitizer, so that sanitized hosts start.
+    assert own == {"lockprof_labels_v1", "__asan_default_options"}
     assert {x for x in dynamic_entries(shim, "NEEDED") if "ld-linux" not in x} == {"libc.so.6"}
 
 
