@@ -86,7 +86,8 @@ def test_after_exec_the_new_program_is_read_and_the_old_one_is_kept(product):
     host.order("exec")
     host.order("contend 1")
     old, new = listed(product)
-    assert old["pid"] == new["pid"] == host.pid and (old["state"], new["state"]) == ("ended", "live")
+    assert old["pid"] == new["pid"] == host.pid
+    assert (old["state"], new["state"]) == ("ended", "live")
     assert contentions(product, product.snapshot(host.pid)) == 1
     assert contentions(product, product.snapshot(old["segment"])) == 3
 
