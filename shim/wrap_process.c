@@ -32,7 +32,8 @@ exported int pthread_setname_np(pthread_t thread, const char *name)
 static void before_prctl(int option, unsigned long argument)
 {
     /* A filter may be set by a bare instruction, but this call nearly always comes first. */
-    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+    if ((option == PR_SET_SECCOMP && (int)argument == SECCOMP_MODE_FILTER) ||
+        (option == PR_SET_NO_NEW_PRIVS && (int)argument == 1))
         shim_confine();
     if ((option == PR_SET_SECCOMP && (int)argument == SECCOMP_MODE_STRICT) ||
         (option == PR_SET_TSC && (int)argument == PR_TSC_SIGSEGV))
