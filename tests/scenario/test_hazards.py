@@ -44,7 +44,7 @@ EXPECTED = {
     "floating_point_traps": Expect(children=(2,)),
     "forked_child": Expect(children=(3,)),
     "generated_code": Expect(caller="contend_on_witness"),
-    "in_atexit_handler": Expect(caller="exit"),
+    "in_atexit_handler": Expect(caller="contend_on_witness"),
     "in_fork_handlers": Expect(children=(3,)),
     "in_thread_local_destructor": Expect(caller="~contends_when_destroyed"),
     "in_tls_destructor": Expect(caller="contend_in_last_round"),
@@ -74,9 +74,10 @@ GREAT_ACQUISITIONS = {"million_locks": 1_000_000, "thousands_of_threads": 4402}
 X86_ONLY = {"cycle_counter_forbidden", "fork_at_any_instruction", "jump_out_at_any_instruction",
             "lock_at_every_instruction", "old_condition_variables", "unmapped_at_its_unlock"}
 
-# qemu-user has threads of its own, is slow to start more, and lacks seccomp, robust lists and exec.
+# qemu-user has threads of its own and is slow to start more. It lacks seccomp, robust lists, exec,
+# and the MADV_WIPEONFORK by which the shim notices a fork that ran no handlers.
 BEYOND_QEMU = re.compile("seccomp|robust|unrecoverable|vforked|spawned|namespaces|changes_root|"
-                         "thousands_of_threads")
+                         "thousands_of_threads|raw_clone|without_fork_handlers")
 
 ON_X86 = platform.machine() == "x86_64" and not AARCH64_BUILD
 
