@@ -102,7 +102,9 @@ static void a_stack_runs_from_its_root_and_shows_what_it_lacks(void **state)
     const struct profile *profile = watched_read(watched);
     struct row_key key = profile_row_at(profile, 0)->key;
     const struct profile_stack *stack = profile_stack_at(profile, key.stack);
-    static const char *const expected[] = {NAME_TRUNCATED, NAME_UNKNOWN, "uv_mutex_init"};
+    /* The leaf is a call to return_address, which is put back as if it had made a tail call. */
+    static const char *const expected[] = {NAME_TRUNCATED, NAME_UNKNOWN, "uv_mutex_init",
+                                           "return_address"};
     assert_int_equal(stack->depth, G_N_ELEMENTS(expected));
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
         assert_string_equal(profile_frame_at(profile, stack->frames[i])->function, expected[i]);
