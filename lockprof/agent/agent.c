@@ -69,7 +69,7 @@ static void publish(struct agent *agent, unsigned unreadable_segments)
     expose_number(out, "lockprof_agent_save_failures_total",
                   "Intervals at which the state directory could not be written.",
                   (double)agent->save_failures);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&agent->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&agent->mutex);
     g_string_free(agent->published, TRUE);
     agent->published = out;
 }

@@ -75,7 +75,7 @@ void collector_free(struct collector *collector)
 
 void collector_discover(struct collector *collector)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
     roster_discover(collector->roster);
 }
 
@@ -93,7 +93,7 @@ static void read_all(struct collector *collector)
 
 struct collection collector_collect(struct collector *collector)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
     read_all(collector);
     symbols_trim(collector->options.symbols);
     struct collection collection = {collector->gains, roster_marks(collector->roster),
@@ -104,14 +104,14 @@ struct collection collector_collect(struct collector *collector)
 
 void collector_open_window(struct collector *collector, struct window *window)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
     read_all(collector);
     g_ptr_array_add(collector->windows, window);
 }
 
 void collector_close_window(struct collector *collector, struct window *window)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
     read_all(collector);
     g_ptr_array_remove(collector->windows, window);
 }
@@ -125,7 +125,7 @@ bool collector_read_whole(struct collector *collector, struct window *window, GE
         if (!info->used_locks || !is_wanted(window, service))
             continue;
         /* Taken for one process at a time, so that a round can get in between. */
-        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
         g_autoptr(GError) cause = NULL;
         struct watch *watch = watch_open(info, collector->options.symbols, &cause);
         if (!watch || !watch_read(watch, window->profile, &cause))

@@ -70,7 +70,7 @@ static bool sleep_until(const struct server *server, struct MHD_Connection *conn
 /* When this pull may start, or 0 if there are too many. */
 static int64_t admit_pull(struct server *server)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->mutex);
     int64_t now_us = g_get_monotonic_time(), turn_us = MAX(server->next_pull_us, now_us);
     if (server->pulls == MAX_PULLS || turn_us - now_us > MAX_PULLS * PULL_SPACING_US)
         return 0;
@@ -81,7 +81,7 @@ static int64_t admit_pull(struct server *server)
 
 static void release_pull(struct server *server)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->mutex);
     server->pulls--;
 }
 

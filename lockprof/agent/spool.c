@@ -157,7 +157,7 @@ static uint64_t bytes_after(const struct spool *spool, uint64_t number)
 
 static bool has_room(struct spool *spool, GBytes *packed)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
     return bytes_after(spool, spool->addition.drop_through) + g_bytes_get_size(packed) <=
            spool->limit_bytes;
 }
@@ -213,14 +213,14 @@ void spool_settle(struct spool *spool, bool committed)
     if (addition.dropped_batches > 0)
         agent_log("the spool is at its limit of %s; batches dropped: %" PRIu64,
                   human_bytes((double)spool->limit_bytes).text, addition.dropped_batches);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
     g_array_append_val(spool->entries, addition.file);
     spool->dropped_batches += addition.dropped_batches;
 }
 
 uint64_t spool_file_after(struct spool *spool, uint64_t after)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
     for (guint i = 0; i < spool->entries->len; i++)
         if (entry_at(spool->entries, i)->number > after)
             return entry_at(spool->entries, i)->number;
@@ -230,7 +230,7 @@ uint64_t spool_file_after(struct spool *spool, uint64_t after)
 /* False if the file had already been dropped for room. */
 static bool drop_damaged(struct spool *spool, uint64_t number)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
     guint place;
     if (!g_array_binary_search(spool->entries, &(struct entry){number, 0}, by_number, &place))
         return false;
@@ -259,7 +259,7 @@ GPtrArray *spool_read(struct spool *spool, uint64_t number, GError **error)
 
 void spool_remove_through(struct spool *spool, uint64_t number)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
     guint count = 0;
     for (; count < spool->entries->len && entry_at(spool->entries, count)->number <= number;
          count++)
@@ -269,6 +269,6 @@ void spool_remove_through(struct spool *spool, uint64_t number)
 
 struct spool_usage spool_usage(struct spool *spool)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
     return (struct spool_usage){spool->entries->len, bytes_after(spool, 0), spool->dropped_batches};
 }
