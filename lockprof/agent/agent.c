@@ -1,6 +1,7 @@
 #include "lockprof/agent/agent.h"
 
 #include "lockprof/agent/exposition.h"
+#include "lockprof/agent/guard.h"
 #include "lockprof/agent/listen.h"
 #include "lockprof/agent/log.h"
 #include "lockprof/agent/server.h"
@@ -69,7 +70,7 @@ static void publish(struct agent *agent, unsigned unreadable_segments)
     expose_number(out, "lockprof_agent_save_failures_total",
                   "Intervals at which the state directory could not be written.",
                   (double)agent->save_failures);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&agent->mutex);
+    GUARD(&agent->mutex);
     g_string_free(agent->published, TRUE);
     agent->published = out;
 }

@@ -1,5 +1,6 @@
 #include "lockprof/agent/collector.h"
 
+#include "lockprof/agent/guard.h"
 #include "lockprof/agent/roster.h"
 #include "lockprof/fleet/moment.h"
 #include "lockprof/profile/merge.h"
@@ -75,7 +76,7 @@ void collector_free(struct collector *collector)
 
 void collector_discover(struct collector *collector)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    GUARD(&collector->mutex);
     roster_discover(collector->roster);
 }
 
@@ -93,7 +94,7 @@ static void read_all(struct collector *collector)
 
 struct collection collector_collect(struct collector *collector)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    GUARD(&collector->mutex);
     read_all(collector);
     symbols_trim(collector->options.symbols);
     struct collection collection = {collector->gains, roster_marks(collector->roster),
@@ -104,14 +105,14 @@ struct collection collector_collect(struct collector *collector)
 
 void collector_open_window(struct collector *collector, struct window *window)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    GUARD(&collector->mutex);
     read_all(collector);
     g_ptr_array_add(collector->windows, window);
 }
 
 void collector_close_window(struct collector *collector, struct window *window)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+    GUARD(&collector->mutex);
     read_all(collector);
     g_ptr_array_remove(collector->windows, window);
 }
@@ -125,7 +126,7 @@ bool collector_read_whole(struct collector *collector, struct window *window, GE
         if (!info->used_locks || !is_wanted(window, service))
             continue;
         /* Taken for one process at a time, so that a round can get in between. */
-        G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->mutex);
+        GUARD(&collector->mutex);
         g_autoptr(GError) cause = NULL;
         struct watch *watch = watch_open(info, collector->options.symbols, &cause);
         if (!watch || !watch_read(watch, window->profile, &cause))

@@ -25,10 +25,12 @@ bool packed_mark_restore(struct watch *watch, GBytes *packed, GError **error)
     if (packed_size > sizeof stated_size)
         memcpy(&stated_size, data, sizeof stated_size);
     uLongf size = MIN(stated_size, MARK_LIMIT_BYTES);
-    g_autofree Bytef *plain = g_malloc(size);
-    if (size == 0 || uncompress(plain, &size, data + sizeof stated_size,
-                                packed_size - sizeof stated_size) != Z_OK)
+    Bytef *plain = g_malloc(size);
+    g_autoptr(GBytes) mark = g_bytes_new_take(plain, size);
+    if (size == 0 ||
+        uncompress(plain, &size, data + sizeof stated_size, packed_size - sizeof stated_size) !=
+            Z_OK ||
+        size != stated_size)
         return fail(error, "its saved mark is damaged");
-    g_autoptr(GBytes) mark = g_bytes_new_take(g_steal_pointer(&plain), size);
     return watch_restore_mark(watch, mark, error);
 }

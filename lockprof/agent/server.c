@@ -1,5 +1,6 @@
 #include "lockprof/agent/server.h"
 
+#include "lockprof/agent/guard.h"
 #include "lockprof/fleet/moment.h"
 #include "lockprof/pprof/pprof.h"
 
@@ -70,7 +71,7 @@ static bool sleep_until(const struct server *server, struct MHD_Connection *conn
 /* When this pull may start, or 0 if there are too many. */
 static int64_t admit_pull(struct server *server)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->mutex);
+    GUARD(&server->mutex);
     int64_t now_us = g_get_monotonic_time(), turn_us = MAX(server->next_pull_us, now_us);
     if (server->pulls == MAX_PULLS || turn_us - now_us > MAX_PULLS * PULL_SPACING_US)
         return 0;
@@ -81,7 +82,7 @@ static int64_t admit_pull(struct server *server)
 
 static void release_pull(struct server *server)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->mutex);
+    GUARD(&server->mutex);
     server->pulls--;
 }
 
@@ -97,7 +98,7 @@ static bool fill_window(struct server *server, struct MHD_Connection *connection
         waited = sleep_until(server, connection, g_get_monotonic_time() + duration_ns / 1000);
         collector_close_window(collector, window);
     }
-    return waited || fail(error, "the agent is stopping, or the client closed its connection");
+    return waited;
 }
 
 static enum MHD_Result serve_pull(struct server *server, struct MHD_Connection *connection)
@@ -120,7 +121,8 @@ static enum MHD_Result serve_pull(struct server *server, struct MHD_Connection *
     profile_free(window.profile);
     release_pull(server);
     if (!file)
-        return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE, error->message);
+        return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+                   error ? error->message : "the agent is stopping, or the client closed its side");
     return respond(connection, MHD_HTTP_OK, "application/octet-stream",
                    g_bytes_get_data(file, NULL), g_bytes_get_size(file));
 }

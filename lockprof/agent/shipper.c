@@ -1,5 +1,6 @@
 #include "lockprof/agent/shipper.h"
 
+#include "lockprof/agent/guard.h"
 #include "lockprof/agent/log.h"
 #include "lockprof/fleet/upload.h"
 
@@ -57,7 +58,7 @@ static bool attempt(struct shipper *shipper)
         agent_log("sending works again");
         g_clear_pointer(&shipper->last_fault, g_free);
     }
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&shipper->mutex);
+    GUARD(&shipper->mutex);
     shipper->totals.batches += ok ? sent : 0;
     shipper->totals.failures += !ok;
     shipper->totals.bytes = clickhouse_inserted_bytes(shipper->clickhouse);
@@ -69,7 +70,7 @@ static bool await_work(struct shipper *shipper, int64_t pause_us)
 {
     /* A fleet that lost its server together must not come back together. */
     int64_t due_us = g_get_monotonic_time() + (int64_t)(g_random_double_range(0.5, 1) * pause_us);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&shipper->mutex);
+    GUARD(&shipper->mutex);
     while (!shipper->stopping && g_cond_wait_until(&shipper->changed, &shipper->mutex, due_us))
         continue;
     while (!shipper->stopping && spool_file_after(shipper->spool, 0) == 0)
@@ -86,7 +87,7 @@ static void *ship(void *context)
                        : MIN(MAX(2 * pause_us, FIRST_PAUSE_US), shipper->longest_pause_us);
     while (spool_file_after(shipper->spool, 0) != 0 && attempt(shipper))
         continue;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&shipper->mutex);
+    GUARD(&shipper->mutex);
     shipper->stopped = true;
     g_cond_broadcast(&shipper->changed);
     return NULL;
@@ -133,12 +134,12 @@ void shipper_stop(struct shipper *shipper)
 
 void shipper_wake(struct shipper *shipper)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&shipper->mutex);
+    GUARD(&shipper->mutex);
     g_cond_broadcast(&shipper->changed);
 }
 
 struct shipper_totals shipper_totals(struct shipper *shipper)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&shipper->mutex);
+    GUARD(&shipper->mutex);
     return shipper->totals;
 }

@@ -1,6 +1,7 @@
 #include "lockprof/agent/spool.h"
 
 #include "lockprof/agent/batch_file.h"
+#include "lockprof/agent/guard.h"
 #include "lockprof/agent/log.h"
 #include "lockprof/base/units.h"
 
@@ -157,7 +158,7 @@ static uint64_t bytes_after(const struct spool *spool, uint64_t number)
 
 static bool has_room(struct spool *spool, GBytes *packed)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    GUARD(&spool->mutex);
     return bytes_after(spool, spool->addition.drop_through) + g_bytes_get_size(packed) <=
            spool->limit_bytes;
 }
@@ -213,14 +214,14 @@ void spool_settle(struct spool *spool, bool committed)
     if (addition.dropped_batches > 0)
         agent_log("the spool is at its limit of %s; batches dropped: %" PRIu64,
                   human_bytes((double)spool->limit_bytes).text, addition.dropped_batches);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    GUARD(&spool->mutex);
     g_array_append_val(spool->entries, addition.file);
     spool->dropped_batches += addition.dropped_batches;
 }
 
 uint64_t spool_file_after(struct spool *spool, uint64_t after)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    GUARD(&spool->mutex);
     for (guint i = 0; i < spool->entries->len; i++)
         if (entry_at(spool->entries, i)->number > after)
             return entry_at(spool->entries, i)->number;
@@ -230,7 +231,7 @@ uint64_t spool_file_after(struct spool *spool, uint64_t after)
 /* False if the file had already been dropped for room. */
 static bool drop_damaged(struct spool *spool, uint64_t number)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    GUARD(&spool->mutex);
     guint place;
     if (!g_array_binary_search(spool->entries, &(struct entry){number, 0}, by_number, &place))
         return false;
@@ -259,7 +260,7 @@ GPtrArray *spool_read(struct spool *spool, uint64_t number, GError **error)
 
 void spool_remove_through(struct spool *spool, uint64_t number)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    GUARD(&spool->mutex);
     guint count = 0;
     for (; count < spool->entries->len && entry_at(spool->entries, count)->number <= number;
          count++)
@@ -269,6 +270,6 @@ void spool_remove_through(struct spool *spool, uint64_t number)
 
 struct spool_usage spool_usage(struct spool *spool)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&spool->mutex);
+    GUARD(&spool->mutex);
     return (struct spool_usage){spool->entries->len, bytes_after(spool, 0), spool->dropped_batches};
 }

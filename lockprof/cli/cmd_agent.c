@@ -4,7 +4,7 @@
 #include "lockprof/collect/configure.h"
 #include "lockprof/fleet/moment.h"
 
-#define DEFAULT_INTERVAL "30"
+#define DEFAULT_INTERVAL "60"
 #define DEFAULT_SPOOL_LIMIT "256M"
 #define LEAST_SPOOL_BYTES 4096
 

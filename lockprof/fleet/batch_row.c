@@ -6,7 +6,7 @@
 
 enum {
     /* The server sums only histograms that start alike, so few starts make few groups. */
-    BUCKET_ALIGNMENT = 16,
+    BUCKET_ALIGNMENT = 4,
     /* Short programs may each bring their own; a fleet's profile shows only a few anyway. */
     TEXTS_PER_BATCH = 16,
     EXEMPLARS_PER_BATCH = 8, /* the longest: a merge leaves them first */

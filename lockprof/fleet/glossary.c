@@ -26,13 +26,15 @@ static uint32_t read_stack(struct reader *reader, struct profile *profile)
     if (!profile)
         return 0;
     guint depth = MIN(MIN(functions->len, files->len), MIN(modules->len, lines->len));
-    g_autofree uint32_t *frames = g_new(uint32_t, depth + 1);
+    uint32_t *frames = g_new(uint32_t, depth + 1);
     for (guint i = 0; i < depth; i++) {
         struct profile_frame frame = {functions->pdata[i], files->pdata[i], modules->pdata[i],
                                       (uint32_t)g_array_index(lines, int64_t, i)};
         frames[i] = profile_intern_frame(profile, &frame);
     }
-    return profile_intern_stack(profile, frames, depth);
+    uint32_t stack = profile_intern_stack(profile, frames, depth);
+    g_free(frames);
+    return stack;
 }
 
 static uint32_t find_stack(const struct glossary *glossary, uint64_t hash)
@@ -51,10 +53,12 @@ static uint32_t find_stack(const struct glossary *glossary, uint64_t hash)
 static uint32_t intern_labels(struct profile *profile, const GPtrArray *texts)
 {
     guint count = texts->len / 2;
-    g_autofree struct profile_label *pairs = g_new(struct profile_label, count + 1);
+    struct profile_label *pairs = g_new(struct profile_label, count + 1);
     for (guint i = 0; i < count; i++)
         pairs[i] = (struct profile_label){texts->pdata[2 * i], texts->pdata[2 * i + 1]};
-    return profile_intern_labels(profile, pairs, count);
+    uint32_t labels = profile_intern_labels(profile, pairs, count);
+    g_free(pairs);
+    return labels;
 }
 
 static struct row_key read_site(struct reader *reader, const struct glossary *glossary)

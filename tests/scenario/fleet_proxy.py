@@ -1,4 +1,4 @@
-"""An HTTP proxy on loopback, in front of one ClickHouse server, that fails as a test tells it to."""
+"""An HTTP proxy on loopback, in front of one ClickHouse server, that fails as a test tells it."""
 import http.client
 import http.server
 import threading

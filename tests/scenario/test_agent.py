@@ -74,9 +74,10 @@ def test_prometheus_scrapes_it(fleet, product):
                   stderr=subprocess.DEVNULL)
 
     def scraped():
+        url = f"http://{address}/api/v1/query?query=lockprof_contentions_total"
         try:
-            with DIRECT.open(f"http://{address}/api/v1/query?query=lockprof_contentions_total") as r:
-                return json.load(r)["data"]["result"]
+            with DIRECT.open(url) as reply:
+                return json.load(reply)["data"]["result"]
         except OSError:
             return None
 
@@ -123,7 +124,8 @@ def test_a_process_counts_once_across_restarts(fleet):
     living.contend(5).finish()
     second = fleet.agent()
     second.await_round()
-    assert second.value("contentions_total") == second.value("contentions_total", lock="living") == 5
+    assert second.value("contentions_total") == 5
+    assert second.value("contentions_total", lock="living") == 5
     second.stop()
     assert fleet.agent().value("contentions_total") == 0
     assert lock_named(fleet.local_report(ended), "ended")["contentions"]["value"] == 4

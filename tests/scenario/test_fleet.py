@@ -40,7 +40,8 @@ def test_a_fleet_total_equals_the_merge_of_local_profiles(fleet, product, sharde
     sampled = {"sampler": "fixed", "base_rate": 30, "exact_counters": "on"}
     machines = [product.runtime_dir / name for name in ("a", "b")]
     agents = [fleet.shipping_agent("--host", path.name, runtime_dir=path) for path in machines]
-    services = [fleet.service("cart", AWKWARD, runtime_dir=path, **sampled) for path in machines * 2]
+    services = [fleet.service("cart", AWKWARD, runtime_dir=path, **sampled)
+                for path in machines * 2]
     for hold_us in 0, 200, 2000:
         for service in services:
             service.contend(30, hold_us=hold_us).contend(20, lock=1)

@@ -156,13 +156,13 @@ def test_stopping_sends_what_the_last_interval_gained(fleet):
 
 def test_a_full_disk_loses_nothing(fleet):
     fleet.init()
-    service = fleet.service().contend(5)
+    service = fleet.service().tell("crowd", 100)  # Its mark alone is over the limit below.
     agent = fleet.shipping_agent()
     _, hard = resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (1024, hard))
     agent.await_value("agent_save_failures_total", 1)
     service.contend(5).finish()
-    agent.await_value("contentions_total", 10)
+    agent.await_value("contentions_total", 105)
     resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
     agent.await_sent()
     assert "stays in memory" in agent.log and "saving works again" in agent.log

@@ -1,0 +1,9 @@
+#ifndef LOCKPROF_AGENT_GUARD_H
+#define LOCKPROF_AGENT_GUARD_H
+
+#include <glib.h>
+
+/* Holds a GMutex to the end of the block. */
+#define GUARD(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) guard = g_mutex_locker_new(mutex)
+
+#endif
