@@ -176,9 +176,11 @@ def test_the_package_only_adds_files_that_root_owns(shipped):
         mode, owner, _, _, _, path = line.split()[:6]
         assert owner == "root/root" and path.startswith("./usr/") and ".wants" not in path
         assert mode in ("drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--", "lrwxrwxrwx"), line
-    # With no maintainer script, it can start and enable nothing.
-    assert sorted(os.listdir(shipped.root / "unpacked/DEBIAN")) == [
-        "control", "md5sums", "shlibs", "triggers"]
+    control = shipped.root / "unpacked/DEBIAN"
+    assert sorted(os.listdir(control)) == ["control", "md5sums", "postinst", "postrm", "shlibs"]
+    for script in "postinst", "postrm":
+        assert re.findall(r"^\s+(\w.*)", (control / script).read_text().replace("\n\n", "\n"),
+                          re.MULTILINE) == ["ldconfig"]
 
 
 def test_the_build_list_is_enough_and_has_nothing_to_spare(shipped):
