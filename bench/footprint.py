@@ -10,7 +10,7 @@ from servers import SERVERS
 
 
 def start_ms(environment: Environment) -> float:
-    quiet = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
     began_s = time.perf_counter()
     os.waitpid(os.posix_spawn("/bin/true", ["true"], environment, file_actions=quiet), 0)
     return 1000 * (time.perf_counter() - began_s)

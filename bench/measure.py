@@ -51,7 +51,7 @@ class Bench:
                 **{f"LOCKPROF_{key.upper()}": str(value) for key, value in settings.items()}}
 
     def add_async_profiler(self, library: Path) -> None:
-        order = f"start,nativelock=1ms,file={self.scratch}/async-profiler.collapsed"
+        order = f"start,quiet,nativelock=1ms,file={self.scratch}/async-profiler.collapsed"
         self.peers["async-profiler"] = {**self.native, "LD_PRELOAD": str(library.resolve()),
                                         "ASPROF_COMMAND": order}
 

@@ -1,4 +1,5 @@
 """The cost of lock calls, beside native and the peers."""
+import subprocess
 from collections.abc import Callable, Mapping
 
 from measure import (NATIVE, Bench, Environment, Ratio, Slice, print_table, ratios_to_native,
@@ -62,8 +63,12 @@ def contended(bench: Bench, repeats: int) -> None:
 
 
 def capture(bench: Bench, repeats: int) -> None:
-    """Under `all`, every pair is timed, walked, looked up and added to the tables."""
+    """A capture is a walk, a hash and a look-up. A sample adds its clocks, tables and accounts."""
+    captures = [float(subprocess.check_output([bench.build / "bench/capture"],
+                                              env={**bench.lockprof(), "LD_PRELOAD": ""}))
+                for _ in range(3 * repeats)]
     sides = {NATIVE: bench.native, "all": bench.lockprof(sampler="all")}
     results = compare(bench, sides, "deep 20", 30, repeats, cpu_ns_each)
-    added = Ratio.of([own - native for own, native in zip(results["all"], results[NATIVE])])
-    print(f"A whole sample with a 20-frame stack: {added.text(0)} ns\n")
+    samples = [own - native for own, native in zip(results["all"], results[NATIVE])]
+    print_table(["20 frames", "ns"], [["capture of the stack", Ratio.of(captures).text(0)],
+                                      ["a whole sample", Ratio.of(samples).text(0)]])

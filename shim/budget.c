@@ -7,7 +7,7 @@
 struct budget {
     uint64_t spent_ns[2]; /* these three are since the last steering */
     uint64_t acquisitions;
-    uint64_t untimed_waits;
+    uint64_t unsampled_reads;
     _Alignas(64) uint64_t steered_ns; /* the rest is under process->steering_claim */
     uint64_t cpu_ns;
     double fast_path_ns;
@@ -31,7 +31,7 @@ static uint64_t take(uint64_t *counter)
     return __atomic_exchange_n(counter, 0, __ATOMIC_RELAXED);
 }
 
-/* The cost that no sampling can lower: every call's, and that of passing an untimed wait on. */
+/* The cost that no sampling can lower: every call's, and what was counted as unsampled. */
 static double take_fixed_cost_ns(void)
 {
     if (!state->has_measured_fast_path) {
@@ -40,9 +40,8 @@ static double take_fixed_cost_ns(void)
         state->fast_path_ns = budget_measure_fast_path_ns();
         state->has_measured_fast_path = true;
     }
-    /* An untimed wait reads the coarse clock twice, which together cost about one precise read. */
     return (double)take(&state->acquisitions) * state->fast_path_ns +
-           (double)take(&state->untimed_waits) * shim_clock.read_ns;
+           (double)take(&state->unsampled_reads) * shim_clock.read_ns;
 }
 
 /* Reading the process's CPU time is a system call. Without it, one busy core is assumed. */
@@ -94,9 +93,9 @@ static uint64_t report_spending(uint64_t now_ns)
         self.spent_ns[account] = 0;
         total_ns += add_relaxed(state->spent_ns[account], spent_ns) + spent_ns;
     }
-    if (self.untimed_waits)
-        add_relaxed(state->untimed_waits, self.untimed_waits);
-    self.untimed_waits = 0;
+    if (self.unsampled_reads)
+        add_relaxed(state->unsampled_reads, self.unsampled_reads);
+    self.unsampled_reads = 0;
     raise_to(&shim.segment->header.last_active_ns, elapsed_ns(process->started_ns, now_ns));
     return total_ns;
 }

@@ -22,6 +22,12 @@ static inline uint32_t budget_cap_ns(uint64_t spent_ns)
 /* Measures what the fast path adds to one lock and unlock. It is called once, when first needed. */
 extern hidden double (*budget_measure_fast_path_ns)(void);
 
+/* Counts work that is too brief to time and is never sampled, in readings of the clock. */
+static inline void budget_count_unsampled(uint32_t reads)
+{
+    self.unsampled_reads += reads;
+}
+
 /* Counts acquisitions, as estimated by a sample. */
 void budget_count_acquisitions(uint64_t count);
 

@@ -11,10 +11,11 @@
 
 #include <sys/single_threaded.h>
 
-/* One comparison covers the kind of mutex and everything that closes the thread's gate. */
+/* For a plain mutex, one comparison covers its kind and all that closes the thread's gate. */
 always_inline bool fast_path_is_open(const pthread_mutex_t *mutex)
 {
-    return mutex_kind(mutex) < self.gate;
+    uint32_t kind = mutex_kind(mutex);
+    return likely(kind < self.gate) || (kind == PTHREAD_MUTEX_ADAPTIVE_NP && self.gate);
 }
 
 always_inline void mutex_note_owner(pthread_mutex_t *mutex, int32_t tid)
@@ -77,23 +78,35 @@ always_inline bool rwlock_change_word(pthread_rwlock_t *rwlock, uint32_t from, u
                                        __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
 
-/* These three know only the simplest state of a rwlock. False leaves it to glibc, untouched. */
+/* With constant operands the exchange need not wait for the load, so hide that they are equal. */
+always_inline bool rwlock_word_is(const pthread_rwlock_t *rwlock, uint32_t expected)
+{
+    __asm__("" : "+r"(expected));
+    return rwlock_word(rwlock) == expected;
+}
+
+/* These three know only the simplest states of a rwlock. False leaves it to glibc, untouched. */
 always_inline bool rwlock_take_read(pthread_rwlock_t *rwlock)
 {
+    if (unlikely(self.late_read))
+        self.late_read = NULL;
+    if (likely(rwlock_word_is(rwlock, 0)))
+        return rwlock_change_word(rwlock, 0, RWLOCK_READER);
     uint32_t word = rwlock_word(rwlock);
-    self.late_read = NULL;
     return rwlock_is_calm(word) && rwlock_change_word(rwlock, word, word + RWLOCK_READER);
 }
 
 always_inline bool rwlock_give_up_read(pthread_rwlock_t *rwlock)
 {
+    if (rwlock_word_is(rwlock, RWLOCK_READER))
+        return rwlock_change_word(rwlock, RWLOCK_READER, 0);
     uint32_t left = rwlock_word(rwlock) - RWLOCK_READER;
     return rwlock_is_calm(left) && rwlock_change_word(rwlock, left + RWLOCK_READER, left);
 }
 
 always_inline bool rwlock_take_write(pthread_rwlock_t *rwlock)
 {
-    if (rwlock_word(rwlock) != RWLOCK_WRITE_PHASE ||
+    if (!rwlock_word_is(rwlock, RWLOCK_WRITE_PHASE) ||
         !rwlock_change_word(rwlock, RWLOCK_WRITE_PHASE, RWLOCK_WRITE_PHASE | RWLOCK_WRITER_PRESENT))
         return false;
     store_relaxed(rwlock->__data.__writers_futex, 1);

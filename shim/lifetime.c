@@ -9,6 +9,9 @@
 /* A thread that makes locks faster than this has their classes guessed from the call site. */
 #define WALKS_PER_TICK 32
 
+/* A guess, with the destruction that follows it, costs about this many readings of the clock. */
+#define GUESS_READS 5
+
 static void forget_instance(const void *lock)
 {
     hold_drop_if_stale(lock);
@@ -42,8 +45,10 @@ void lock_initialised(const void *lock, enum lock_kind kind, uintptr_t site)
     forget_instance(lock);
     uint64_t key = class_site_key(kind, site, (uintptr_t)__builtin_frame_address(0));
     bool is_set_up = is_following() && self.segment_id == process->segment_id;
-    if (is_set_up && !may_walk() && class_assign_as_before(lock, key))
+    if (is_set_up && !may_walk() && class_assign_as_before(lock, key)) {
+        budget_count_unsampled(GUESS_READS);
         return;
+    }
     /* A child that only sets its global locks up again needs no segment yet. */
     struct section section;
     if ((is_following() || !lock_is_global(lock)) && section_enter(&section, 0)) {

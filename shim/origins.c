@@ -60,27 +60,33 @@ struct origin origin_find(const void *lock)
     return (struct origin){entry & ((1 << CLASS_BITS) - 1), entry >> CLASS_BITS & 1};
 }
 
-/* Two threads may take one free place at once. The loser's lock is then classed again. */
+/* The lock's own place if it has one, else the first free one, else another lock's. */
 static uint64_t *find_place(const void *lock)
 {
-    uint64_t *set = NULL;
+    uint64_t *set = NULL, *free_place = NULL;
     for (uint32_t level = 0; level < LEVELS; level++) {
-        if (level > load_relaxed(state->last_level))
+        if (level > load_relaxed(state->last_level)) {
+            if (free_place)
+                break;
             store_relaxed(state->last_level, level);
+        }
         set = set_of(lock, level);
-        for (int way = 0; way < WAYS; way++)
-            if (!load_relaxed(set[way]))
+        for (int way = 0; way < WAYS; way++) {
+            uint64_t entry = load_relaxed(set[way]);
+            if (is_for(entry, lock))
                 return &set[way];
+            if (!entry && !free_place)
+                free_place = &set[way];
+        }
     }
-    return &set[hash_lock(lock, 3)];
+    return free_place ? free_place : &set[hash_lock(lock, 3)];
 }
 
+/* Two threads may take one free place at once. The loser's lock is then classed again. */
 void origin_set(const void *lock, struct origin origin)
 {
-    uint64_t *place = find_entry(lock);
-    if (!place)
-        place = find_place(lock);
-    store_relaxed(*place, key_of(lock) | (uint64_t)origin.is_marked << CLASS_BITS | origin.class);
+    uint64_t entry = key_of(lock) | (uint64_t)origin.is_marked << CLASS_BITS | origin.class;
+    store_relaxed(*find_place(lock), entry);
 }
 
 void origin_forget(const void *lock)

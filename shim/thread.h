@@ -62,7 +62,7 @@ struct thread_labels {
 
 /* Only its own thread touches it, and that thread's signal handlers. Zero means not set up. */
 struct thread {
-    uint32_t gate; /* 1 while plain mutexes may take the fast path */
+    uint32_t gate; /* 1 while this thread may take the fast path */
     int32_t tid;
     uint32_t hold_count;
     uint32_t is_busy;      /* in the shim's own work: a nested call passes straight through */
@@ -78,7 +78,7 @@ struct thread {
     uint8_t inits_in_tick;
     uint32_t init_tick;
     uint32_t thinning_bits;
-    uint32_t untimed_waits; /* these three are not yet in the process's accounts */
+    uint32_t unsampled_reads; /* these three are not yet in the process's accounts */
     uint32_t spent_ns[2];
     uint64_t settled_ns;
     struct lockprof_random random;

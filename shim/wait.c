@@ -16,6 +16,9 @@
 /* A wait over this many kernel ticks shows on the coarse clock, so hybrid never misses one. */
 #define STALL_TICKS 3
 
+/* Passing a wait on untimed costs about this many readings of the clock. */
+#define UNTIMED_WAIT_READS 3
+
 #define CERTAIN UINT32_MAX
 
 /* One wait, from the moment the lock is found busy. */
@@ -136,7 +139,7 @@ static bool begin(struct wait *wait)
     if (share != CERTAIN && next_thinning_bits() >= share) {
         wait->class = load_relaxed(wait->instance->class);
         wait->site = module_address_if_known(wait->call->site);
-        self.untimed_waits++;
+        budget_count_unsampled(UNTIMED_WAIT_READS);
         return tuning_is_enabled();
     }
     struct section section;

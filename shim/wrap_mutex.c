@@ -51,7 +51,7 @@ static never_inline int take_busy(pthread_mutex_t *mutex, const struct primitive
     return acquire_after_attempt(&(struct call){primitive, mutex, .site = site}, EBUSY);
 }
 
-/* Adaptive mutexes, a process of one thread, and a thread that is timing a hold come this way. */
+/* A process of one thread, and a thread that is timing a hold, come this way. */
 static never_inline int take_with_gate_closed(pthread_mutex_t *mutex,
                                               const struct primitive *primitive, uintptr_t site)
 {

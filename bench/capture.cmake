@@ -1,0 +1,5 @@
+add_library(capture_probe SHARED probe/capture_probe.c $<TARGET_OBJECTS:lockprof-shim>)
+target_link_libraries(capture_probe PRIVATE lockprof_contract lockprof_unwind)
+target_link_options(capture_probe PRIVATE $<TARGET_PROPERTY:lockprof-shim,LINK_OPTIONS>)
+set_target_properties(capture_probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(bench_capture PRIVATE capture_probe)
