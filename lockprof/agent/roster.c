@@ -82,18 +82,6 @@ void roster_free(struct roster *roster)
     g_free(roster);
 }
 
-/* A lock that only has a wait in progress must not void the exact counters that it is added to. */
-static void settle_waits_in_progress(struct profile *gain, bool alive)
-{
-    for (guint i = 0; i < gain->live_waits->len; i++) {
-        uint32_t index = g_array_index(gain->live_waits, struct profile_wait, i).key.lock;
-        struct profile_lock *lock = profile_lock_at(gain, index);
-        lock->has_exact |= lock->samples == 0;
-    }
-    if (!alive)
-        g_array_set_size(gain->live_waits, 0);
-}
-
 static void read_member(struct roster *roster, struct member *member)
 {
     bool alive = watch_alive(member->watch);
@@ -102,7 +90,8 @@ static void read_member(struct roster *roster, struct member *member)
     if (member->was_read) {
         struct profile *gain = profile_new();
         if (watch_read(member->watch, gain, &error)) {
-            settle_waits_in_progress(gain, alive);
+            if (!alive)
+                g_array_set_size(gain->live_waits, 0);
             roster->options.hear(roster->options.context, member->service, gain, alive);
         }
         profile_free(gain);

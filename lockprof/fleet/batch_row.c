@@ -3,6 +3,7 @@
 #include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/rowbinary.h"
 #include "lockprof/fleet/slices.h"
+#include "lockprof/profile/merge.h"
 
 enum {
     /* The server sums only histograms that start alike, so few starts make few groups. */
@@ -108,13 +109,14 @@ static void put_histogram(GByteArray *firsts, GByteArray *weights,
     put_trimmed(weights, histogram->weights + first, HISTOGRAM_BUCKETS - first);
 }
 
-static void put_counters(GByteArray *out, const struct profile_lock *lock)
+static void put_counters(GByteArray *out, const struct profile *profile, uint32_t index)
 {
+    const struct profile_lock *lock = profile_lock_at(profile, index);
     const int64_t counters[COUNTER_PLACES] = {
         [COUNTER_SAMPLES] = lock->samples,
         [COUNTER_MEASURED_BLAME_NS] = lock->measured_blame_ns,
         [COUNTER_INSTANCES] = lock->instances,
-        [COUNTER_INEXACT_BATCHES] = !lock->has_exact,
+        [COUNTER_INEXACT_BATCHES] = profile_lock_voids_exact(profile, index),
         [COUNTER_EXACT_CONTENTIONS] = lock->exact_contentions,
         [COUNTER_EXACT_WAIT_NS] = lock->exact_wait_ns,
     };
@@ -131,7 +133,7 @@ static void put_locks(GByteArray *out, struct batch_names *names, const struct s
         const int64_t peaks[PEAK_PLACES] = {
             [PEAK_WAIT_NS] = lock->wait.longest_ns, [PEAK_HOLD_NS] = lock->hold.longest_ns};
         put_hash(locks.columns[0], batch_names_site(names, &(struct row_key){.lock = i}));
-        put_counters(locks.columns[1], lock);
+        put_counters(locks.columns[1], profile, i);
         put_trimmed(locks.columns[2], peaks, PEAK_PLACES);
         put_histogram(locks.columns[3], locks.columns[4], &lock->wait);
         put_histogram(locks.columns[5], locks.columns[6], &lock->hold);

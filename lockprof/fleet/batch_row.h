@@ -19,7 +19,7 @@ enum counter_place {
     COUNTER_SAMPLES,
     COUNTER_MEASURED_BLAME_NS,
     COUNTER_INSTANCES,
-    COUNTER_INEXACT_BATCHES, /* those in which the lock had no exact counters */
+    COUNTER_INEXACT_BATCHES, /* those in which the lock had figures but no exact counters */
     COUNTER_EXACT_CONTENTIONS,
     COUNTER_EXACT_WAIT_NS,
     COUNTER_PLACES

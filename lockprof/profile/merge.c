@@ -45,7 +45,19 @@ static void add_histogram(struct histogram *sum, const struct histogram *part)
     sum->longest_ns = MAX(sum->longest_ns, part->longest_ns);
 }
 
-static void add_lock(struct profile_lock *sum, const struct profile_lock *part, bool is_first)
+bool profile_lock_voids_exact(const struct profile *profile, uint32_t index)
+{
+    const struct profile_lock *lock = profile_lock_at(profile, index);
+    if (lock->has_exact)
+        return false;
+    /* A foreign profile has rows but no samples. */
+    bool has_figures = lock->samples > 0;
+    for (guint i = 0; !has_figures && i < profile->rows->len; i++)
+        has_figures = profile_row_at(profile, i)->key.lock == index;
+    return has_figures;
+}
+
+static void add_lock(struct profile_lock *sum, const struct profile_lock *part, bool has_exact)
 {
     add_to(&sum->instances, part->instances);
     add_to(&sum->measured_blame_ns, part->measured_blame_ns);
@@ -58,7 +70,7 @@ static void add_lock(struct profile_lock *sum, const struct profile_lock *part, 
         sum->hottest_instance = part->hottest_instance;
         sum->hottest_wait_ns = part->hottest_wait_ns;
     }
-    sum->has_exact = part->has_exact && (is_first || sum->has_exact);
+    sum->has_exact = has_exact;
     add_to(&sum->exact_contentions, part->exact_contentions);
     add_to(&sum->exact_wait_ns, part->exact_wait_ns);
     if (!sum->has_exact)
@@ -71,7 +83,11 @@ static uint32_t map_lock(struct merge *merge, uint32_t id)
         const struct profile_lock *lock = profile_lock_at(merge->from, id);
         uint32_t known = merge->into->locks->len;
         uint32_t own = profile_intern_lock(merge->into, lock->name, lock->kind);
-        add_lock(profile_lock_at(merge->into, own), lock, own == known);
+        struct profile_lock *sum = profile_lock_at(merge->into, own);
+        bool has_exact = lock->has_exact
+                             ? own == known || !profile_lock_voids_exact(merge->into, own)
+                             : sum->has_exact && !profile_lock_voids_exact(merge->from, id);
+        add_lock(sum, lock, has_exact);
         merge->locks[id] = 1 + own;
     }
     return merge->locks[id] - 1;

@@ -11,9 +11,12 @@ enum {
 
 /*
  * Sums weights, variances, histograms and costs, and joins timelines and waits in progress. Exact
- * counters of a lock remain only if every part that knows the lock has them.
+ * counters of a lock remain only if every part that has figures for the lock has them.
  */
 void profile_merge(struct profile *into, const struct profile *from);
+
+/* Whether a lock has figures but no exact counters. A wait in progress is not yet a figure. */
+bool profile_lock_voids_exact(const struct profile *profile, uint32_t index);
 
 /* The same for the rows and waits whose key `keep` accepts, and the locks that these name. */
 void profile_merge_some(struct profile *into, const struct profile *from,

@@ -96,6 +96,29 @@ static void a_merge_sums_weights_variances_and_histograms(void **state G_GNUC_UN
     profile_free(part);
 }
 
+static void a_wait_in_progress_leaves_exact_counters_alone(void **state G_GNUC_UNUSED)
+{
+    struct profile *parts[] = {shop_profile(), profile_new()};
+    const struct profile_lock *cart = profile_lock_at(parts[0], 0);
+    struct profile_wait wait = {.key.lock = profile_intern_lock(parts[1], cart->name, cart->kind),
+                                .trace_id = ""};
+    g_array_append_val(parts[1]->live_waits, wait);
+    for (int has_row = 0; has_row < 2; has_row++) {
+        if (has_row)
+            profile_row_for(parts[1], &wait.key)->metrics[METRIC_CONTENTIONS].value = 1;
+        for (int first = 0; first < 2; first++) {
+            struct profile *sum = profile_new();
+            profile_merge(sum, parts[first]);
+            profile_merge(sum, parts[!first]);
+            assert_int_equal(profile_lock_at(sum, 0)->has_exact, !has_row);
+            assert_int_equal(profile_lock_at(sum, 0)->exact_contentions, has_row ? 0 : 510);
+            profile_free(sum);
+        }
+    }
+    profile_free(parts[0]);
+    profile_free(parts[1]);
+}
+
 static void stacks_that_differ_only_in_lines_rank_as_one(void **state G_GNUC_UNUSED)
 {
     struct profile *profile = shop_profile();
@@ -167,6 +190,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merges_and_rankings_do_not_depend_on_order),
         cmocka_unit_test(a_merge_sums_weights_variances_and_histograms),
+        cmocka_unit_test(a_wait_in_progress_leaves_exact_counters_alone),
         cmocka_unit_test(stacks_that_differ_only_in_lines_rank_as_one),
         cmocka_unit_test(percentiles_are_within_a_few_percent_of_the_truth),
         cmocka_unit_test(a_timeline_skips_gaps_and_adds_overlaps),
