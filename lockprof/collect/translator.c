@@ -5,6 +5,9 @@
 
 #define LABELS_OTHER 1
 
+static const struct profile_frame truncated_frame = {.function = NAME_TRUNCATED};
+static const struct profile_frame unknown_frame = {.function = NAME_UNKNOWN};
+
 void host_names_init(struct host_names *names, struct symbols *symbols)
 {
     *names = (struct host_names){
@@ -24,6 +27,7 @@ void translator_clear(struct translator *translator)
 {
     for (int table = 0; table < TABLE_COUNT; table++)
         g_free(translator->known[table]);
+    g_clear_pointer(&translator->frames, g_hash_table_unref);
     g_clear_pointer(&translator->sites, g_hash_table_unref);
     g_clear_pointer(&translator->thread_ids, g_hash_table_unref);
 }
@@ -60,10 +64,18 @@ struct module *translator_module(struct translator *translator, segment_address 
     return translator->modules[index];
 }
 
+/* Stacks share most of their frames. `frame` is known by its address, so it must stay there. */
 static void append_frame(struct translator *translator, GArray *path,
                          const struct profile_frame *frame)
 {
-    uint32_t id = profile_intern_frame(translator->profile, frame);
+    if (!translator->frames)
+        translator->frames = g_hash_table_new(NULL, NULL);
+    uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(translator->frames, frame));
+    if (known == 0) {
+        known = 1 + profile_intern_frame(translator->profile, frame);
+        g_hash_table_insert(translator->frames, (void *)frame, GUINT_TO_POINTER(known));
+    }
+    uint32_t id = known - 1;
     g_array_append_val(path, id);
 }
 
@@ -72,14 +84,14 @@ static uint32_t intern_addresses(struct translator *translator, const segment_ad
 {
     g_autoptr(GArray) path = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), depth + 1);
     if (truncated)
-        append_frame(translator, path, &(struct profile_frame){.function = NAME_TRUNCATED});
+        append_frame(translator, path, &truncated_frame);
     /* A function that ended in a tail call, as to an unlock, is known only from the call to it. */
     const struct profile_frame *callee = NULL;
     while (depth-- > 0) {
         struct module *module = translator_module(translator, leaf_first[depth]);
         uint64_t offset = segment_address_offset(leaf_first[depth]);
         size_t count = 1;
-        const struct profile_frame *frames = &(struct profile_frame){.function = NAME_UNKNOWN};
+        const struct profile_frame *frames = &unknown_frame;
         if (module)
             frames = module_frames(module, offset, &count);
         if (callee && strcmp(callee->function, frames[0].function) != 0)

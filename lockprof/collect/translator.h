@@ -22,6 +22,7 @@ struct translator {
     struct profile *profile;
     struct module *modules[SEGMENT_MODULES];
     uint32_t *known[TABLE_COUNT]; /* 1 + the profile's index, by segment index; made on demand */
+    GHashTable *frames;           /* a module's frame, by address, to 1 + the profile's frame */
     GHashTable *sites;            /* segment_address to 1 + the profile's stack */
     GHashTable *thread_ids;       /* of a host in another pid namespace; made on demand */
 };
