@@ -11,9 +11,9 @@ SECONDS = 3
 Locks = dict[str, dict[str, Any]]
 
 
-def profile(bench: Bench, scenario: str) -> tuple[Locks, Locks]:
+def profile(bench: Bench, scenario: str, seconds: int = SECONDS) -> tuple[Locks, Locks]:
     """The truth and the report, each by lock name."""
-    host = [str(bench.build / "tests/hosts/truth_totals"), scenario, str(SECONDS)]
+    host = [str(bench.build / "tests/hosts/truth_totals"), scenario, str(seconds)]
     with subprocess.Popen(host, env=bench.lockprof(), stdout=subprocess.PIPE) as process:
         lines = process.communicate()[0].splitlines()
     truth = {lock["name"]: lock for lock in map(json.loads, lines)}
@@ -29,6 +29,18 @@ def row(title: str, errors: list[float]) -> list[str]:
     return [title, f"{statistics.median(errors):.2f}", f"{max(errors):.2f}"]
 
 
+def top_ten(bench: Bench, seconds: int, runs: int) -> list[str]:
+    """A pair counts as out of order only where the truth differs by more than 5%."""
+    errors, misordered = [], 0
+    for truth, report in [profile(bench, "ranked", seconds) for _ in range(runs)]:
+        top = sorted(truth, key=lambda name: -truth[name]["wait_ns"])[:10]
+        errors += [error_pct(truth, report, name, "wait_ns") for name in top]
+        misordered += sum(truth[a]["wait_ns"] > 1.05 * truth[b]["wait_ns"] and
+                          report[a]["wait_ns"]["value"] < report[b]["wait_ns"]["value"]
+                          for a, b in itertools.combinations(top, 2))
+    return row(f"wait of the top ten locks, {seconds} s; {misordered} pairs out of order", errors)
+
+
 def accuracy(bench: Bench, repeats: int) -> None:
     rows = []
     for title, scenario, prefix, metric in [
@@ -40,13 +52,5 @@ def accuracy(bench: Bench, repeats: int) -> None:
         rows.append(row(title, [error_pct(truth, report, name, metric) for truth, report in runs
                                 for name in truth if name.startswith(prefix)]))
 
-    errors, misordered = [], 0
-    for truth, report in [profile(bench, "ranked") for _ in range(max(1, repeats // 2))]:
-        top = sorted(truth, key=lambda name: -truth[name]["wait_ns"])[:10]
-        errors += [error_pct(truth, report, name, "wait_ns") for name in top]
-        misordered += sum(truth[a]["wait_ns"] > 1.05 * truth[b]["wait_ns"] and
-                          report[a]["wait_ns"]["value"] < report[b]["wait_ns"]["value"]
-                          for a, b in itertools.combinations(top, 2))
-    rows.append(row("wait of the top ten locks", errors))
-    print_table([f"error in runs of {SECONDS} s", "median %", "worst %"], rows)
-    print(f"Pairs of the top ten out of order, where the truth differs by 5%: {misordered}\n")
+    rows += [top_ten(bench, seconds, max(1, repeats // 4)) for seconds in (SECONDS, 5 * SECONDS)]
+    print_table([f"error, in runs of {SECONDS} s unless stated", "median %", "worst %"], rows)

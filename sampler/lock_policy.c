@@ -20,10 +20,17 @@ _Static_assert(sizeof(struct lockprof_lock_state) <= 40, "the state of a lock is
 
 /* A wait raises its own probability only if a stack capture is negligible beside it. */
 #define LONG_WAIT_THRESHOLDS 0.05
-#define CERTAIN_WAIT_THRESHOLDS 10
+#define CERTAIN_WAIT_THRESHOLDS 50
 
 /* At multiplier 1, a wait of this share of the threshold is certain to be captured. */
 #define SIZE_SCALE_THRESHOLDS 0.25
+
+/* Timing a lock's waits costs little beside them when they are long, so it is given up last. */
+#define SLOW_LOCK_TIMING 100
+#define SLOW_LOCK_TRACKING 20
+
+/* No one sample stands for more than this share of a lock's long waits so far. */
+#define LARGEST_SAMPLE_SHARE 0.03
 
 /* Keeps a decaying average out of the denormal range, where arithmetic is slow. */
 #define LEAST_MEAN_NS 1e-3
@@ -86,8 +93,11 @@ void lockprof_sampler_plan(const struct lockprof_sampler *sampler,
     if (sampler->options.policy != LOCKPROF_POLICY_HYBRID || !lock)
         return;
     double allowance_ns = gap_ns * load_shared(sampler->multiplier);
-    plan->time_probability = clamp(allowance_ns * (1 / TIMING_INTERVAL_NS), rate, 1);
-    plan->track_probability = clamp(allowance_ns * (1 / TRACKING_INTERVAL_NS), rate, 1);
+    bool is_slow = load_shared(lock->mean_wait_ns) >= lockprof_sampler_long_wait_ns(sampler);
+    double timing = (is_slow ? SLOW_LOCK_TIMING : 1) * (1 / TIMING_INTERVAL_NS);
+    double tracking = (is_slow ? SLOW_LOCK_TRACKING : 1) * (1 / TRACKING_INTERVAL_NS);
+    plan->time_probability = clamp(allowance_ns * timing, rate, 1);
+    plan->track_probability = clamp(allowance_ns * tracking, rate, 1);
 }
 
 static double probability_by_size(const struct lockprof_sampler *sampler, double size_ns)
@@ -111,6 +121,39 @@ double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,
         probability =
             clamp(probability_by_size(sampler, wait_ns), probability, plan->time_probability);
     return plan->draw < probability ? 1 / probability : 0;
+}
+
+static double probability_in_lock(const struct lockprof_sampler *sampler,
+                                  const struct lockprof_lock_state *lock, double size_ns)
+{
+    double total_ns = lock ? load_shared(lock->long_waits_ns) : 0;
+    double by_share = total_ns > 0 ? size_ns / (total_ns * LARGEST_SAMPLE_SHARE) : 0;
+    return at_most(at_least(probability_by_size(sampler, size_ns), by_share), 1);
+}
+
+double lockprof_sampler_weigh_in_turn(const struct lockprof_sampler *sampler,
+                                      struct lockprof_lock_state *lock,
+                                      const struct lockprof_plan *plan, double wait_ns)
+{
+    if (sampler->options.policy != LOCKPROF_POLICY_HYBRID || !lock ||
+        plan->draw >= plan->time_probability || wait_ns < lockprof_sampler_long_wait_ns(sampler))
+        return lockprof_sampler_weigh(sampler, plan, wait_ns);
+
+    double weight = 1 / plan->time_probability;
+    store_shared(lock->long_waits_ns, load_shared(lock->long_waits_ns) + wait_ns * weight);
+    double probability = probability_in_lock(sampler, lock, wait_ns * weight);
+    /* One that the lock's rate has picked stands for itself, and the turns cover all the others. */
+    if (plan->draw < plan->capture_probability || probability >= 1)
+        return weight;
+
+    /* The first phase is random, which gives every later wait its probability exactly. */
+    double phase = load_shared(lock->phase);
+    if (phase == 0)
+        phase = (plan->draw - plan->capture_probability) /
+                (plan->time_probability - plan->capture_probability);
+    phase += probability;
+    store_shared(lock->phase, phase > 1 ? phase - 1 : phase);
+    return phase > 1 ? weight / probability : 0;
 }
 
 static void move_average(float *mean, double value, double alpha)
@@ -171,5 +214,6 @@ double lockprof_sampler_blame_probability(const struct lockprof_sampler *sampler
     /* The other policies track only the waits they capture, so what is left is thin already. */
     if (sampler->options.policy != LOCKPROF_POLICY_HYBRID)
         return 1;
-    return clamp(probability_by_size(sampler, blame_ns), lockprof_sampler_rate(sampler, lock), 1);
+    return at_least(probability_in_lock(sampler, lock, blame_ns),
+                    lockprof_sampler_rate(sampler, lock));
 }

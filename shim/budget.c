@@ -11,7 +11,7 @@ struct budget {
     _Alignas(64) uint64_t steered_ns; /* the rest is under process->steering_claim */
     uint64_t cpu_ns;
     double fast_path_ns;
-    bool has_measured_fast_path;
+    uint64_t busy_periods;
 };
 
 #define state process_room(struct budget, ROOM_BUDGET, ROOM_TIMELINE)
@@ -34,12 +34,12 @@ static uint64_t take(uint64_t *counter)
 /* The cost that no sampling can lower: every call's, and what was counted as unsampled. */
 static double take_fixed_cost_ns(void)
 {
-    if (!state->has_measured_fast_path) {
-        if (load_relaxed(state->acquisitions) < ACQUISITIONS_BEFORE_MEASURING)
-            return 0;
+    bool is_busy = load_relaxed(state->acquisitions) >= ACQUISITIONS_BEFORE_MEASURING;
+    if (!is_busy && state->busy_periods == 0)
+        return 0;
+    /* At ever longer intervals, since the first measurements may have been disturbed. */
+    if (is_busy && __builtin_popcountll(++state->busy_periods) == 1)
         state->fast_path_ns = budget_measure_fast_path_ns();
-        state->has_measured_fast_path = true;
-    }
     return (double)take(&state->acquisitions) * state->fast_path_ns +
            (double)take(&state->unsampled_reads) * shim_clock.read_ns;
 }
@@ -112,7 +112,7 @@ void budget_settle(uint64_t now_ns)
         return;
     steer(now_ns);
     end_claim(&process->steering_claim);
-    self.spent_ns[ACCOUNT_UNCONTENDED] += budget_cap_ns(elapsed_ns(now_ns, clock_now_ns()));
+    self.spent_ns[ACCOUNT_CONTENDED] += budget_cap_ns(elapsed_ns(now_ns, clock_now_ns()));
 }
 
 void budget_close(uint64_t now_ns)

@@ -12,14 +12,14 @@ enum account {
 /* A thread reports its spending in amounts of this size, to keep off the shared counters. */
 #define BUDGET_BATCH_NS 4000
 
-/* A stretch of the shim's work that seems longer than this was preempted. */
+/* A stretch of the shim's work that seems very long was preempted, and counts as a slow one. */
 static inline uint32_t budget_cap_ns(uint64_t spent_ns)
 {
-    const uint32_t most_ns = 100000;
-    return spent_ns < most_ns ? (uint32_t)spent_ns : most_ns;
+    const uint32_t preempted_ns = 200000, slow_ns = 10000;
+    return spent_ns < preempted_ns ? (uint32_t)spent_ns : slow_ns;
 }
 
-/* Measures what the fast path adds to one lock and unlock. It is called once, when first needed. */
+/* Measures what the fast path adds to one lock and unlock. Each call refines the figure. */
 extern hidden double (*budget_measure_fast_path_ns)(void);
 
 /* Counts work that is too brief to time and is never sampled, in readings of the clock. */

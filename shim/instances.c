@@ -27,12 +27,18 @@ static struct instance *find_idlest(const void *lock)
 static void start_sampling(struct instance *instance, uint16_t class, uint64_t now_ns)
 {
     uint8_t *count = &class_at(class)->contended_instances;
-    instance->sampling = (struct lockprof_lock_state){0};
-    if (load_relaxed(*count) < WARMED_INSTANCES)
+    if (load_relaxed(*count) < WARMED_INSTANCES) {
         add_relaxed(*count, 1);
-    else
-        instance->sampling = (struct lockprof_lock_state){
-            .last_seen_ns = now_ns, .mean_gap_ns = PRESUMED_GAP_NS, .events = UINT32_MAX};
+        instance->sampling = (struct lockprof_lock_state){0};
+        return;
+    }
+    double class_wait_ns = shim.segment->locks[class].wait_ns;
+    instance->sampling = (struct lockprof_lock_state){
+        .last_seen_ns = now_ns,
+        .mean_gap_ns = PRESUMED_GAP_NS,
+        .events = UINT32_MAX,
+        .long_waits_ns = class_wait_ns > 0 ? class_wait_ns : 0,
+    };
 }
 
 static void describe(struct instance *instance, const void *lock, enum lock_kind kind, bool is_new,
@@ -46,6 +52,7 @@ static void describe(struct instance *instance, const void *lock, enum lock_kind
     if (is_same_lock && origin.class == load_relaxed(instance->class))
         return;
     instance->wait_ns = 0;
+    instance->track_probability = 1;
     store_relaxed(instance->thinned_until_ns, 0);
     start_sampling(instance, origin.class, now_ns);
     store_relaxed(instance->class, origin.class);

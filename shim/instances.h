@@ -20,12 +20,12 @@ struct instance {
     uint32_t unloads;
     uint32_t timed_of_2_32;    /* the share of waits to time, until the next field's time */
     uint64_t thinned_until_ns; /* by the coarse clock */
+    double wait_ns;
+    float track_probability; /* lately */
 
     _Alignas(64) uint64_t waiting; /* these three are blame.c's */
     uint64_t charged;
     uint64_t wake_up_ns;
-    double wait_ns;
-    float track_probability; /* lately */
     struct lockprof_lock_state sampling;
 };
 

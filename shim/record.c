@@ -54,6 +54,8 @@ static void add_to_instance(struct instance *instance, const struct hold *hold, 
         lock->hottest_wait_ns = instance->wait_ns;
         lock->hottest_instance = (uintptr_t)hold->lock;
     }
+    if (hold->wait.track_probability > 0)
+        instance->track_probability = hold->wait.track_probability;
     lock->rate = (float)lockprof_sampler_rate(&shim.sampler, &instance->sampling);
     rows_add_wake_up(instance);
 }

@@ -8,7 +8,7 @@
 /* True if the next lock functions are glibc's own, and behave as fast_path.h assumes. */
 bool self_check_passes(void);
 
-/* What the wrappers add to an uncontended lock and unlock. Call it inside a section. */
+/* What the wrappers add to an uncontended lock and unlock. Only the steering thread calls it. */
 double self_check_fast_path_ns(void);
 
 #endif

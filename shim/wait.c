@@ -89,7 +89,6 @@ static void start_tracking(struct wait *wait)
     /* Rounded at random, by the draw, so that a whole number is right on average. */
     double weight = (1 + wait->plan.draw) / wait->plan.track_probability;
     wait->blame_weight = weight < BLAME_MAX_WEIGHT ? (uint32_t)weight : BLAME_MAX_WEIGHT;
-    wait->instance->track_probability = (float)wait->plan.track_probability;
     blame_waiter_comes(wait->instance, wait->blame_weight, wait->began_ns);
 }
 
@@ -168,10 +167,15 @@ static uint64_t measured_ns(const struct wait *wait, uint64_t now_ns)
 
 static double weigh(const struct wait *wait, uint64_t wait_ns)
 {
+    /* A stall is seen whether it was timed or not, so it stands for itself alone. */
     bool is_hybrid = shim.sampler.options.policy == LOCKPROF_POLICY_HYBRID;
-    if (is_hybrid && (!wait->began_ns || (wait_ns > shim_clock.tick_ns && is_stall(wait))))
+    if (!wait->began_ns)
+        return is_hybrid;
+    if (is_hybrid && wait->plan.time_probability < 1 && wait_ns > shim_clock.tick_ns &&
+        is_stall(wait))
         return 1;
-    return wait->began_ns ? lockprof_sampler_weigh(&shim.sampler, &wait->plan, (double)wait_ns) : 0;
+    struct lockprof_lock_state *lock = wait->instance ? &wait->instance->sampling : NULL;
+    return lockprof_sampler_weigh_in_turn(&shim.sampler, lock, &wait->plan, (double)wait_ns);
 }
 
 /* Returns whether there is anything to record. */

@@ -70,9 +70,11 @@ struct lockprof_sampler {
 struct lockprof_lock_state {
     uint64_t last_seen_ns;
     float mean_wait_ns;
-    float mean_gap_ns; /* between contended events */
-    float operations;  /* since the last decay */
-    uint32_t events;   /* contended, counted up to the end of the warm-up */
+    float mean_gap_ns;    /* between contended events */
+    float operations;     /* since the last decay */
+    uint32_t events;      /* contended, counted up to the end of the warm-up */
+    double long_waits_ns; /* the sum of those weighed in turn */
+    double phase;         /* how far they have come towards the next capture; 0 before the first */
 };
 
 /*
@@ -134,6 +136,15 @@ void lockprof_sampler_plan(const struct lockprof_sampler *sampler,
 /* After a timed wait: the event's weight if it is to be captured, else 0. */
 double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,
                               const struct lockprof_plan *plan, double wait_ns);
+
+/*
+ * The same, but a lock's long waits take turns rather than draw lots: one is captured each time
+ * their sum passes a mark. Weights are as unbiased, and the lock's total is right to one sample.
+ * Use this or lockprof_sampler_weigh for an event, not both. `lock` may be NULL.
+ */
+double lockprof_sampler_weigh_in_turn(const struct lockprof_sampler *sampler,
+                                      struct lockprof_lock_state *lock,
+                                      const struct lockprof_plan *plan, double wait_ns);
 
 /* A wait shorter than this is captured only if its plan already said so. */
 double lockprof_sampler_long_wait_ns(const struct lockprof_sampler *sampler);

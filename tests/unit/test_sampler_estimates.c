@@ -59,10 +59,11 @@ struct verdicts {
 };
 
 static void run_once(const struct scenario *scenario, enum lockprof_policy policy, double scale,
-                     uint64_t seed, struct verdicts *verdicts)
+                     bool draws_lots, uint64_t seed, struct verdicts *verdicts)
 {
     struct simulation simulation;
     simulation_start(&simulation, scenario->locks, seed);
+    simulation.draws_lots = draws_lots;
     for (int phase = 0; phase < PHASES; phase++) {
         enum retuning retuning = phase % 2 ? scenario->retuning : NOTHING;
         int shift = retuning == TARGET_AND_POLICY ? 1 + phase / 2 : 0;
@@ -84,12 +85,12 @@ static void run_once(const struct scenario *scenario, enum lockprof_policy polic
 }
 
 static void judge(const struct scenario *scenario, enum lockprof_policy policy, double scale,
-                  int runs)
+                  int runs, bool draws_lots)
 {
     static const char *const names[QUANTITIES] = {"acquisitions", "contentions", "wait"};
     struct verdicts verdicts = {0};
     for (int seed = 0; seed < runs; seed++)
-        run_once(scenario, policy, scale, (uint64_t)seed, &verdicts);
+        run_once(scenario, policy, scale, draws_lots, (uint64_t)seed, &verdicts);
     for (int quantity = 0; quantity < QUANTITIES; quantity++) {
         g_autofree char *what = g_strdup_printf("%s's %s under %s", lockprof_policy_name(policy),
                                                 names[quantity], scenario->name);
@@ -105,23 +106,58 @@ static void judge(const struct scenario *scenario, enum lockprof_policy policy, 
         print_message("%-44s bias %+.2f%%, coverage %.1f%%\n", what,
                       100 * pooled->errors / pooled->truths,
                       100 * pooled->covered_runs / pooled->inexact_runs);
-        assert_covered(pooled, what);
+        /* Errors cancel when waits take turns, and the interval is then an upper bound. */
+        if (draws_lots || quantity == ACQUISITIONS)
+            assert_covered(pooled, what);
+        else
+            assert_between(100 * pooled->covered_runs / pooled->inexact_runs, 92, 100, what);
     }
 }
 
 static void hybrid_is_unbiased_and_its_intervals_cover(void **state G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(scenarios); i++)
-        judge(&scenarios[i], LOCKPROF_POLICY_HYBRID, 1, 300);
+        judge(&scenarios[i], LOCKPROF_POLICY_HYBRID, 1, 300, true);
+}
+
+static void so_it_is_when_long_waits_take_turns(void **state G_GNUC_UNUSED)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(scenarios); i++)
+        judge(&scenarios[i], LOCKPROF_POLICY_HYBRID, 1, 300, false);
+}
+
+/* Two call sites alternate strictly, one with waits three times the other's. */
+static void turns_make_the_total_right_and_favour_no_site(void **state G_GNUC_UNUSED)
+{
+    const double waits_ns[] = {1e5, 3e5}, pairs = 5000;
+    double sites_ns[2] = {0};
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        struct simulation cold;
+        simulation_start(&cold, light_tails, seed);
+        simulation_configure(&cold, LOCKPROF_POLICY_HYBRID, 1);
+        cold.sampler.multiplier = 0.001;
+        double total_ns = 0;
+        for (int i = 0; i < 2 * pairs; i++) {
+            struct lockprof_plan plan = {lockprof_random_uniform(&cold.random), 1, 1, 0.001};
+            double weighted_ns =
+                waits_ns[i % 2] * lockprof_sampler_weigh_in_turn(&cold.sampler, &cold.states[0],
+                                                                 &plan, waits_ns[i % 2]);
+            sites_ns[i % 2] += weighted_ns / 200;
+            total_ns += weighted_ns;
+        }
+        assert_close(total_ns, pairs * (waits_ns[0] + waits_ns[1]), 0.03);
+    }
+    assert_close(sites_ns[0], pairs * waits_ns[0], 0.05);
+    assert_close(sites_ns[1], pairs * waits_ns[1], 0.02);
 }
 
 static void the_other_policies_are_unbiased(void **state G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(scenarios); i++) {
-        judge(&scenarios[i], LOCKPROF_POLICY_FIXED, 0.2, 200);
-        judge(&scenarios[i], LOCKPROF_POLICY_CONTENTION, 0.2, 200);
-        judge(&scenarios[i], LOCKPROF_POLICY_OVERHEAD, 0.2, 200);
-        judge(&scenarios[i], LOCKPROF_POLICY_ALL, 0.005, 200);
+        judge(&scenarios[i], LOCKPROF_POLICY_FIXED, 0.2, 200, false);
+        judge(&scenarios[i], LOCKPROF_POLICY_CONTENTION, 0.2, 200, false);
+        judge(&scenarios[i], LOCKPROF_POLICY_OVERHEAD, 0.2, 200, false);
+        judge(&scenarios[i], LOCKPROF_POLICY_ALL, 0.005, 200, false);
     }
 }
 
@@ -171,6 +207,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hybrid_is_unbiased_and_its_intervals_cover),
+        cmocka_unit_test(so_it_is_when_long_waits_take_turns),
+        cmocka_unit_test(turns_make_the_total_right_and_favour_no_site),
         cmocka_unit_test(the_other_policies_are_unbiased),
         cmocka_unit_test(forty_busy_locks_leave_each_a_share_of_captures),
         cmocka_unit_test(a_periodic_program_does_not_alias),

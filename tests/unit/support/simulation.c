@@ -56,7 +56,9 @@ static double contend(struct simulation *simulation, int lock)
 
     bool is_timed = plan.draw < plan.time_probability;
     bool is_tracked = plan.draw < plan.track_probability;
-    double weight = is_timed ? lockprof_sampler_weigh(sampler, &plan, wait_ns) : 0;
+    double weight = is_timed ? lockprof_sampler_weigh_in_turn(
+                                   sampler, simulation->draws_lots ? NULL : state, &plan, wait_ns)
+                             : 0;
     if (is_tracked)
         lockprof_sampler_observe(sampler, state, &plan, wait_ns, coarse_now_ns(simulation));
     sampled_total_add(&simulation->totals[lock].contentions, 1, weight);

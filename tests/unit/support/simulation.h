@@ -33,6 +33,7 @@ struct simulation {
     int lock_count;
     double load; /* multiplies every rate */
     double busy_cores;
+    bool draws_lots; /* long waits are drawn independently, not in turn as in the shim */
     struct lockprof_sampler sampler;
     struct lockprof_lock_state states[SIMULATED_LOCKS];
     struct lock_totals totals[SIMULATED_LOCKS];
