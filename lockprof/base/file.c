@@ -23,8 +23,11 @@ static bool is_standard_stream(const char *path)
 static int read_to_end(int fd, size_t limit_bytes, GString *content)
 {
     struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && (size_t)status.st_size > limit_bytes)
-        return EFBIG;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        if ((size_t)status.st_size > limit_bytes)
+            return EFBIG;
+        g_string_truncate(g_string_set_size(content, (size_t)status.st_size), 0); /* makes room */
+    }
     while (content->len <= limit_bytes) {
         char block[READ_BYTES];
         ssize_t size = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));
@@ -129,6 +132,12 @@ bool output_open(struct output *output, const char *path, GError **error)
         close(fd);
     output_discard(output);
     return false;
+}
+
+void output_buffer_amply(const struct output *output)
+{
+    static char buffer[1 << 18];
+    setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);
 }
 
 bool output_commit(struct output *output, GError **error)

@@ -10,10 +10,14 @@ struct index_slot {
     uint32_t id_plus_one;
 };
 
-static void grow(struct index *index)
+void index_reserve(struct index *index, uint32_t count)
 {
-    uint32_t capacity = index->capacity ? index->capacity * 2 : 16;
-    struct index_slot *slots = g_new0(struct index_slot, capacity);
+    if (count <= index->capacity / 2)
+        return;
+    uint32_t capacity = MAX(UINT32_C(2) << g_bit_storage(count - 1), 16);
+    struct index_slot *slots = g_new(struct index_slot, capacity);
+    /* Not calloc: a fresh page that is read before it is written faults twice. */
+    explicit_bzero(slots, capacity * sizeof *slots);
     for (uint32_t i = 0; i < index->capacity; i++) {
         if (!index->slots[i].id_plus_one)
             continue;
@@ -30,7 +34,7 @@ static void grow(struct index *index)
 struct index_search index_search(struct index *index, const void *key, size_t size)
 {
     if (index->count >= index->capacity / 2)
-        grow(index);
+        index_reserve(index, index->count + 1);
     uint32_t hash = size ? (uint32_t)XXH3_64bits(key, size) : 0;
     return (struct index_search){index, hash, hash & (index->capacity - 1)};
 }

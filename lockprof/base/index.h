@@ -29,6 +29,9 @@ struct index_search {
     uint32_t position;
 };
 
+/* Makes room for `count` keys in all, which spares the index from growing step by step. */
+void index_reserve(struct index *index, uint32_t count);
+
 struct index_search index_search(struct index *index, const void *key, size_t size);
 bool index_next(struct index_search *search, uint32_t *id);
 

@@ -38,11 +38,11 @@ static void write_string(FILE *out, const char *text)
 {
     putc_unlocked('"', out);
     while (*text) {
-        const char *end = text;
-        while (needs_no_escape((unsigned char)*end))
-            end++;
-        fwrite_unlocked(text, 1, (size_t)(end - text), out);
-        text = *end ? write_special(out, end) : end;
+        /* Most strings are short, and unlike fwrite this is no call. */
+        if (needs_no_escape((unsigned char)*text))
+            putc_unlocked(*text++, out);
+        else
+            text = write_special(out, text);
     }
     putc_unlocked('"', out);
 }
@@ -78,7 +78,8 @@ void json_raw(struct json *json, const char *key, const char *text)
 
 void json_begin_object(struct json *json, const char *key)
 {
-    json_raw(json, key, "{");
+    begin_value(json, key);
+    putc_unlocked('{', json->out);
     json->needs_comma = false;
 }
 
@@ -90,7 +91,8 @@ void json_end_object(struct json *json)
 
 void json_begin_array(struct json *json, const char *key)
 {
-    json_raw(json, key, "[");
+    begin_value(json, key);
+    putc_unlocked('[', json->out);
     json->needs_comma = false;
 }
 
@@ -110,19 +112,32 @@ void json_string(struct json *json, const char *key, const char *value)
     write_string(json->out, value);
 }
 
+void json_base64(struct json *json, const char *key, const void *data, size_t size)
+{
+    const size_t step = (size_t)3 * 4096; /* a multiple of 3 needs no padding */
+    begin_value(json, key);
+    putc_unlocked('"', json->out);
+    for (size_t at = 0; at < size; at += step) {
+        g_autofree char *text = g_base64_encode((const guchar *)data + at, MIN(step, size - at));
+        fputs_unlocked(text, json->out);
+    }
+    putc_unlocked('"', json->out);
+}
+
 /* By hand, because printf would take most of the time of a large report. */
 void json_int(struct json *json, const char *key, int64_t value)
 {
     char digits[24];
     char *first = digits + sizeof digits;
-    *--first = '\0';
     uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
     do
         *--first = (char)('0' + rest % 10);
     while (rest /= 10);
     if (value < 0)
         *--first = '-';
-    json_raw(json, key, first);
+    begin_value(json, key);
+    while (first < digits + sizeof digits)
+        putc_unlocked(*first++, json->out);
 }
 
 void json_double(struct json *json, const char *key, double value)

@@ -1,6 +1,7 @@
 #include "lockprof/base/terminal.h"
 
 #include <glib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -23,31 +24,58 @@ const struct palette *terminal_palette(FILE *stream)
 }
 
 static _Thread_local struct {
-    int64_t due_us; /* 0 while no work is in hand */
-    bool visible;
-} progress;
+    int64_t ended_us; /* 0 while work is in hand */
+    int64_t due_us;
+    const char *shown; /* NULL while the line is empty */
+} progress = {.ended_us = G_MININT64};
 
-void progress_show(const char *what, size_t done, size_t total)
+static bool is_due(const char *what)
 {
     int64_t now_us = g_get_monotonic_time();
-    if (!progress.due_us)
+    /* A step that closely follows another is the same work to whoever waits for it. */
+    if (progress.ended_us && progress.ended_us + PROGRESS_DELAY_US < now_us)
         progress.due_us = now_us + PROGRESS_DELAY_US;
-    if (now_us < progress.due_us)
-        return;
+    progress.ended_us = 0;
+    bool is_news = progress.shown && progress.shown != what;
+    if (now_us < progress.due_us && !is_news)
+        return false;
     progress.due_us = now_us + PROGRESS_PERIOD_US;
-    if (!takes_escapes(stderr))
-        return;
+    return takes_escapes(stderr);
+}
+
+static void draw(const char *what, size_t done, size_t total)
+{
     if (total)
         fprintf(stderr, "\r\033[K%s %.0f%%", what, 100.0 * (double)done / (double)total);
     else
         fprintf(stderr, "\r\033[K%s", what);
-    progress.visible = true;
+    progress.shown = what;
+}
+
+void progress_show(const char *what, size_t done, size_t total)
+{
+    if (is_due(what))
+        draw(what, done, total);
+}
+
+static bool may_reach_terminal(FILE *out)
+{
+    struct stat status;
+    return fstat(fileno(out), &status) != 0 || S_ISFIFO(status.st_mode) || isatty(fileno(out));
+}
+
+void progress_show_writing(FILE *out, const char *what, size_t done, size_t total)
+{
+    if (is_due(what) && !may_reach_terminal(out))
+        draw(what, done, total);
 }
 
 void progress_end(void)
 {
-    if (progress.visible)
+    if (progress.shown) {
         fputs("\r\033[K", stderr);
-    progress.visible = false;
-    progress.due_us = 0;
+        progress.due_us = 0;
+    }
+    progress.shown = NULL;
+    progress.ended_us = progress.ended_us ?: g_get_monotonic_time();
 }

@@ -20,4 +20,7 @@ const struct palette *terminal_palette(FILE *stream);
 void progress_show(const char *what, size_t done, size_t total);
 void progress_end(void);
 
+/* The same while `out` is half written: silent if that is a terminal, or a pipe, as to a pager. */
+void progress_show_writing(FILE *out, const char *what, size_t done, size_t total);
+
 #endif

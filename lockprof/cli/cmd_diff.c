@@ -176,6 +176,7 @@ static int compare(struct job *job, GError **error)
     int status = EXIT_ERROR;
     struct output output;
     if (diff && output_open(&output, path, error)) {
+        output_buffer_amply(&output);
         job->write(output.stream, diff, (unsigned)job->arguments.top);
         if (output_commit(&output, error))
             status = check_gate(job, diff);

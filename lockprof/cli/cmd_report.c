@@ -97,8 +97,7 @@ static bool report(const struct arguments *given, char **paths, size_t count, GE
         fail(error,
              "nothing in the profile matches the filters; report without them to see its names");
     } else if (output_open(&output, given->output, error)) {
-        static char buffer[1 << 18]; /* a large report is hundreds of megabytes */
-        setvbuf(output.stream, buffer, _IOFBF, sizeof buffer);
+        output_buffer_amply(&output);
         write_report(output.stream, profile, &request);
         written = output_commit(&output, error);
     }

@@ -1,4 +1,5 @@
 #include "lockprof/base/error.h"
+#include "lockprof/base/terminal.h"
 #include "lockprof/base/text.h"
 #include "lockprof/diff/comparison.h"
 
@@ -121,8 +122,10 @@ static bool check_overlap(struct comparison *comparison, GError **error)
 static bool compare(struct comparison *comparison, const struct diff_request *request,
                     GError **error)
 {
-    for (int side = 0; side < SIDE_COUNT; side++)
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        progress_show("comparing", (size_t)side, SIDE_COUNT);
         side_init(&comparison->sides[side], request->runs[side], request->run_count[side]);
+    }
     comparison->pairs = match_locks(comparison->sides);
     bool comparable = check_overlap(comparison, error);
     if (comparable) {
@@ -133,6 +136,7 @@ static bool compare(struct comparison *comparison, const struct diff_request *re
     g_array_unref(comparison->pairs);
     for (int side = 0; side < SIDE_COUNT; side++)
         side_clear(&comparison->sides[side]);
+    progress_end();
     return comparable;
 }
 

@@ -12,7 +12,18 @@ struct place {
 
 struct place place_of_name(const char *name);
 
+static inline uint64_t place_mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash + value + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ (hash >> 29);
+}
+
 /* The place of a stack is that of its frames, added from root to leaf. */
-void place_append(struct place *path, struct place next);
+static inline void place_append(struct place *path, struct place next)
+{
+    path->exact = place_mix(path->exact, next.exact);
+    path->loose = place_mix(path->loose, next.loose);
+    path->position += next.position;
+}
 
 #endif

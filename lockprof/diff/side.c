@@ -1,7 +1,6 @@
 #include "lockprof/diff/side.h"
 
 #include "lockprof/base/index.h"
-#include "lockprof/base/names.h"
 #include "lockprof/profile/timeline.h"
 
 #include <math.h>
@@ -21,28 +20,34 @@ struct reader {
     uint64_t *site_of; /* by stack: the loose hash of its site, or 0 if it is only a marker */
 };
 
+static uint64_t find_site(const struct profile *profile, const struct profile_stack *stack,
+                          const struct place *frames)
+{
+    for (uint32_t depth = stack->depth; depth-- > 0;) {
+        uint32_t frame = stack->frames[depth];
+        if (!profile_frame_is_plumbing(profile, frame) &&
+            profile_frame_at(profile, frame)->function[0] != '[')
+            return frames[frame].loose;
+    }
+    return 0;
+}
+
 static void place_stacks(struct reader *reader)
 {
     const struct profile *profile = reader->run->profile;
     struct place *frames = g_new(struct place, profile->frames->len);
-    bool *is_site = g_new(bool, profile->frames->len);
-    for (uint32_t i = 0; i < profile->frames->len; i++) {
-        const char *function = profile_frame_at(profile, i)->function;
-        frames[i] = place_of_name(function);
-        is_site[i] = function[0] != '[' && !name_is_lock_plumbing(function);
-    }
+    for (uint32_t i = 0; i < profile->frames->len; i++)
+        frames[i] = place_of_name(profile_frame_at(profile, i)->function);
     reader->run->stacks = g_new0(struct place, profile->stacks->len);
     reader->site_of = g_new0(uint64_t, profile->stacks->len);
     for (uint32_t i = 0; i < profile->stacks->len; i++) {
         const struct profile_stack *stack = profile_stack_at(profile, i);
-        for (uint32_t depth = 0; depth < stack->depth; depth++) {
-            uint32_t frame = stack->frames[depth];
-            place_append(&reader->run->stacks[i], frames[frame]);
-            if (is_site[frame])
-                reader->site_of[i] = frames[frame].loose;
-        }
+        struct place path = {0};
+        for (uint32_t depth = 0; depth < stack->depth; depth++)
+            place_append(&path, frames[stack->frames[depth]]);
+        reader->run->stacks[i] = path;
+        reader->site_of[i] = find_site(profile, stack, frames);
     }
-    g_free(is_site);
     g_free(frames);
 }
 

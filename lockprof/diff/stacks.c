@@ -1,22 +1,24 @@
 /* Pairs each lock's stacks across the sides, and ranks them by what they explain. */
+#include "lockprof/base/terminal.h"
 #include "lockprof/diff/comparison.h"
 
 /* What one row gives one stack; after folding, all that the stack got. */
 struct entry {
-    uint32_t lock; /* of the diff */
-    enum diff_role role;
     struct place place;
     struct diff_stack stack;
 };
 
 #define entry_at(entries, i) (&g_array_index(entries, struct entry, i))
 
-static void add_entry(GArray *entries, struct entry entry, enum diff_role role, int side,
-                      double rate)
+/* Each lock of the diff has its own entries, as short lists sort faster than one long one. */
+struct lists {
+    GArray *entries[ROLE_COUNT];
+};
+
+static void add_entry(GArray *entries, struct entry entry, int side, double rate)
 {
     if (rate <= 0)
         return;
-    entry.role = role;
     entry.stack.rate[side] = rate;
     g_array_append_val(entries, entry);
 }
@@ -43,21 +45,21 @@ static struct target *find_targets(const struct comparison *comparison, int whic
     return targets;
 }
 
-static void add_times(GArray *entries, const struct side_run *run, int side,
+static void add_times(const struct lists *lists, const struct side_run *run, int side,
                       const struct target *targets, const struct row_key *key, int64_t wait_ns,
                       int64_t blame_ns)
 {
     uint32_t lock = run->lock_of[key->lock];
     if (lock == NO_LOCK || targets[lock].divisor <= 0)
         return;
-    struct entry entry = {.lock = targets[lock].lock,
-                          .place = run->stacks[key->stack],
+    struct entry entry = {.place = run->stacks[key->stack],
                           .stack = {.profile = run->profile, .stack = key->stack}};
-    add_entry(entries, entry, ROLE_WAITER, side, wait_ns / targets[lock].divisor);
-    add_entry(entries, entry, ROLE_HOLDER, side, blame_ns / targets[lock].divisor);
+    GArray *const *entries = lists[targets[lock].lock].entries;
+    add_entry(entries[ROLE_WAITER], entry, side, wait_ns / targets[lock].divisor);
+    add_entry(entries[ROLE_HOLDER], entry, side, blame_ns / targets[lock].divisor);
 }
 
-static void add_side(GArray *entries, const struct comparison *comparison, int side)
+static void add_side(const struct lists *lists, const struct comparison *comparison, int side)
 {
     struct target *targets = find_targets(comparison, side);
     for (unsigned number = 0; number < comparison->sides[side].run_count; number++) {
@@ -65,28 +67,23 @@ static void add_side(GArray *entries, const struct comparison *comparison, int s
         const struct profile *profile = run->profile;
         for (uint32_t i = 0; i < profile->rows->len; i++) {
             const struct profile_row *row = profile_row_at(profile, i);
-            add_times(entries, run, side, targets, &row->key, row->metrics[METRIC_WAIT_NS].value,
+            add_times(lists, run, side, targets, &row->key, row->metrics[METRIC_WAIT_NS].value,
                       row->metrics[METRIC_BLAME_NS].value);
         }
         for (uint32_t i = 0; i < profile->live_waits->len; i++) {
             const struct profile_wait *wait =
                 &g_array_index(profile->live_waits, struct profile_wait, i);
-            add_times(entries, run, side, targets, &wait->key, live_wait_ns(profile, wait), 0);
+            add_times(lists, run, side, targets, &wait->key, live_wait_ns(profile, wait), 0);
         }
     }
     g_free(targets);
 }
 
-/* A family is the stacks of one lock and role that differ only in offsets. */
-static int compare_families(const struct entry *a, const struct entry *b)
-{
-    return ORDER(a->lock, b->lock) ?: ORDER(a->role, b->role) ?: ORDER(a->place.loose, b->place.loose);
-}
-
+/* Brings each family together: the stacks that differ only in offsets. */
 static int compare_entries(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
-    return compare_families(a, b)
+    return ORDER(a->place.loose, b->place.loose)
                ?: ORDER(a->place.position, b->place.position)
                       ?: ORDER(a->place.exact, b->place.exact);
 }
@@ -139,33 +136,41 @@ static int compare_explaining(const void *left, const void *right, void *context
     return lock->hangs || lock->judged.change_pct >= 0 ? -order : order;
 }
 
-void match_stacks(struct comparison *comparison)
+static GArray *rank_stacks(GArray *entries, struct diff_lock *lock)
 {
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-    for (int side = 0; side < SIDE_COUNT; side++)
-        add_side(entries, comparison, side);
     g_array_sort(entries, compare_entries); /* Stable, so the last of equals is from after. */
     for (size_t start = 0, end = 0; start < entries->len; start = end) {
         while (end < entries->len &&
-               compare_families(entry_at(entries, start), entry_at(entries, end)) == 0)
+               entry_at(entries, start)->place.loose == entry_at(entries, end)->place.loose)
             end++;
         pair_family(entry_at(entries, start), end - start);
     }
-
-    struct diff *diff = comparison->diff;
-    for (unsigned i = 0; i < diff->locks->len; i++)
-        for (int role = 0; role < ROLE_COUNT; role++)
-            diff_lock_at(diff, i)->stacks[role] =
-                g_array_new(FALSE, FALSE, sizeof(struct diff_stack));
+    GArray *stacks = g_array_new(FALSE, FALSE, sizeof(struct diff_stack));
     for (size_t i = 0; i < entries->len; i++) {
         const struct entry *entry = entry_at(entries, i);
         if (entry->stack.rate[BEFORE] > 0 || entry->stack.rate[AFTER] > 0)
-            g_array_append_val(diff_lock_at(diff, entry->lock)->stacks[entry->role], entry->stack);
+            g_array_append_val(stacks, entry->stack);
     }
-    g_array_unref(entries);
-    for (unsigned i = 0; i < diff->locks->len; i++) {
-        struct diff_lock *lock = diff_lock_at(diff, i);
+    g_array_sort_with_data(stacks, compare_explaining, lock);
+    return stacks;
+}
+
+void match_stacks(struct comparison *comparison)
+{
+    struct diff *diff = comparison->diff;
+    struct lists *lists = g_new0(struct lists, diff->locks->len + 1);
+    for (unsigned i = 0; i < diff->locks->len; i++)
         for (int role = 0; role < ROLE_COUNT; role++)
-            g_array_sort_with_data(lock->stacks[role], compare_explaining, lock);
+            lists[i].entries[role] = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    for (int side = 0; side < SIDE_COUNT; side++)
+        add_side(lists, comparison, side);
+    for (unsigned i = 0; i < diff->locks->len; i++) {
+        progress_show("matching stacks", i, diff->locks->len);
+        struct diff_lock *lock = diff_lock_at(diff, i);
+        for (int role = 0; role < ROLE_COUNT; role++) {
+            lock->stacks[role] = rank_stacks(lists[i].entries[role], lock);
+            g_array_unref(lists[i].entries[role]);
+        }
     }
+    g_free(lists);
 }

@@ -1,5 +1,6 @@
 #include "lockprof/html/html.h"
 
+#include "lockprof/base/terminal.h"
 #include "lockprof/diff/diff.h"
 #include "lockprof/html/assets.h"
 #include "lockprof/html/page.h"
@@ -99,6 +100,8 @@ static void write_rows(struct json *json, const struct diff *diff, enum diff_rol
 {
     json_begin_array(json, role_keys[role]);
     for (unsigned lock = 0; lock < diff->locks->len; lock++) {
+        progress_show_writing(json->out, "writing stacks", (size_t)role * diff->locks->len + lock,
+                              (size_t)ROLE_COUNT * diff->locks->len);
         const GArray *stacks = diff_lock_at(diff, lock)->stacks[role];
         for (unsigned i = 0; i < stacks->len; i++) {
             const struct diff_stack *stack = diff_stack_at(stacks, i);

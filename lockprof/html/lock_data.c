@@ -1,5 +1,6 @@
 #include "lockprof/html/lock_data.h"
 
+#include "lockprof/base/terminal.h"
 #include "lockprof/html/page.h"
 #include "lockprof/profile/summary.h"
 
@@ -65,6 +66,7 @@ static void write_locks(struct json *json, const char *key, const struct summary
 {
     json_begin_array(json, key);
     for (unsigned i = 0; i < groups->len; i++) {
+        progress_show_writing(json->out, "writing locks", i, groups->len);
         const struct group *group = group_at(groups, i);
         const struct profile_lock *lock = profile_lock_at(summary->profile, group->key.lock);
         json_begin_object(json, NULL);
@@ -84,6 +86,7 @@ static void write_locks(struct json *json, const char *key, const struct summary
 
 void lock_data_write(struct json *json, const struct profile *profile)
 {
+    progress_show_writing(json->out, "ranking", 0, 0);
     struct summary *summary = summary_new(profile);
     json_begin_object(json, "whole");
     write_metrics(json, summary->totals);

@@ -1,6 +1,7 @@
 #include "lockprof/html/page.h"
 
 #include "lockprof/base/names.h"
+#include "lockprof/base/terminal.h"
 #include "lockprof/html/assets.h"
 #include "lockprof/profile/summary.h"
 
@@ -67,6 +68,7 @@ void page_end(struct json *json, const struct page *page)
     if (page->has_charts)
         fprintf(json->out, "<script>%s</script>\n", html_chart_library);
     fprintf(json->out, "<script>%s</script>\n</body>\n</html>\n", page->script);
+    progress_end();
 }
 
 void page_write_strings(struct json *json, const char *key, const GPtrArray *strings)

@@ -1,5 +1,6 @@
 #include "lockprof/html/html.h"
 
+#include "lockprof/base/terminal.h"
 #include "lockprof/html/assets.h"
 #include "lockprof/html/lock_data.h"
 #include "lockprof/html/page.h"
@@ -90,8 +91,10 @@ static void write_flame_rows(struct json *json, const struct profile *profile,
     static const enum metric metrics[] = {METRIC_WAIT_NS, METRIC_BLAME_NS, METRIC_HOLD_NS,
                                           METRIC_IDLE_NS};
     json_begin_object(json, "rows");
-    for (unsigned i = 0; i < G_N_ELEMENTS(metrics); i++)
+    for (unsigned i = 0; i < G_N_ELEMENTS(metrics); i++) {
+        progress_show_writing(json->out, "writing stacks", i, G_N_ELEMENTS(metrics));
         write_rows(json, profile, metrics[i], stacks);
+    }
     json_end_object(json);
 }
 

@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+    MAX_PACKED_BYTES = 5 /* of one number */
+};
+
 /* The page's numbers for one profile's frames and stacks, plus one; 0 until they are used. */
 struct numbering {
     uint32_t *frames;
@@ -69,11 +73,12 @@ static uint32_t function_number(struct stack_table *table, const char *name)
 }
 
 /* Seven bits a byte, lowest first. That halves the page, and the time to write and read it. */
-static void pack(GString *packed, uint32_t number)
+static char *pack(char *end, uint32_t number)
 {
     for (; number >= 0x80; number >>= 7)
-        g_string_append_c(packed, (char)(number | 0x80));
-    g_string_append_c(packed, (char)number);
+        *end++ = (char)(number | 0x80);
+    *end++ = (char)number;
+    return end;
 }
 
 uint32_t stack_table_add(struct stack_table *table, const struct profile *profile, uint32_t stack)
@@ -83,13 +88,16 @@ uint32_t stack_table_add(struct stack_table *table, const struct profile *profil
         return numbering->stacks[stack] - 1;
 
     const struct profile_stack *source = profile_stack_at(profile, stack);
-    pack(table->packed, source->depth);
+    size_t used = table->packed->len;
+    g_string_set_size(table->packed, used + ((size_t)source->depth + 1) * MAX_PACKED_BYTES);
+    char *end = pack(table->packed->str + used, source->depth);
     for (uint32_t i = 0; i < source->depth; i++) {
         uint32_t frame = source->frames[i], *number = &numbering->frames[frame];
         if (!*number)
             *number = function_number(table, profile_frame_at(profile, frame)->function);
-        pack(table->packed, *number - 1);
+        end = pack(end, *number - 1);
     }
+    g_string_truncate(table->packed, (size_t)(end - table->packed->str));
     numbering->stacks[stack] = ++table->stack_count;
     return table->stack_count - 1;
 }
@@ -113,7 +121,6 @@ void stack_table_write(const struct stack_table *table, struct json *json, const
     for (unsigned i = 0; i < table->functions->len; i++)
         write_function(json, g_ptr_array_index(table->functions, i));
     json_end_array(json);
-    g_autofree char *text = g_base64_encode((const guchar *)table->packed->str, table->packed->len);
-    json_string(json, "packed", text);
+    json_base64(json, "packed", table->packed->str, table->packed->len);
     json_end_object(json);
 }

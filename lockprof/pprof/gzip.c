@@ -11,6 +11,7 @@ enum {
     LEVEL = 4,
     MEMORY_LEVEL = 8,
     STEP_BYTES = 1 << 20,
+    USUAL_GROWTH = 16,
     BOMB_FLOOR_BYTES = 32 << 20, /* below this, any ratio is harmless */
 };
 
@@ -46,6 +47,15 @@ struct expansion {
     size_t size, capacity;
 };
 
+/* A gzip file ends with its expanded size. That is only a hint: the file may be cut or joined. */
+static size_t likely_size(const struct input *input)
+{
+    uint32_t stated = 0;
+    if (input->size >= sizeof stated)
+        memcpy(&stated, input->data + input->size - sizeof stated, sizeof stated);
+    return MIN(GUINT32_FROM_LE(stated), MIN(input->size * USUAL_GROWTH, MAX_FILE_BYTES));
+}
+
 static bool make_room(struct input *input, struct expansion *out)
 {
     size_t consumed = input->size - out->stream.avail_in;
@@ -59,7 +69,7 @@ static bool make_room(struct input *input, struct expansion *out)
                           human_bytes(MAX_FILE_BYTES).text);
     if (out->size + STEP_BYTES <= out->capacity)
         return true;
-    out->capacity = out->size + out->size / 2 + STEP_BYTES;
+    out->capacity = (out->data ? out->size + out->size / 2 : likely_size(input)) + STEP_BYTES;
     uint8_t *larger = g_try_realloc(out->data, out->capacity);
     if (!larger)
         return input_fail(input, "there is not enough memory to expand it");

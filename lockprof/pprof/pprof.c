@@ -109,12 +109,12 @@ static struct profile *merge_sources(const GArray *sources, GError **error)
     struct profile *sum = decode_source(&g_array_index(sources, struct source, 0), error);
     for (guint i = 1; sum && i < sources->len; i++) {
         struct profile *part = decode_source(&g_array_index(sources, struct source, i), error);
+        progress_show("merging", i, sources->len);
         if (part)
             profile_merge(sum, part);
         else
             g_clear_pointer(&sum, profile_free);
         profile_free(part);
-        progress_show("merging", i + 1, sources->len);
     }
     progress_end();
     return sum;

@@ -176,6 +176,15 @@ static bool describe_foreign(struct reader *reader)
     return true;
 }
 
+static bool read_samples(struct reader *reader)
+{
+    size_t count = wire_find(reader->wire, "sample").count;
+    if (!input_spend(reader->input, count, sizeof(struct profile_row) + 32))
+        return false;
+    profile_expect_rows(reader->profile, (uint32_t)count);
+    return reader_each(reader, "sample", 0, read_sample);
+}
+
 static bool read_message(struct reader *reader)
 {
     uint64_t version = wire_number(reader->wire, "version");
@@ -194,8 +203,7 @@ static bool read_message(struct reader *reader)
         return input_fail(reader->input,
                           "the profile is empty, or is none: it has no sample types");
     return check_is_contention(reader) && read_code(reader) &&
-           (!reader->is_ours || read_own_fields(reader)) &&
-           reader_each(reader, "sample", sizeof(struct profile_row) + 32, read_sample) &&
+           (!reader->is_ours || read_own_fields(reader)) && read_samples(reader) &&
            (reader->is_ours || describe_foreign(reader));
 }
 

@@ -53,12 +53,17 @@ void wire_put_message(GString *out, const char *field, const ProtobufCMessage *m
 
 static inline bool take_varint(struct wire_cursor *cursor, uint64_t *number)
 {
-    *number = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
-        uint8_t byte = *cursor->at++;
-        *number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+    /* In locals, because a store through either pointer could change the bytes. */
+    const uint8_t *at = cursor->at, *end = cursor->end;
+    uint64_t sum = 0;
+    for (unsigned shift = 0; shift < 64 && at < end; shift += 7) {
+        uint8_t byte = *at++;
+        sum |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            cursor->at = at;
+            *number = sum;
             return true;
+        }
     }
     return false;
 }

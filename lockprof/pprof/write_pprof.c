@@ -1,4 +1,5 @@
 /* The fields that every pprof reader knows. Frame i is location i + 1, with one line. */
+#include "lockprof/base/terminal.h"
 #include "lockprof/pprof/format.h"
 #include "lockprof/pprof/gzip.h"
 #include "lockprof/pprof/pprof.h"
@@ -191,8 +192,11 @@ static void write_samples(struct writer *writer)
     Pb__Label labels[MAX_LABELS], *label_room[MAX_LABELS];
     for (size_t i = 0; i < MAX_LABELS; i++)
         label_room[i] = &labels[i];
-    for (guint i = 0; i < writer->profile->rows->len; i++)
+    for (guint i = 0; i < writer->profile->rows->len; i++) {
+        if (i % 4096 == 4095)
+            progress_show("encoding", i, writer->profile->rows->len);
         write_sample(writer, *profile_row_at(writer->profile, i), label_room);
+    }
 }
 
 GBytes *pprof_encode(const struct profile *profile)

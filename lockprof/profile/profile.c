@@ -202,6 +202,15 @@ uint32_t profile_intern_labels(struct profile *profile, const struct profile_lab
     return index_add(&search);
 }
 
+void profile_expect_rows(struct profile *profile, uint32_t count)
+{
+    if (profile->rows->len)
+        return;
+    g_array_unref(profile->rows);
+    profile->rows = g_array_sized_new(FALSE, TRUE, sizeof(struct profile_row), count);
+    index_reserve(&profile->index->rows, count);
+}
+
 struct profile_row *profile_row_for(struct profile *profile, const struct row_key *key)
 {
     struct index_search search = index_search(&profile->index->rows, key, sizeof *key);
@@ -267,20 +276,6 @@ int64_t profile_duration_ns(const struct profile *profile)
     for (guint i = 0; i < profile->spans->len; i++)
         total_ns += g_array_index(profile->spans, struct span, i).duration_ns;
     return total_ns;
-}
-
-int64_t add_saturating(int64_t left, int64_t right)
-{
-    int64_t sum;
-    if (__builtin_add_overflow(left, right, &sum))
-        return right > 0 ? INT64_MAX : INT64_MIN;
-    return sum;
-}
-
-void estimate_add(struct estimate *sum, struct estimate part)
-{
-    sum->value = add_saturating(sum->value, part.value);
-    sum->variance += part.variance;
 }
 
 void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight)

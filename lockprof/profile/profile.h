@@ -184,6 +184,9 @@ uint32_t profile_intern_marker(struct profile *profile, const char *name);
 /* name_is_lock_plumbing (names.h) of a frame's function, worked out once. */
 bool profile_frame_is_plumbing(const struct profile *profile, uint32_t frame);
 
+/* A hint to a profile without rows, which spares it from copying them as they grow. */
+void profile_expect_rows(struct profile *profile, uint32_t count);
+
 /* The row for `key`, made empty if new. The pointer holds until the next call. */
 struct profile_row *profile_row_for(struct profile *profile, const struct row_key *key);
 
@@ -195,8 +198,20 @@ void profile_add_span(struct profile *profile, struct span span);
 int64_t profile_duration_ns(const struct profile *profile);
 
 /* Sums saturate rather than wrap. */
-int64_t add_saturating(int64_t left, int64_t right);
-void estimate_add(struct estimate *sum, struct estimate part);
+static inline int64_t add_saturating(int64_t left, int64_t right)
+{
+    int64_t sum;
+    if (__builtin_add_overflow(left, right, &sum))
+        return right > 0 ? INT64_MAX : INT64_MIN;
+    return sum;
+}
+
+static inline void estimate_add(struct estimate *sum, struct estimate part)
+{
+    sum->value = add_saturating(sum->value, part.value);
+    sum->variance += part.variance;
+}
+
 void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight);
 
 /* Half the 95% interval. */

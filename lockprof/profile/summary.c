@@ -11,7 +11,8 @@
 struct summary_index {
     uint32_t *rows;      /* row indexes, lock by lock */
     uint32_t *first_row; /* where each lock starts in `rows`, and where the last ends */
-    uint32_t *alike;     /* for each stack, the first with the same function names */
+    uint8_t *roles;      /* for each row, so that a ranking need not read those it leaves out */
+    uint32_t *alike;     /* for each stack, the first with the same names; NULL until needed */
 };
 
 /* What the rows of a group have in common. Parts that do not tell groups apart are 0. */
@@ -64,6 +65,7 @@ static uint32_t *find_alike_stacks(const struct profile *profile)
     g_autofree uint32_t *firsts = scratch_new(uint32_t, profile->stacks->len);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     struct index index = {0};
+    index_reserve(&index, profile->stacks->len);
     for (guint i = 0; i < profile->stacks->len; i++) {
         const struct profile_stack *stack = profile_stack_at(profile, i);
         g_ptr_array_set_size(names, (gint)stack->depth);
@@ -182,17 +184,22 @@ static GArray *rank(const struct summary *summary, uint32_t lock, unsigned by, e
                     unsigned roles)
 {
     const struct profile *profile = summary->profile;
-    const struct summary_index *index = summary->index;
-    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct member));
-    GArray *groups = g_array_new(FALSE, TRUE, sizeof(struct group));
-    struct ranking ranking = {summary, by, metric, groups, members, {0}};
-
+    struct summary_index *index = summary->index;
+    if (by & BY_STACK && !index->alike)
+        index->alike = find_alike_stacks(profile);
     bool every = lock == EVERY_LOCK;
+    uint32_t start = every ? 0 : index->first_row[lock];
     uint32_t end = every ? profile->rows->len : index->first_row[lock + 1];
-    for (uint32_t i = every ? 0 : index->first_row[lock]; i < end; i++) {
-        const struct profile_row *row = profile_row_at(profile, every ? i : index->rows[i]);
-        if (roles_of(profile, row) & roles)
-            add_row(&ranking, row);
+
+    /* Most rows have a stack of their own; room that stays unused is never touched. */
+    guint room = by & BY_STACK ? end - start : 0;
+    g_autoptr(GArray) members = g_array_sized_new(FALSE, FALSE, sizeof(struct member), room);
+    GArray *groups = g_array_sized_new(FALSE, TRUE, sizeof(struct group), room);
+    struct ranking ranking = {summary, by, metric, groups, members, {0}};
+    for (uint32_t i = start; i < end; i++) {
+        uint32_t row = every ? i : index->rows[i];
+        if (index->roles[row] & roles)
+            add_row(&ranking, profile_row_at(profile, row));
     }
     index_clear(&ranking.index);
     g_array_sort_with_data(groups, order_groups, &ranking);
@@ -224,7 +231,9 @@ struct summary *summary_new(const struct profile *profile)
     summary->profile = profile;
     summary->index = g_new0(struct summary_index, 1);
     index_rows(summary->index, profile);
-    summary->index->alike = find_alike_stacks(profile);
+    summary->index->roles = g_new(uint8_t, profile->rows->len);
+    for (guint i = 0; i < profile->rows->len; i++)
+        summary->index->roles[i] = (uint8_t)roles_of(profile, profile_row_at(profile, i));
     summary->locks = summary_rank_all(summary, EVERY_LOCK, BY_LOCK, METRIC_WAIT_NS);
     summary->idle_locks = summary_rank(summary, EVERY_LOCK, BY_LOCK, METRIC_IDLE_NS);
     add_totals(summary, summary->locks, WAITER | HOLDER);
@@ -240,6 +249,7 @@ void summary_free(struct summary *summary)
     g_array_unref(summary->idle_locks);
     g_free(summary->index->rows);
     g_free(summary->index->first_row);
+    g_free(summary->index->roles);
     g_free(summary->index->alike);
     g_free(summary->index);
     g_free(summary);

@@ -1,3 +1,4 @@
+#include "lockprof/base/terminal.h"
 #include "lockprof/profile/summary.h"
 #include "lockprof/report/report.h"
 
@@ -27,10 +28,14 @@ unsigned report_write_folded(FILE *out, const struct profile *profile, enum metr
     for (guint i = 0; i < profile->frames->len; i++)
         g_ptr_array_add(names, escape_frame(profile_frame_at(profile, i)->function));
 
+    progress_show("ranking stacks", 0, 0);
     struct summary *summary = summary_new(profile);
     g_autoptr(GArray) stacks = summary_rank(summary, EVERY_LOCK, BY_STACK, metric);
+    progress_end();
     guint lines = 0, limit = top ? MIN(top, stacks->len) : stacks->len;
     while (lines < limit && group_at(stacks, lines)->metrics[metric].value > 0) {
+        if (lines % 4096 == 0)
+            progress_show_writing(out, "writing", lines, limit);
         const struct group *group = group_at(stacks, lines++);
         const struct profile_stack *stack = profile_stack_at(profile, group->key.stack);
         for (uint32_t j = 0; j < stack->depth; j++) {
@@ -41,6 +46,7 @@ unsigned report_write_folded(FILE *out, const struct profile *profile, enum metr
         fprintf(out, "%s %" G_GINT64_FORMAT "\n", stack->depth ? "" : NAME_UNKNOWN,
                 group->metrics[metric].value);
     }
+    progress_end();
     summary_free(summary);
     return lines;
 }

@@ -1,8 +1,6 @@
 #include "lockprof/base/terminal.h"
 #include "lockprof/report/json_parts.h"
 
-#include <unistd.h>
-
 static void put_identity(struct json *json, const struct profile_lock *lock)
 {
     json_string(json, "name", lock->name);
@@ -120,12 +118,10 @@ static void put_lock(const struct document *document, const struct group *totals
 void put_locks(const struct document *document)
 {
     const GArray *locks = document->summary->locks;
-    /* Progress would land in the middle of the text if both went to the terminal. */
-    bool shows_progress = !isatty(fileno(document->json->out));
     json_begin_array(document->json, "locks");
     for (guint i = 0; i < document_limit(document, locks); i++) {
-        if (shows_progress)
-            progress_show("writing", i, document_limit(document, locks));
+        progress_show_writing(document->json->out, "writing locks", i,
+                              document_limit(document, locks));
         json_begin_object(document->json, NULL);
         put_lock(document, group_at(locks, i));
         json_end_object(document->json);

@@ -1,3 +1,4 @@
+#include "lockprof/base/terminal.h"
 #include "lockprof/report/json_parts.h"
 
 enum {
@@ -55,7 +56,7 @@ static void put_live_waits(const struct document *document)
 static void put_threads(const struct document *document)
 {
     struct json *json = document->json;
-    struct top_stacks *tops = top_stacks_new(document->profile);
+    struct top_stacks *tops = top_stacks_new(document->profile, json->out);
     g_autoptr(GPtrArray) overall = top_stack_overall(tops);
     put_strings(json, "top_stack", overall);
 
@@ -119,7 +120,9 @@ void report_write_json(FILE *out, const struct profile *profile,
                        const struct report_options *options)
 {
     struct json json = {.out = out};
+    progress_show("ranking", 0, 0);
     struct summary *summary = summary_new(profile);
+    progress_end();
     struct timeline *timeline =
         timeline_new(profile, timeline_natural_bins(profile, TIMELINE_BINS));
     g_autofree struct quoted_name *names = g_new0(struct quoted_name, profile->frames->len);
@@ -142,10 +145,12 @@ void report_write_json(FILE *out, const struct profile *profile,
     if (options->idle)
         put_idle_locks(&document);
     put_threads(&document);
+    progress_show_writing(out, "writing stacks", 0, 0);
     put_labels(&document);
     put_all_stacks(&document);
     json_end_object(&json);
     fputc('\n', out);
+    progress_end();
 
     for (guint i = 0; i < profile->frames->len; i++)
         free(names[i].text);

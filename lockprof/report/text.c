@@ -166,7 +166,9 @@ static void write_view(const struct page *page)
 void report_write_text(FILE *out, const struct profile *profile,
                        const struct report_options *options)
 {
+    progress_show("ranking", 0, 0);
     struct summary *summary = summary_new(profile);
+    progress_end();
     struct page page = {out, profile, summary, terminal_palette(out), options, ""};
     bool any_live = write_live_waits(&page);
     if (any_live)

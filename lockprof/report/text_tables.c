@@ -5,8 +5,9 @@
 enum {
     LOCKS_SHOWN = 5,
     ROWS_SHOWN = 20,
-    STACKS_SHOWN = 4,
-    FRAMES_SHOWN = 8, /* unless --top is given */
+    WAITERS_SHOWN = 3,
+    HOLDERS_SHOWN = 2,
+    FRAMES_SHOWN = 3, /* unless --top is given */
     SITE_COLUMNS = 44,
 };
 
@@ -138,7 +139,7 @@ static GPtrArray *party_table_new(const char *party)
 void write_thread_table(const struct page *page)
 {
     g_autoptr(GArray) threads = view_threads(page->summary);
-    struct top_stacks *tops = top_stacks_new(page->profile);
+    struct top_stacks *tops = top_stacks_new(page->profile, NULL);
     guint shown = page_limit(page, threads, ROWS_SHOWN);
     g_autoptr(GPtrArray) table = party_table_new("thread");
     for (guint i = 0; i < shown; i++) {
@@ -188,7 +189,9 @@ static void write_frames(const struct page *page, uint32_t stack)
 static void write_stacks_by(const struct page *page, enum metric metric, const char *verb,
                             guint usual)
 {
+    progress_show("ranking stacks", 0, 0);
     g_autoptr(GArray) stacks = summary_rank(page->summary, EVERY_LOCK, BY_LOCK | BY_STACK, metric);
+    progress_end();
     guint count = 0;
     while (count < stacks->len && group_at(stacks, count)->metrics[metric].value > 0)
         count++;
@@ -207,9 +210,9 @@ static void write_stacks_by(const struct page *page, enum metric metric, const c
 
 void write_stack_list(const struct page *page)
 {
-    write_stacks_by(page, METRIC_WAIT_NS, "Waited", STACKS_SHOWN);
+    write_stacks_by(page, METRIC_WAIT_NS, "Waited", WAITERS_SHOWN);
     if (page->summary->totals[METRIC_BLAME_NS].value > 0) {
         fputc('\n', page->out);
-        write_stacks_by(page, METRIC_BLAME_NS, "Made others wait", STACKS_SHOWN / 2);
+        write_stacks_by(page, METRIC_BLAME_NS, "Made others wait", HOLDERS_SHOWN);
     }
 }

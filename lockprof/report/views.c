@@ -50,14 +50,16 @@ static bool record_row(struct top_stacks *tops, const struct profile *profile,
                                       (double)wait_ns) == 0;
 }
 
-struct top_stacks *top_stacks_new(const struct profile *profile)
+struct top_stacks *top_stacks_new(const struct profile *profile, FILE *out)
 {
     struct top_stacks *tops = g_new(struct top_stacks, 1);
     g_autoptr(GPtrArray) names = g_ptr_array_sized_new(1);
     bool complete = (tops->aggregator = lockprof_aggregator_new());
     for (guint i = 0; complete && i < profile->rows->len; i++) {
         complete = record_row(tops, profile, profile_row_at(profile, i), names);
-        if (i % 4096 == 4095)
+        if (i % 4096 == 0 && out)
+            progress_show_writing(out, "ranking stacks", i, profile->rows->len);
+        else if (i % 4096 == 0)
             progress_show("ranking stacks", i, profile->rows->len);
     }
     progress_end();
