@@ -16,6 +16,7 @@ COMMANDS = {
     "report --format folded": ["report", "before", "--format", "folded"],
     "report --format html": ["report", "before", "--format", "html"],
     "diff": ["diff", "before", "after"],
+    "diff --format json": ["diff", "before", "after", "--format", "json"],
     "diff --format html": ["diff", "before", "after", "--format", "html"],
 }
 

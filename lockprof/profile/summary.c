@@ -84,6 +84,14 @@ static uint32_t *find_alike_stacks(const struct profile *profile)
     return alike;
 }
 
+uint32_t summary_first_alike(const struct summary *summary, uint32_t stack)
+{
+    struct summary_index *index = summary->index;
+    if (!index->alike)
+        index->alike = find_alike_stacks(summary->profile);
+    return index->alike[stack];
+}
+
 static struct identity identity_of(const struct ranking *ranking, const struct row_key *key)
 {
     unsigned by = ranking->by;
@@ -92,7 +100,7 @@ static struct identity identity_of(const struct ranking *ranking, const struct r
     return (struct identity){
         .site = site ? (uintptr_t)site->function : 0,
         .key = {.lock = by & BY_LOCK ? key->lock : 0,
-                .stack = by & BY_STACK ? ranking->summary->index->alike[key->stack] : 0,
+                .stack = by & BY_STACK ? summary_first_alike(ranking->summary, key->stack) : 0,
                 .thread = by & BY_THREAD ? key->thread : 0,
                 .labels = by & BY_LABELS ? key->labels : 0,
                 .mode = by & BY_MODE ? key->mode : 0}};
@@ -184,9 +192,7 @@ static GArray *rank(const struct summary *summary, uint32_t lock, unsigned by, e
                     unsigned roles)
 {
     const struct profile *profile = summary->profile;
-    struct summary_index *index = summary->index;
-    if (by & BY_STACK && !index->alike)
-        index->alike = find_alike_stacks(profile);
+    const struct summary_index *index = summary->index;
     bool every = lock == EVERY_LOCK;
     uint32_t start = every ? 0 : index->first_row[lock];
     uint32_t end = every ? profile->rows->len : index->first_row[lock + 1];

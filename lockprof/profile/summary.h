@@ -49,6 +49,9 @@ GArray *summary_rank(const struct summary *summary, uint32_t lock, unsigned by, 
 GArray *summary_rank_all(const struct summary *summary, uint32_t lock, unsigned by,
                          enum metric metric);
 
+/* The first stack with the same function names, which is what groups BY_STACK share. */
+uint32_t summary_first_alike(const struct summary *summary, uint32_t stack);
+
 #define group_at(groups, i) (&g_array_index(groups, struct group, i))
 
 /* The group for `mode` among groups BY_MODE; one of zeros if there is none. */

@@ -53,10 +53,9 @@ static void put_live_waits(const struct document *document)
     json_end_array(document->json);
 }
 
-static void put_threads(const struct document *document)
+static void put_threads(const struct document *document, const struct top_stacks *tops)
 {
     struct json *json = document->json;
-    struct top_stacks *tops = top_stacks_new(document->profile, json->out);
     g_autoptr(GPtrArray) overall = top_stack_overall(tops);
     put_strings(json, "top_stack", overall);
 
@@ -75,7 +74,6 @@ static void put_threads(const struct document *document)
         json_end_object(json);
     }
     json_end_array(json);
-    top_stacks_free(tops);
 }
 
 static void put_labels(const struct document *document)
@@ -122,6 +120,7 @@ void report_write_json(FILE *out, const struct profile *profile,
     struct json json = {.out = out};
     progress_show("ranking", 0, 0);
     struct summary *summary = summary_new(profile);
+    struct top_stacks *tops = top_stacks_new(summary);
     progress_end();
     struct timeline *timeline =
         timeline_new(profile, timeline_natural_bins(profile, TIMELINE_BINS));
@@ -144,8 +143,8 @@ void report_write_json(FILE *out, const struct profile *profile,
     put_locks(&document);
     if (options->idle)
         put_idle_locks(&document);
-    put_threads(&document);
     progress_show_writing(out, "writing stacks", 0, 0);
+    put_threads(&document, tops);
     put_labels(&document);
     put_all_stacks(&document);
     json_end_object(&json);
@@ -154,6 +153,7 @@ void report_write_json(FILE *out, const struct profile *profile,
 
     for (guint i = 0; i < profile->frames->len; i++)
         free(names[i].text);
+    top_stacks_free(tops);
     timeline_free(timeline);
     summary_free(summary);
 }

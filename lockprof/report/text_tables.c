@@ -139,7 +139,7 @@ static GPtrArray *party_table_new(const char *party)
 void write_thread_table(const struct page *page)
 {
     g_autoptr(GArray) threads = view_threads(page->summary);
-    struct top_stacks *tops = top_stacks_new(page->profile, NULL);
+    struct top_stacks *tops = top_stacks_new(page->summary);
     guint shown = page_limit(page, threads, ROWS_SHOWN);
     g_autoptr(GPtrArray) table = party_table_new("thread");
     for (guint i = 0; i < shown; i++) {

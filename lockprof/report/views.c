@@ -35,32 +35,60 @@ static struct thread_key thread_key(uint32_t thread)
     return key;
 }
 
+static double contended_ns(const struct profile *profile, const struct profile_row *row)
+{
+    bool is_idle = lock_kind_is_idle(profile_lock_at(profile, row->key.lock)->kind);
+    return is_idle ? 0 : (double)MAX(row->metrics[METRIC_WAIT_NS].value, 0);
+}
+
+/*
+ * The rows that could decide a top stack. A stack cannot lead a thread, let alone the profile, if
+ * all its wait is less than a single row of that thread; in a large profile that is most of them.
+ */
+static GPtrArray *find_contenders(const struct summary *summary)
+{
+    const struct profile *profile = summary->profile;
+    g_autofree double *stack_ns = scratch_new(double, profile->stacks->len);
+    g_autofree double *heaviest_row_ns = scratch_new(double, profile->threads->len);
+    for (guint i = 0; i < profile->rows->len; i++) {
+        const struct profile_row *row = profile_row_at(profile, i);
+        double wait_ns = contended_ns(profile, row);
+        stack_ns[summary_first_alike(summary, row->key.stack)] += wait_ns;
+        heaviest_row_ns[row->key.thread] = MAX(heaviest_row_ns[row->key.thread], wait_ns);
+    }
+    GPtrArray *rows = g_ptr_array_new();
+    for (guint i = 0; i < profile->rows->len; i++) {
+        struct profile_row *row = profile_row_at(profile, i);
+        double total_ns = stack_ns[summary_first_alike(summary, row->key.stack)];
+        if (total_ns >= heaviest_row_ns[row->key.thread] && contended_ns(profile, row) > 0)
+            g_ptr_array_add(rows, row);
+    }
+    return rows;
+}
+
 static bool record_row(struct top_stacks *tops, const struct profile *profile,
                        const struct profile_row *row, GPtrArray *names)
 {
-    int64_t wait_ns = row->metrics[METRIC_WAIT_NS].value;
-    if (wait_ns <= 0 || lock_kind_is_idle(profile_lock_at(profile, row->key.lock)->kind))
-        return true;
     const struct profile_stack *stack = profile_stack_at(profile, row->key.stack);
     g_ptr_array_set_size(names, (gint)stack->depth);
     for (uint32_t i = 0; i < stack->depth; i++)
         names->pdata[i] = (void *)profile_frame_at(profile, stack->frames[i])->function;
     return lockprof_aggregator_record(tops->aggregator, thread_key(row->key.thread).text,
                                       (const char *const *)names->pdata, names->len,
-                                      (double)wait_ns) == 0;
+                                      contended_ns(profile, row)) == 0;
 }
 
-struct top_stacks *top_stacks_new(const struct profile *profile, FILE *out)
+struct top_stacks *top_stacks_new(const struct summary *summary)
 {
     struct top_stacks *tops = g_new(struct top_stacks, 1);
+    progress_show("ranking stacks", 0, 0);
+    g_autoptr(GPtrArray) rows = find_contenders(summary);
     g_autoptr(GPtrArray) names = g_ptr_array_sized_new(1);
     bool complete = (tops->aggregator = lockprof_aggregator_new());
-    for (guint i = 0; complete && i < profile->rows->len; i++) {
-        complete = record_row(tops, profile, profile_row_at(profile, i), names);
-        if (i % 4096 == 0 && out)
-            progress_show_writing(out, "ranking stacks", i, profile->rows->len);
-        else if (i % 4096 == 0)
-            progress_show("ranking stacks", i, profile->rows->len);
+    for (guint i = 0; complete && i < rows->len; i++) {
+        complete = record_row(tops, summary->profile, rows->pdata[i], names);
+        if (i % 4096 == 4095)
+            progress_show("ranking stacks", i, rows->len);
     }
     progress_end();
     if (!complete)

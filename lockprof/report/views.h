@@ -4,8 +4,6 @@
 
 #include "lockprof/profile/summary.h"
 
-#include <stdio.h>
-
 /* A wait in progress for this long is a stall; shorter ones show in any busy service. */
 #define STALL_NS INT64_C(100000000)
 
@@ -14,8 +12,7 @@ GArray *view_threads(const struct summary *summary);
 
 /* The stack that waited most, overall and in each thread. */
 struct top_stacks;
-/* `out` is a stream that stands in the middle of a line, for the sake of progress; or NULL. */
-struct top_stacks *top_stacks_new(const struct profile *profile, FILE *out);
+struct top_stacks *top_stacks_new(const struct summary *summary);
 void top_stacks_free(struct top_stacks *tops);
 
 /* Function names from root to leaf; none if it never waited. Free the array with g_ptr_array_unref.
