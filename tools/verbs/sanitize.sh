@@ -39,7 +39,8 @@ build_targets build-thread 'test_[a-z0-9_]*threads[a-z0-9_]*'
 status=0
 unit_tests build-address || status=1
 unit_tests build-thread -R threads || status=1
-scenarios_with build-address tests/scenario/test_hazards.py -k all || status=1
+scenarios_with build-address tests/scenario/test_{hazards,report,diff,services}.py \
+    -k "not (test_hazards and (default or fallback))" || status=1
 
 if [[ -n $(ls "$findings") ]]; then
     cat "$findings"/* >&2
