@@ -1,10 +1,8 @@
-"""Times the HTML report and diff of large profiles: writing them, and using them in Chromium."""
+"""Times the HTML report and diff of large profiles in Chromium."""
 import argparse
-import os
 import statistics
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -32,18 +30,6 @@ def spread(values: list[float]) -> str:
     return f"{statistics.median(values):.0f} ms ({min(values):.0f} to {max(values):.0f})"
 
 
-def time_writing(command: list[str], repeats: int) -> str:
-    times_ms, cpu_ms, peak_kib = [], [], 0
-    for _ in range(repeats):
-        start = time.monotonic()
-        _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
-        times_ms.append(1000 * (time.monotonic() - start))
-        assert status == 0, command
-        cpu_ms.append(1000 * (usage.ru_utime + usage.ru_stime))
-        peak_kib = max(peak_kib, usage.ru_maxrss)
-    return f"{spread(times_ms)}, CPU {spread(cpu_ms)}, peak memory {peak_kib // 1024} MiB"
-
-
 def time_using(driver: Any, page: Path, repeats: int) -> dict[str, list[float]]:
     times_ms: dict[str, list[float]] = {}
     for _ in range(repeats):
@@ -62,10 +48,9 @@ def measure(build: Path, scratch: Path, stacks: int, repeats: int) -> None:
         subprocess.run([build / "bench/make_profile", path, str(stacks), seed, slowdown],
                        check=True)
     for command in [["report", str(before)], ["diff", str(before), str(after)]]:
-        writing = time_writing(
-            [str(build / "bin/lockprof"), *command, "--format", "html", "-o", str(page)], repeats)
+        subprocess.run([build / "bin/lockprof", *command, "--format", "html", "-o", page],
+                       check=True)
         print(f"{command[0]}, {stacks} stacks: {page.stat().st_size / 1e6:.1f} MB")
-        print(f"  {'write':16}{writing}")
         with chromium() as driver:
             for name, times_ms in time_using(driver, page, repeats).items():
                 print(f"  {name:16}{spread(times_ms)}", flush=True)
