@@ -89,14 +89,17 @@ def measure_agent(bench: Bench, server: Server, processes: int, rounds: int, mod
     return rows
 
 
-def multiply(server: Server, copies: int, interval_ns: int) -> None:
-    """Each copy is a little earlier, so that equal batches are never stored side by side."""
+def multiply(server: Server, copies: int, intervals: int, interval_ns: int) -> None:
+    """Each copy's hour is rotated, so that equal batches lie too far apart to compress."""
     table = "lockprof.batches_v1"
     columns = [line.split("\t")[0] for line in server.sql(f"DESCRIBE {table}").splitlines()]
     server.sql(f"CREATE TABLE lockprof.sent ENGINE = Memory AS SELECT * FROM {table} "
                "WHERE service = 'shop'")
+    first_ns = int(server.sql("SELECT min(end_ns) FROM lockprof.sent"))
     for copy in range(1, copies):
-        shift_ns = copy * interval_ns * (copies + 1) // (copies * SENDING_MACHINES)
+        back_ns = copy * interval_ns + copy * interval_ns // (copies * SENDING_MACHINES)
+        hour_ns = intervals * interval_ns
+        shift_ns = f"({back_ns} - (end_ns - {back_ns} < {first_ns}) * {hour_ns})"
         changed = {"id": f"intHash64(id + {copy})", "host": f"concat(host, '-{copy}')",
                    **{name: f"{name} - {shift_ns}" for name in ("start_ns", "end_ns")},
                    **{name: f"arrayMap(ns -> ns - {shift_ns}, `{name}`)"
@@ -122,7 +125,7 @@ def load_fleet(bench: Bench, server: Server, model: Path, machines: int) -> int:
     intervals = math.ceil(3600e9 / interval_ns)
     wait_ns = simulate(bench, server, model, SENDING_MACHINES, intervals)[0]
     copies = machines // SENDING_MACHINES
-    multiply(server, copies, interval_ns)
+    multiply(server, copies, intervals, interval_ns)
     await_merges(server)
     return wait_ns * copies
 
@@ -160,9 +163,9 @@ def measure_inserts(bench: Bench, server: Server, model: Path) -> Rows:
                                 "WHERE service = 'shop'") for table in ("sites", "stacks"))
     return [("a batch", f"{sites} sites, {stacks} stacks"),
             ("its bytes before gzip; with whole stacks",
-             f"{plain:,}; {whole_plain:,}: {plain / whole_plain:.0%}"),
+             f"{plain:,}; {whole_plain:,}: {plain / whole_plain:.1%}"),
             ("its bytes as sent; with whole stacks, gzipped alike",
-             f"{sent:,}; {whole_sent:,}: {sent / whole_sent:.0%}"),
+             f"{sent:,}; {whole_sent:,}: {sent / whole_sent:.1%}"),
             ("the server's CPU for it, with merges", f"{each_ms:.1f} ms")]
 
 

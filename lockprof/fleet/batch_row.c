@@ -1,13 +1,12 @@
 #include "lockprof/fleet/batch_row.h"
 
+#include "lockprof/fleet/batch_sums.h"
 #include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/rowbinary.h"
 #include "lockprof/fleet/slices.h"
 #include "lockprof/profile/merge.h"
 
 enum {
-    /* The server sums only histograms that start alike, so few starts make few groups. */
-    BUCKET_ALIGNMENT = 4,
     /* Short programs may each bring their own; a fleet's profile shows only a few anyway. */
     TEXTS_PER_BATCH = 16,
     EXEMPLARS_PER_BATCH = 8, /* the longest: a merge leaves them first */
@@ -72,43 +71,6 @@ static void put_times(GByteArray *out, const struct profile *profile, const stru
     put_integers(out, slices->overhead_ns, slices->count);
 }
 
-static void put_sums(GByteArray *out, struct batch_names *names)
-{
-    const struct profile *profile = names->batch->profile;
-    struct nested sums = nested_begin(3);
-    for (; sums.length < profile->rows->len; sums.length++) {
-        const struct profile_row *row = profile_row_at(profile, sums.length);
-        int64_t values[METRIC_COUNT];
-        size_t variance_count = 0;
-        for (size_t i = 0; i < METRIC_COUNT; i++) {
-            values[i] = row->metrics[i].value;
-            variance_count = row->metrics[i].variance > 0 ? i + 1 : variance_count;
-        }
-        put_hash(sums.columns[0], batch_names_site(names, &row->key));
-        put_trimmed(sums.columns[1], values, METRIC_COUNT);
-        put_length(sums.columns[2], variance_count);
-        for (size_t i = 0; i < variance_count; i++)
-            put_double(sums.columns[2], row->metrics[i].variance);
-    }
-    nested_end(&sums, out);
-}
-
-static void put_histogram(GByteArray *firsts, GByteArray *weights,
-                          const struct histogram *histogram)
-{
-    if (!histogram->weights) {
-        put_byte(firsts, 0);
-        put_length(weights, 0);
-        return;
-    }
-    unsigned first = 0;
-    while (first + 1 < HISTOGRAM_BUCKETS && histogram->weights[first] == 0)
-        first++;
-    first -= first % BUCKET_ALIGNMENT;
-    put_byte(firsts, first);
-    put_trimmed(weights, histogram->weights + first, HISTOGRAM_BUCKETS - first);
-}
-
 static void put_counters(GByteArray *out, const struct profile *profile, uint32_t index)
 {
     const struct profile_lock *lock = profile_lock_at(profile, index);
@@ -126,7 +88,7 @@ static void put_counters(GByteArray *out, const struct profile *profile, uint32_
 static void put_locks(GByteArray *out, struct batch_names *names, const struct slices *slices)
 {
     const struct profile *profile = names->batch->profile;
-    struct nested locks = nested_begin(9);
+    struct nested locks = nested_begin(5);
     for (uint32_t i = 0; i < profile->locks->len; i++, locks.length++) {
         const struct profile_lock *lock = profile_lock_at(profile, i);
         const struct lock_slices *timeline = &slices->locks[i];
@@ -135,10 +97,8 @@ static void put_locks(GByteArray *out, struct batch_names *names, const struct s
         put_hash(locks.columns[0], batch_names_site(names, &(struct row_key){.lock = i}));
         put_counters(locks.columns[1], profile, i);
         put_trimmed(locks.columns[2], peaks, PEAK_PLACES);
-        put_histogram(locks.columns[3], locks.columns[4], &lock->wait);
-        put_histogram(locks.columns[5], locks.columns[6], &lock->hold);
-        put_double(locks.columns[7], timeline->rate_pct);
-        put_integers(locks.columns[8], timeline->wait_ns, timeline->ticks ? slices->count : 0);
+        put_double(locks.columns[3], timeline->rate_pct);
+        put_integers(locks.columns[4], timeline->wait_ns, timeline->ticks ? slices->count : 0);
     }
     nested_end(&locks, out);
 }
@@ -165,7 +125,7 @@ void batch_row_put(GByteArray *out, const struct batch *batch, struct names *nam
     put_identity(out, batch);
     put_profiler(out, batch->profile);
     put_times(out, batch->profile, slices);
-    put_sums(out, &batch_names);
+    batch_sums_put(out, &batch_names);
     put_locks(out, &batch_names, slices);
     put_exemplars(out, &batch_names);
     batch_names_end(&batch_names);

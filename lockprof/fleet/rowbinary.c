@@ -24,6 +24,11 @@ void put_date(GByteArray *out, uint16_t day)
     put(out, &day, sizeof day);
 }
 
+void put_half(GByteArray *out, uint32_t value)
+{
+    put(out, &value, sizeof value);
+}
+
 void put_integer(GByteArray *out, int64_t value)
 {
     put(out, &value, sizeof value);
@@ -39,11 +44,15 @@ void put_double(GByteArray *out, double value)
     put(out, &value, sizeof value);
 }
 
+void put_bytes(GByteArray *out, const void *bytes, size_t count)
+{
+    put_length(out, count);
+    put(out, bytes, count);
+}
+
 void put_string(GByteArray *out, const char *text)
 {
-    size_t length = strlen(text);
-    put_length(out, length);
-    put(out, text, length);
+    put_bytes(out, text, strlen(text));
 }
 
 void put_integers(GByteArray *out, const int64_t *values, size_t count)

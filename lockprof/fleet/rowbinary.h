@@ -9,9 +9,11 @@
 void put_length(GByteArray *out, uint64_t length);
 void put_byte(GByteArray *out, unsigned value);
 void put_date(GByteArray *out, uint16_t day);
+void put_half(GByteArray *out, uint32_t value);
 void put_integer(GByteArray *out, int64_t value);
 void put_hash(GByteArray *out, uint64_t hash);
 void put_double(GByteArray *out, double value);
+void put_bytes(GByteArray *out, const void *bytes, size_t count); /* Array(UInt8) or String */
 void put_string(GByteArray *out, const char *text);
 void put_integers(GByteArray *out, const int64_t *values, size_t count);
 void put_strings(GByteArray *out, const char *const *texts, size_t count);

@@ -10,7 +10,7 @@
 /*
  * A batch is one row, so it arrives whole or not at all. A retry repeats that row exactly: it goes
  * to the same shard and partition under the same key, where FINAL counts it once.
- * batch_row.c and names.c write the columns in this order.
+ * batch_row.c, batch_sums.c and names.c write the columns in this order.
  */
 static const struct table {
     const char *name;
@@ -26,9 +26,15 @@ static const struct table {
      "commands Array(String), notes Array(String), "
      "spans Nested(start_ns Int64, end_ns Int64), "
      "multiplier Float64, slices Nested(budget_ns Int64, overhead_ns Int64), "
-     "sums Nested(site UInt64, metrics Array(Int64), variances Array(Float64)), "
+     "sums Nested(site UInt64, contentions_low UInt32, contentions_high UInt32, "
+     "wait_ns_low UInt32, wait_ns_high UInt32, blame_ns_low UInt32, blame_ns_high UInt32, "
+     "hold_ns_low UInt32, hold_ns_high UInt32, acquisitions_low UInt32, acquisitions_high UInt32), "
+     "variances Nested(site UInt64, contentions Float64, wait_ns Float64, blame_ns Float64, "
+     "hold_ns Float64, acquisitions Float64), "
+     "rare Nested(site UInt64, metrics Array(Int64), variances Array(Float64)), "
+     "histograms Nested(site UInt64, is_hold UInt8, shift UInt8, first_bucket UInt8, "
+     "weights Array(UInt8)), "
      "locks Nested(site UInt64, counters Array(Int64), peaks Array(Int64), "
-     "wait_first UInt8, wait_weights Array(Int64), hold_first UInt8, hold_weights Array(Int64), "
      "rate_pct Float64, slice_wait_ns Array(Int64)), "
      "exemplars Nested(site UInt64, start_ns Int64, wait_ns Int64, trace_id String)",
      "service, end_ns, id", "id", 0},

@@ -1,6 +1,7 @@
 #include "lockprof/fleet/sections.h"
 
 #include "lockprof/fleet/batch_row.h"
+#include "lockprof/fleet/batch_sums.h"
 #include "lockprof/fleet/slices.h"
 
 #include <math.h>
@@ -34,38 +35,74 @@ static struct span take_span(struct reader *reader)
     return (struct span){start_ns, MAX(end_ns, start_ns) - start_ns};
 }
 
-static void read_sum(struct reader *reader, void *context)
+/* What the sum of one part of some integers is worth. */
+static int64_t shift_saturating(uint64_t part, uint64_t shift)
 {
-    const struct assembly *assembly = context;
+    return shift < 63 && part <= (uint64_t)INT64_MAX >> shift ? (int64_t)(part << shift)
+                                                              : INT64_MAX;
+}
+
+static struct estimate *take_metrics(struct reader *reader, const struct assembly *assembly)
+{
     struct row_key key = take_site(reader, assembly);
-    g_autoptr(GArray) values = take_numbers(reader);
-    g_autoptr(GArray) variances = take_numbers(reader);
-    struct profile_row *row = profile_row_for(assembly->profile, &key);
-    for (guint i = 0; i < METRIC_COUNT; i++) {
-        double variance = i < variances->len ? sound(g_array_index(variances, double, i)) : 0;
-        estimate_add(&row->metrics[i], (struct estimate){integer_at(values, i), variance});
+    return profile_row_for(assembly->profile, &key)->metrics;
+}
+
+static void read_sums(struct reader *reader, void *assembly)
+{
+    struct estimate *metrics = take_metrics(reader, assembly);
+    for (int i = 0; i < COMMON_METRICS; i++) {
+        for (unsigned shift = 0; shift <= HALF_BITS; shift += HALF_BITS) {
+            int64_t part = shift_saturating((uint64_t)take_integer(reader), shift);
+            estimate_add(&metrics[i], (struct estimate){.value = part});
+        }
     }
 }
 
-static void read_histogram(struct reader *reader, struct histogram *histogram, int64_t longest_ns)
+static void read_variances(struct reader *reader, void *assembly)
 {
+    struct estimate *metrics = take_metrics(reader, assembly);
+    for (int i = 0; i < COMMON_METRICS; i++)
+        estimate_add(&metrics[i], (struct estimate){.variance = sound(take_double(reader))});
+}
+
+static void read_rare(struct reader *reader, void *assembly)
+{
+    struct estimate *metrics = take_metrics(reader, assembly) + COMMON_METRICS;
+    g_autoptr(GArray) values = take_numbers(reader);
+    g_autoptr(GArray) variances = take_numbers(reader);
+    for (guint i = 0; i < RARE_METRICS; i++) {
+        double variance = i < variances->len ? sound(g_array_index(variances, double, i)) : 0;
+        estimate_add(&metrics[i], (struct estimate){integer_at(values, i), variance});
+    }
+}
+
+static struct profile_lock *take_lock(struct reader *reader, const struct assembly *assembly)
+{
+    uint32_t index = take_site(reader, assembly).lock;
+    return profile_lock_at(assembly->profile, index);
+}
+
+static void read_histogram(struct reader *reader, void *assembly)
+{
+    struct profile_lock *lock = take_lock(reader, assembly);
+    struct histogram *histogram = take_integer(reader) ? &lock->hold : &lock->wait;
+    uint8_t shift = (uint8_t)take_integer(reader);
     uint8_t first = (uint8_t)take_integer(reader);
     g_autoptr(GArray) weights = take_numbers(reader);
     for (guint i = 0; i < weights->len; i++)
-        histogram_add(histogram, first + i, integer_at(weights, i));
-    histogram->longest_ns = MAX(histogram->longest_ns, longest_ns);
+        histogram_add(histogram, first + i,
+                      shift_saturating((uint64_t)integer_at(weights, i), shift));
 }
 
-/* A lock comes in several rows, those with inexact batches last. */
-static void read_lock(struct reader *reader, void *context)
+/* Sites whose names are missing are one lock, so those with inexact batches come last. */
+static void read_lock(struct reader *reader, void *assembly)
 {
-    const struct assembly *assembly = context;
-    uint32_t index = take_site(reader, assembly).lock;
-    struct profile_lock *lock = profile_lock_at(assembly->profile, index);
+    struct profile_lock *lock = take_lock(reader, assembly);
     g_autoptr(GArray) counters = take_numbers(reader);
     g_autoptr(GArray) peaks = take_numbers(reader);
-    read_histogram(reader, &lock->wait, integer_at(peaks, PEAK_WAIT_NS));
-    read_histogram(reader, &lock->hold, integer_at(peaks, PEAK_HOLD_NS));
+    lock->wait.longest_ns = MAX(lock->wait.longest_ns, integer_at(peaks, PEAK_WAIT_NS));
+    lock->hold.longest_ns = MAX(lock->hold.longest_ns, integer_at(peaks, PEAK_HOLD_NS));
     add_place(&lock->samples, counters, COUNTER_SAMPLES);
     add_place(&lock->measured_blame_ns, counters, COUNTER_MEASURED_BLAME_NS);
     add_place(&lock->instances, counters, COUNTER_INSTANCES);
@@ -173,15 +210,23 @@ static void read_note(struct reader *reader, void *context)
 #define COMMONEST "GROUP BY line ORDER BY count() DESC, line LIMIT 32"
 
 const struct section sections[SECTION_COUNT] = {
-    {"sums.site, sumForEach(sums.metrics), sumForEach(sums.variances)", "sums",
-     "GROUP BY sums.site", read_sum},
-    {"locks.site, sumForEach(locks.counters), maxForEach(locks.peaks), "
-     "toInt64(locks.wait_first), sumForEach(locks.wait_weights), "
-     "toInt64(locks.hold_first), sumForEach(locks.hold_weights)",
-     "locks",
-     "GROUP BY locks.site, locks.wait_first, locks.hold_first "
-     "ORDER BY sumForEach(locks.counters)[4]",
-     read_lock},
+    {"sums.site, sum(sums.contentions_low), sum(sums.contentions_high), "
+     "sum(sums.wait_ns_low), sum(sums.wait_ns_high), sum(sums.blame_ns_low), "
+     "sum(sums.blame_ns_high), sum(sums.hold_ns_low), sum(sums.hold_ns_high), "
+     "sum(sums.acquisitions_low), sum(sums.acquisitions_high)",
+     "sums", "GROUP BY sums.site", read_sums},
+    {"histograms.site, toInt64(histograms.is_hold), toInt64(histograms.shift), "
+     "toInt64(histograms.first_bucket), sumForEach(histograms.weights)",
+     "histograms",
+     "GROUP BY histograms.site, histograms.is_hold, histograms.shift, histograms.first_bucket",
+     read_histogram},
+    {"variances.site, sum(variances.contentions), sum(variances.wait_ns), "
+     "sum(variances.blame_ns), sum(variances.hold_ns), sum(variances.acquisitions)",
+     "variances", "GROUP BY variances.site", read_variances},
+    {"rare.site, sumForEach(rare.metrics), sumForEach(rare.variances)", "rare",
+     "GROUP BY rare.site", read_rare},
+    {"locks.site, sumForEach(locks.counters), maxForEach(locks.peaks)", "locks",
+     "GROUP BY locks.site ORDER BY sumForEach(locks.counters)[4]", read_lock},
     {"locks.site, min(start_ns), max(end_ns), avg(locks.rate_pct), sumForEach(locks.slice_wait_ns)",
      "locks", "GROUP BY locks.site, length(locks.slice_wait_ns), " BY_SLOTS, read_lock_ticks},
     {"min(start_ns), max(end_ns), avg(multiplier), sumForEach(slices.budget_ns), "

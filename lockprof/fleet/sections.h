@@ -19,7 +19,7 @@ struct section {
 };
 
 enum {
-    SECTION_COUNT = 9
+    SECTION_COUNT = 12
 };
 
 extern const struct section sections[SECTION_COUNT];

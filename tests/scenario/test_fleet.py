@@ -68,6 +68,17 @@ def test_a_fleet_total_equals_the_merge_of_local_profiles(fleet, product, sharde
     assert not total["notes"]
 
 
+def test_figures_wider_than_a_column_arrive_whole(fleet, product):
+    fleet.init()
+    fleet.service().contend(1, hold_us=4_400_000).contend(3000, hold_us=0).finish()
+    local = product.report(*map(product.snapshot, product.runtime_dir.glob("*.seg")))
+    cart = lock_named(local, "cart")
+    assert cart["waiters"][0]["wait_ns"]["value"] > 2**32
+    assert max(bucket["count"] for bucket in cart["wait_histogram"]["buckets"]) > 2**8
+    fleet.ship_once()
+    assert essence(fleet.report()) == essence(local)
+
+
 def test_a_stack_is_sent_once(fleet):
     fleet.init()
     proxy = fleet.proxy()

@@ -245,7 +245,7 @@ def test_a_shard_that_fails_while_it_reads_is_an_error(fleet):
 def test_a_reply_that_breaks_off_is_an_error(fleet, spoil):
     def break_off(exchange):
         status, body = exchange.forward()
-        exchange.answer(status, spoil(body) if b"sums.metrics" in exchange.body else body)
+        exchange.answer(status, spoil(body) if b"sums.site" in exchange.body else body)
 
     fleet.init()
     fleet.service().contend(5).finish()
