@@ -33,7 +33,7 @@ def top_ten(bench: Bench, seconds: int, runs: int) -> list[str]:
     """A pair counts as out of order only where the truth differs by more than 5%."""
     errors, misordered = [], 0
     for truth, report in [profile(bench, "ranked", seconds) for _ in range(runs)]:
-        top = sorted(truth, key=lambda name: -truth[name]["wait_ns"])[:10]
+        top = sorted(truth, key=lambda name: -int(truth[name]["wait_ns"]))[:10]
         errors += [error_pct(truth, report, name, "wait_ns") for name in top]
         misordered += sum(truth[a]["wait_ns"] > 1.05 * truth[b]["wait_ns"] and
                           report[a]["wait_ns"]["value"] < report[b]["wait_ns"]["value"]

@@ -27,8 +27,8 @@ def main() -> None:
     options = parser.parse_args()
     for part in set(options.parts) - set(PARTS):
         parser.error(f"there is no part '{part}'")
-    for library in filter(None, [options.async_profiler, options.mutrace]):
-        if not library.is_file():
+    for library in options.async_profiler, options.mutrace:
+        if library and not library.is_file():
             parser.error(f"there is no file {library}")
 
     with bench_of(options.build) as bench:

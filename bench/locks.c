@@ -6,6 +6,7 @@
  *     contended THREADS MILLISECONDS                   one lock, short work inside and outside
  *     frantic THREADS MILLISECONDS                     one lock and no work
  *     deep FRAMES MILLISECONDS                         uncontended, under that many frames
+ *     threads PAIRS MILLISECONDS                       short-lived threads, that many pairs each
  *     churn LOCKS MILLISECONDS                         make, take and destroy heap locks
  */
 #include "tests/hosts/truth.h"
@@ -91,6 +92,21 @@ static void churn_batch(long count)
     }
 }
 
+static void *live_briefly(void *pairs)
+{
+    for (size_t i = 0; i < (size_t)pairs; i++) {
+        pthread_mutex_lock(&locks.plain[i % 8]);
+        pthread_mutex_unlock(&locks.plain[i % 8]);
+    }
+    return NULL;
+}
+
+static void threads_batch(long pairs)
+{
+    for (long done = 0; done < BATCH; done += pairs)
+        pthread_join(start_thread_at(live_briefly, (void *)pairs), NULL);
+}
+
 static void compute(int steps)
 {
     unsigned long value = 3;
@@ -122,8 +138,9 @@ static batch_function *batch_named(const char *name)
     static const struct {
         const char *name;
         batch_function *batch;
-    } batches[] = {{"mutex", mutex_batch}, {"adaptive", adaptive_batch}, {"read", read_batch},
-                   {"write", write_batch}, {"deep", deep_batch},         {"churn", churn_batch}};
+    } batches[] = {{"mutex", mutex_batch},    {"adaptive", adaptive_batch}, {"read", read_batch},
+                   {"write", write_batch},    {"deep", deep_batch},         {"churn", churn_batch},
+                   {"threads", threads_batch}};
     for (size_t i = 0; i < sizeof batches / sizeof *batches; i++)
         if (strcmp(name, batches[i].name) == 0)
             return batches[i].batch;

@@ -132,6 +132,6 @@ def services(bench: Bench, repeats: int) -> None:
     all_services: dict[str, Service] = {
         "memcached, memcaslap": memcached, "RocksDB, db_bench": db_bench,
         "MariaDB, sysbench": mariadb}
+    rows = [[name, *compare(bench, service, repeats)] for name, service in all_services.items()]
     print_table(["service", "native CPU µs a request", "CPU, times native", CONTROL,
-                 "p99, times native"],
-                [[name, *compare(bench, service, repeats)] for name, service in all_services.items()])
+                 "p99, times native"], rows)

@@ -7,7 +7,8 @@ from measure import (NATIVE, Bench, Environment, Ratio, Slice, print_table, rati
 
 UNCONTENDED = {"mutex, 1 lock": "mutex 1", "mutex, 10,000 locks": "mutex 10000",
                "adaptive mutex": "adaptive 1", "rwlock, read": "read 1",
-               "rwlock, write": "write 1", "make, take, destroy": "churn 100"}
+               "rwlock, write": "write 1", "make, take, destroy": "churn 100",
+               "new thread every 200 pairs": "threads 200"}
 CONTENDED = {**{f"{n} threads": f"contended {n}" for n in (2, 4, 16, 64)},
              "4 threads, no work": "frantic 4"}
 WARM_UP_MS = 300

@@ -9,10 +9,12 @@ set(data_dir ${CMAKE_INSTALL_DATADIR})
 install(DIRECTORY include/lockprof TYPE INCLUDE)
 install(FILES packaging/lockprof.conf DESTINATION ${data_dir}/lockprof)
 install(FILES packaging/lockprof-agent.service DESTINATION lib/systemd/system)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES ${LOCKPROF_CHART_JS_LICENCE} TYPE DOC RENAME copyright.chart.js)
+# The demangler is linked statically. Only Debian and its kin keep its licence here.
+install(FILES /usr/share/doc/libiberty-dev/copyright TYPE DOC RENAME copyright.libiberty OPTIONAL)
 
 # pkg-config and find_package.
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

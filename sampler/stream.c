@@ -12,6 +12,10 @@
 /* A new stream counts as this quiet, and none as quieter, so that a burst is soon noticed. */
 #define QUIET_GAP_NS 12e6
 
+/* But no quieter than this, or a host that keeps starting threads could not be held to its budget.
+ */
+#define NEW_GAP_NS 100e6
+
 /* No lock is faster; a clock that has not ticked makes one seem so. */
 #define LEAST_GAP_NS 1
 
@@ -22,7 +26,7 @@ static double next_mean_gap_ns(const struct lockprof_stream *stream, bool was_ca
                                uint64_t now_ns, double quiet_gap_ns)
 {
     if (stream->gap == 0 || !(stream->mean_gap_ns > 0))
-        return quiet_gap_ns;
+        return at_most(quiet_gap_ns, NEW_GAP_NS);
     double elapsed_ns = at_least((double)(int64_t)(now_ns - stream->drawn_ns), 0);
     double step_ns = elapsed_ns * stream->probability - (was_captured ? stream->mean_gap_ns : 0);
     return clamp(stream->mean_gap_ns + STREAM_GAIN * step_ns, LEAST_GAP_NS, quiet_gap_ns);

@@ -18,7 +18,7 @@ void acquire_prepare_capture(struct hold *hold, enum lock_kind kind)
     }
     process_flag(SEGMENT_USED_LOCKS);
     float weight = stream_capture(hold->lock, section.began_ns);
-    if (tuning_is_enabled()) {
+    if (weight > 0 && tuning_is_enabled()) {
         hold->weight = weight;
         hold->class = class_of(hold->lock, kind, FILL_HALF).class;
         section_leave_quickly(&section, ACCOUNT_UNCONTENDED);

@@ -21,7 +21,7 @@ struct identity {
 
 void classes_open(void)
 {
-    for (uint16_t kind = 0; kind < LOCK_KIND_COUNT; kind++) {
+    for (int kind = 0; kind < LOCK_KIND_COUNT; kind++) {
         class_at(kind)->kind = (uint8_t)kind;
         shim.segment->locks[kind].kind = kind;
         publish(shim.segment->locks[kind].ready, 1);

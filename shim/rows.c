@@ -41,7 +41,7 @@ static uint32_t intern_row(const struct key *key, enum fill fill)
 
 void rows_open(void)
 {
-    for (uint8_t role = 0; role < ROW_ROLE_COUNT; role++) {
+    for (int role = 0; role < ROW_ROLE_COUNT; role++) {
         overflow->rows[0][role] = intern_row(&(struct key){LOCK_UNKNOWN, .role = role}, FILL_ALL);
         overflow->rows[1][role] = intern_row(&(struct key){LOCK_CONDITION, .role = role}, FILL_ALL);
     }

@@ -25,6 +25,19 @@ static void redraw(unsigned stream, uint64_t now_ns)
         draw(stream, (uint32_t)*countdown_at(stream), now_ns);
 }
 
+/* When the budget is short, one visit starts all of a thread's streams, and spares it the others.
+ */
+static void start_stream(unsigned stream, uint64_t now_ns)
+{
+    const float short_budget_probability = 0.5F;
+    draw(stream, 0, now_ns);
+    if (self.streams[stream].probability >= short_budget_probability)
+        return;
+    for (unsigned rest = 0; rest < STREAMS; rest += 2)
+        if (!self.streams[rest].gap)
+            draw(rest, 0, now_ns);
+}
+
 static void refresh_others(uint64_t now_ns)
 {
     uint32_t tuning = load_relaxed(process->tuning);
@@ -65,8 +78,13 @@ float stream_capture(const void *lock, uint64_t now_ns)
 {
     const struct slot *slot = slot_of(lock);
     unsigned stream = (unsigned)(slot - self.slots) * 2 + (countdown_of(lock) - slot->countdowns);
-    /* A stream's first event is captured for certain. */
-    float weight = self.streams[stream].gap ? 1 / self.streams[stream].probability : 1;
+    /* A new stream has had no gap yet. This acquisition is the first of the one drawn now. */
+    if (!self.streams[stream].gap) {
+        start_stream(stream, now_ns);
+        if (--*countdown_at(stream) > 0)
+            return 0;
+    }
+    float weight = 1 / self.streams[stream].probability;
     draw(stream, 0, now_ns);
     if (stream % 2 == 0)
         promote_if_busiest(stream, lock);

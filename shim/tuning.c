@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Switched off, countdowns still run slowly, so that threads notice being switched on. */
-#define IDLE_MULTIPLIER 0.1
+#define IDLE_MULTIPLIER 0.01
 
 static struct lockprof_sampler_options options_in_force(const struct tunables *tunables)
 {
@@ -13,7 +13,8 @@ static struct lockprof_sampler_options options_in_force(const struct tunables *t
     options.size = sizeof options;
     if (!tunables->enabled) {
         options.policy = LOCKPROF_POLICY_HYBRID;
-        options.min_multiplier = options.max_multiplier = IDLE_MULTIPLIER;
+        options.max_multiplier = IDLE_MULTIPLIER;
+        options.min_multiplier = IDLE_MULTIPLIER / 100;
     }
     bool is_steered =
         options.policy == LOCKPROF_POLICY_HYBRID || options.policy == LOCKPROF_POLICY_OVERHEAD;

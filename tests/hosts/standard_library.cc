@@ -53,9 +53,9 @@ FRAME void contest(const char *name, Mutex &mutex, Take take, Release release)
 
 FRAME void run_members(int64_t)
 {
-    std::mutex &shard = cache.shards[3].mutex;
     contest(
-        "store::cache.shards[3].mutex", shard, [&] { shard.lock(); }, [&] { shard.unlock(); });
+        "store::cache.shards[3].mutex", cache.shards[3].mutex, [] { cache.shards[3].mutex.lock(); },
+        [] { cache.shards[3].mutex.unlock(); });
     contest(
         "store::cache.index", cache.index, [] { cache.index.lock_shared(); },
         [] { cache.index.unlock_shared(); });

@@ -103,6 +103,19 @@ static void *mix_rare_and_frantic(void *number)
     return number;
 }
 
+static void *live_briefly(void *unused)
+{
+    hammer(&frantic, 100);
+    return unused;
+}
+
+static void run_brief_threads(int64_t ns)
+{
+    for (int64_t end_ns = now_ns() + ns; now_ns() < end_ns;)
+        pthread_join(start_thread_at(live_briefly, NULL), NULL);
+    truth_print("frantic_lock", &frantic);
+}
+
 static void print_array(const char *array, const struct tally *tallies, int count)
 {
     for (int i = 0; i < count; i++) {
@@ -150,6 +163,7 @@ int main(int argc, char **argv)
         {"frantic_stalls", run_frantic_stalls},
         {"rare_holds", run_rare_holds},
         {"ranked", run_ranked},
+        {"brief_threads", run_brief_threads},
         {NULL, NULL},
     };
     return run_scenario(scenarios, argc, argv);

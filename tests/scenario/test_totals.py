@@ -54,6 +54,20 @@ def test_rare_holds_beside_a_frantic_lock(product):
     assert estimated == approx(sum(x["hold_ns"] for x in truth.values()), rel=WITHIN)
 
 
+def test_short_lived_threads_are_sampled_too(product):
+    truth, report = profile(product, "truth_totals", "brief_threads", 2)
+    count = truth["frantic_lock"]["acquisitions"]
+    assert value(lock_named(report, "frantic_lock"), "acquisitions") == approx(count, rel=WITHIN)
+    assert report["profiler"]["samples"] < 5000 + count / 10
+
+
+def test_the_totals_of_many_contended_locks(product):
+    truth, report = profile(product, "truth_totals", "ranked", 2)
+    for name in sorted(truth, key=lambda name: -truth[name]["wait_ns"])[:3]:
+        assert value(lock_named(report, name), "wait_ns") == approx(truth[name]["wait_ns"],
+                                                                    rel=WITHIN)
+
+
 @pytest.mark.parametrize("settings", [{}, {"fast_path": "off"}, {"clock": "monotonic"}], ids=str)
 def test_all_is_exact(product, settings):
     truth, report = profile(product, "truth_totals", "steady", 0.3, sampler="all", **settings)
