@@ -19,6 +19,9 @@
 /* No lock is faster; a clock that has not ticked makes one seem so. */
 #define LEAST_GAP_NS 1
 
+/* Even on a lock that does nothing else, so few captures take a small share of the target. */
+#define LEAST_PROBABILITY_A_PERCENT 5e-5
+
 /* Even the longest gap that this can draw fits 31 bits. */
 #define LEAST_PROBABILITY 2e-8
 
@@ -45,7 +48,9 @@ static double paced_probability(const struct lockprof_sampler *sampler,
         gap_ns = at_least(gap_ns, interval_ns);
     stream->mean_gap_ns = (float)gap_ns;
     /* A brief dip of the multiplier must not blind the stream for a long gap. */
-    return at_least(gap_ns / interval_ns, stream->probability / 2);
+    double least = at_least(stream->probability / 2,
+                            sampler->options.target_pct * LEAST_PROBABILITY_A_PERCENT);
+    return at_least(gap_ns / interval_ns, least);
 }
 
 uint32_t lockprof_sampler_next_gap(const struct lockprof_sampler *sampler,

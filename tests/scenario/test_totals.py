@@ -12,8 +12,9 @@ def test_steady_contention(product):
     truth, report = profile(product, "truth_totals", "steady", 2, exact_counters="on")
     lock = report["locks"][0]
     assert lock["name"] == "steady_lock"
-    for metric in "wait_ns", "acquisitions":
-        assert value(lock, metric) == approx(truth["steady_lock"][metric], rel=WITHIN)
+    assert value(lock, "wait_ns") == approx(truth["steady_lock"]["wait_ns"], rel=WITHIN)
+    assert value(lock, "acquisitions") == approx(truth["steady_lock"]["acquisitions"],
+                                                 abs=2.5 * lock["acquisitions"]["error"] + 1)
     assert lock["waiters"][0]["stack"][-2:] == ["contend_steadily", "update_steadily"]
 
     assert lock["exact"]["wait_ns"] == approx(truth["steady_lock"]["wait_ns"], rel=0.03)
