@@ -14,13 +14,13 @@ static const struct {
     unsigned kind;
     const char *words;
 } vocabulary[] = {
-    {NOUN, " mutex mtx rwlock spinlock spin latch cond condvar cv var variable sem semaphore "
+    {NOUN, " mutex mtx rw rwlock spinlock spin latch cond condvar cv var variable sem semaphore "
            "barrier guard locker mutexlock "},
     {NOUN | VERB, " lock "},
     {VERB, " trylock timedlock rdlock wrlock rlock wlock tryrdlock trywrlock acquire enter init "
            "create new alloc allocate wait timedwait "},
     {VERB | RELEASES, " unlock rdunlock wrunlock runlock wunlock release exit leave "},
-    {MODIFIER, " try timed read write reader writer rd wr r w rw shared exclusive for until "
+    {MODIFIER, " try timed read write reader writer rd wr r w shared exclusive for until "
                "internal impl slow inline "},
 };
 

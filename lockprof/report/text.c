@@ -138,6 +138,11 @@ static void write_profiler(const struct page *page)
     page_say(page, page->palette->dim, 2, "%s; overhead\t%s\t(target\t%g%%), fast\tpath\t%s.",
              line->str, human_percent(profile_overhead_pct(profile)).text,
              profile->target_overhead_pct, human_percent(profile_fast_path_pct(profile)).text);
+    if (strcmp(profile->sampler, "hybrid") == 0 &&
+        profile_overhead_pct(profile) > 1.5 * profile->target_overhead_pct)
+        page_say(page, page->palette->dim, 2,
+                 "The first use of each lock, stack and thread is outside the target; short runs "
+                 "show it.");
 }
 
 static void write_view(const struct page *page)

@@ -33,6 +33,8 @@ static char *describe_cause(const struct page *page, const struct group *lock)
             opening = "mostly for woken threads to get a CPU";
         if (blame.value <= 0 || !site || frame_is_marker(site))
             continue;
+        if (opening[0] && blame.value < all.value / 20)
+            break; /* too slight to send anyone to */
         g_autofree char *code = g_strdelimit(frame_text(site, NAME_COLUMNS), " ", '\t');
         if (is_most)
             return g_strdup_printf(", mostly because of %s", code);

@@ -70,6 +70,7 @@ static void wrappers_are_told_from_real_work(void **state G_GNUC_UNUSED)
                                            "boost::unique_lock<M>::unique_lock(M&)",
                                            "uv_mutex_lock",
                                            "my_mutex_init",
+                                           "rw_pr_init",
                                            "malloc_mutex_lock_slow",
                                            "PyThread_acquire_lock_timed",
                                            "inline_mysql_mutex_unlock",
