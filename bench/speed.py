@@ -2,6 +2,7 @@
 import subprocess
 from collections.abc import Callable, Mapping
 
+import cost_plot
 from measure import (NATIVE, Bench, Environment, Ratio, Slice, print_table, ratios_to_native,
                      take_turns, workers_for)
 
@@ -51,12 +52,12 @@ def table(bench: Bench, title: str, orders: Mapping[str, str], milliseconds: int
     return ratios
 
 
-def uncontended(bench: Bench, repeats: int) -> dict[str, dict[str, Ratio]]:
+def uncontended(bench: Bench, repeats: int) -> None:
     ratios = table(bench, "ns a pair, and times native", UNCONTENDED, 30, repeats, cpu_ns_each)
     one = ratios["mutex, 1 lock"]
     removed = 1 - (one["lockprof"].value - 1) / (one["all"].value - 1)
     print(f"Overhead removed against `all`: {100 * removed:.2f}%\n")
-    return ratios
+    (bench.build / "cost.svg").write_text(cost_plot.draw(ratios))
 
 
 def contended(bench: Bench, repeats: int) -> None:
