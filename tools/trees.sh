@@ -40,9 +40,9 @@ configure_trap() {
         -DLOCKPROF_SHIM_ONLY=ON -DCMAKE_C_FLAGS='-fsanitize=undefined -fsanitize-trap=undefined'
 }
 
-# scenario_tests [PYTEST_ARGUMENT]...
+# scenario_tests [PYTEST_ARGUMENT]...: many mostly sleep, so there is one worker more than cores.
 scenario_tests() {
-    /usr/bin/python3 -m pytest -q -p no:cacheprovider "$@"
+    /usr/bin/python3 -m pytest -q -p no:cacheprovider -n "$(($(nproc) + 1))" "$@"
 }
 
 # unit_tests DIRECTORY [CTEST_ARGUMENT]...

@@ -59,7 +59,7 @@ static void reset(void)
                                               .last_active_ns = 1000, .tick_count = RECORDS};
     for (int table = 0; table < TABLE_COUNT; table++)
         segment->header.counts[table] = RECORDS;
-    for (uint16_t i = 1; i < RECORDS; i++) {
+    for (int i = 1; i < RECORDS; i++) {
         segment->modules[i].ready = segment->threads[i].ready = segment->labels[i].ready = 1;
         segment->frames[i] = (uint64_t)i << SEGMENT_OFFSET_BITS | i;
         segment->stacks[i] = (struct segment_stack){1, 1, i, i % 2};

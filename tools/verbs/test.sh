@@ -21,7 +21,7 @@ mkdir -p build/logs
 runners='^[0-9]+% tests passed|^[0-9]+ (passed|failed).* in [0-9.]+s'
 stage lint '^lint: (clean|FAILED)' ./dev lint
 stage unit "$runners" unit_tests build
-stage scenario "$runners" scenario_tests tests/scenario
+stage scenario "$runners" scenario_tests --dist loadfile tests/scenario
 stage sanitize "$runners" ./dev sanitize
 stage fuzz '^fuzz ' ./dev fuzz 5
 stage aarch64 "$runners" ./dev aarch64
