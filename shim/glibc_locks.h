@@ -47,6 +47,13 @@ always_inline uint32_t rwlock_word(const pthread_rwlock_t *rwlock)
     return load_relaxed(rwlock->__data.__readers);
 }
 
+/* Held for writing, with no reader waiting and no writer asleep. */
+always_inline bool rwlock_has_lone_writer(const pthread_rwlock_t *rwlock)
+{
+    return rwlock_word(rwlock) == (RWLOCK_WRITE_PHASE | RWLOCK_WRITER_PRESENT) &&
+           load_relaxed(rwlock->__data.__writers_futex) == 1;
+}
+
 /* The thread that holds a lock, or 0 if the lock does not say. */
 static inline int32_t lock_owner(const void *lock, enum lock_kind kind)
 {

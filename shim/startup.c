@@ -107,7 +107,9 @@ static void note_command(int argc, char **argv)
 
 __attribute__((constructor)) static void construct(int argc, char **argv)
 {
-    note_command(argc, argv);
+    /* Only glibc passes arguments to a constructor. */
+    if (runs_on_glibc())
+        note_command(argc, argv);
     if (process_phase() == PHASE_ACTIVE)
         memcpy(shim.segment->header.command, shim.command, sizeof shim.command);
     shim_start();

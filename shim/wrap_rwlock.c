@@ -146,8 +146,12 @@ static never_inline int release_attentively(pthread_rwlock_t *rwlock)
 
 exported int pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
 {
-    if (likely(self.gate) && rwlock_give_up_read(rwlock))
-        return 0;
+    if (likely(self.gate)) {
+        if (rwlock_has_lone_writer(rwlock))
+            return next_functions.pthread_rwlock_unlock(rwlock);
+        if (rwlock_give_up_read(rwlock))
+            return 0;
+    }
     if (unlikely(release_needs_attention(rwlock)))
         return release_attentively(rwlock);
     return next(pthread_rwlock_unlock)(rwlock);

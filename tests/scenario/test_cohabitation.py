@@ -125,7 +125,8 @@ def test_a_program_on_another_libc_runs_unprofiled(product):
     program = product.scratch / "on_musl"
     subprocess.run([find_program("musl-gcc"), "-O1", "-o", program,
                     SOURCE / "tests/hosts/any_libc.c"], check=True)
-    done = subprocess.run([program], env=product.environment(preload=True), capture_output=True,
-                          text=True, timeout=TIMEOUT_S)
-    assert (done.returncode, done.stdout) == (0, "40000\n")
+    for _ in range(20):  # What its loader leaves in registers differs from run to run.
+        done = subprocess.run([program], env=product.environment(preload=True),
+                              capture_output=True, text=True, timeout=TIMEOUT_S)
+        assert (done.returncode, done.stdout) == (0, "40000\n")
     assert done.stderr == "lockprof: the C library is not glibc; this process is not profiled\n"
