@@ -165,10 +165,12 @@ void attach_no_children(void)
         process_flag(SEGMENT_CHANGED_ROOT);
 }
 
-void attach_remove_if_unused(void)
+bool attach_remove_if_unused(void)
 {
     /* `lockprof run` needs to see it, and a vfork child shares this memory with its parent. */
-    if (!(process->flags & SEGMENT_USED_LOCKS) && !shim.run_token && !shim.is_confined &&
-        syscall(SYS_getpid) == process->name.pid)
-        remove_segment();
+    if (process->flags & SEGMENT_USED_LOCKS || shim.run_token || shim.is_confined ||
+        syscall(SYS_getpid) != process->name.pid)
+        return false;
+    remove_segment();
+    return true;
 }

@@ -22,7 +22,7 @@ uint64_t attach_directory_id(void);
 /* The runtime directory is out of reach: children are not to make another in its place. */
 void attach_no_children(void);
 
-/* At a normal exit: a segment with nothing in it is of no use to anyone. */
-void attach_remove_if_unused(void);
+/* At a normal exit: a segment with nothing in it is of no use to anyone. True if it went. */
+bool attach_remove_if_unused(void);
 
 #endif

@@ -17,15 +17,11 @@ struct key {
     segment_address acquired_at;
 };
 
-static uint32_t intern_row(const struct key *key, enum fill fill)
+static uint32_t make_row(const struct key *key, enum fill fill)
 {
-    uint64_t hash = hash_add(TABLE_ROWS | key->role << 8 | key->mode << 16,
-                             (uint64_t)key->class << 48 | (uint64_t)key->thread << 32);
-    hash = hash_add(hash_add(hash, (uint64_t)key->labels << 16 | key->stack), key->acquired_at);
-    uint32_t index = table_find(hash);
-    if (index || !(index = table_append(TABLE_ROWS, 1, fill)))
-        return index;
-
+    uint32_t index = table_append(TABLE_ROWS, 1, fill);
+    if (!index)
+        return 0;
     struct segment_row *row = &shim.segment->rows[index];
     row->role = key->role;
     row->mode = key->mode;
@@ -35,15 +31,25 @@ static uint32_t intern_row(const struct key *key, enum fill fill)
     row->stack = key->stack;
     row->acquired_at = key->acquired_at;
     publish(row->ready, 1);
-    table_remember(hash, index);
+    return index;
+}
+
+static uint32_t intern_row(const struct key *key, enum fill fill)
+{
+    uint64_t hash = hash_add(TABLE_ROWS | key->role << 8 | key->mode << 16,
+                             (uint64_t)key->class << 48 | (uint64_t)key->thread << 32);
+    hash = hash_add(hash_add(hash, (uint64_t)key->labels << 16 | key->stack), key->acquired_at);
+    uint32_t index = table_find(hash);
+    if (!index && (index = make_row(key, fill)))
+        table_remember(hash, index);
     return index;
 }
 
 void rows_open(void)
 {
     for (int role = 0; role < ROW_ROLE_COUNT; role++) {
-        overflow->rows[0][role] = intern_row(&(struct key){LOCK_UNKNOWN, .role = role}, FILL_ALL);
-        overflow->rows[1][role] = intern_row(&(struct key){LOCK_CONDITION, .role = role}, FILL_ALL);
+        overflow->rows[0][role] = make_row(&(struct key){LOCK_UNKNOWN, .role = role}, FILL_ALL);
+        overflow->rows[1][role] = make_row(&(struct key){LOCK_CONDITION, .role = role}, FILL_ALL);
     }
 }
 

@@ -121,8 +121,8 @@ __attribute__((destructor)) static void destruct(void)
     struct section section;
     if (process_phase() != PHASE_ACTIVE || !section_enter(&section, 0))
         return;
-    budget_close(section.began_ns);
-    attach_remove_if_unused();
+    if (!attach_remove_if_unused())
+        budget_close(section.began_ns);
     section_leave_quickly(&section, ACCOUNT_UNCONTENDED);
 }
 
