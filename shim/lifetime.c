@@ -23,11 +23,6 @@ static void forget_instance(const void *lock)
     }
 }
 
-static bool is_following(void)
-{
-    return !self.is_busy && process_phase() == PHASE_ACTIVE;
-}
-
 static bool may_walk(void)
 {
     uint32_t tick = (uint32_t)clock_coarse_ns();
@@ -44,14 +39,14 @@ void lock_initialised(const void *lock, enum lock_kind kind, uintptr_t site)
         return;
     forget_instance(lock);
     uint64_t key = class_site_key(kind, site, (uintptr_t)__builtin_frame_address(0));
-    bool is_set_up = is_following() && self.segment_id == process->segment_id;
+    bool is_set_up = section_is_at_hand() && self.segment_id == process->segment_id;
     if (is_set_up && !may_walk() && class_assign_as_before(lock, key)) {
         budget_count_unsampled(GUESS_READS);
         return;
     }
     /* A child that only sets its global locks up again needs no segment yet. */
     struct section section;
-    if ((is_following() || !lock_is_global(lock)) && section_enter(&section, 0)) {
+    if ((section_is_at_hand() || !lock_is_global(lock)) && section_enter(&section, 0)) {
         class_assign_at_init(lock, kind, key);
         section_leave(&section, ACCOUNT_UNCONTENDED);
     }
@@ -69,7 +64,7 @@ void lock_named(const void *lock, const char *name)
 
 void lock_destroyed(const void *lock)
 {
-    if (is_following()) {
+    if (section_is_at_hand()) {
         forget_instance(lock);
         origin_forget(lock);
     }

@@ -5,15 +5,10 @@
 #include "shim/section.h"
 #include "shim/tuning.h"
 
-static bool is_profiling(void)
-{
-    return process_phase() == PHASE_ACTIVE && !self.is_busy;
-}
-
 void release_begin(struct release *release, const void *lock, enum lock_mode mode)
 {
     struct hold *entry = self.is_busy ? NULL : hold_find(lock);
-    bool is_current = entry && is_profiling() && self.segment_id == process->segment_id;
+    bool is_current = entry && section_is_at_hand() && self.segment_id == process->segment_id;
     release->now_ns = is_current && hold_is_timed(entry) ? clock_now_ns() : 0;
     release->blame_ns = 0;
     release->has_entry = is_current;
@@ -26,7 +21,7 @@ void release_begin(struct release *release, const void *lock, enum lock_mode mod
 void release_take_blame(struct release *release)
 {
     release->instance = instance_find(release->hold.lock);
-    if (!release->instance || !blame_is_due(release->instance) || !is_profiling())
+    if (!release->instance || !blame_is_due(release->instance) || !section_is_at_hand())
         return;
     if (!release->now_ns)
         release->now_ns = clock_now_ns();

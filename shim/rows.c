@@ -17,6 +17,12 @@ struct key {
     segment_address acquired_at;
 };
 
+/* Samples that the acquisition countdowns pick, rather than the wait or blame samplers. */
+static bool role_is_lesser(enum row_role role)
+{
+    return role == ROLE_HOLD || role == ROLE_FAILED_TRY;
+}
+
 static uint32_t make_row(const struct key *key, enum fill fill)
 {
     uint32_t index = table_append(TABLE_ROWS, 1, fill);
@@ -59,7 +65,7 @@ void rows_open(void)
  */
 static uint32_t find_row(struct key key, bool *has_overflowed)
 {
-    bool is_lesser = key.role == ROLE_HOLD || key.role == ROLE_FAILED_TRY;
+    bool is_lesser = role_is_lesser(key.role);
     uint32_t index = intern_row(&key, is_lesser ? FILL_EIGHTH : FILL_HALF);
     if (index)
         return index;
@@ -96,7 +102,7 @@ static void add_to_row(uint32_t index, const struct sample *sample)
 
 void rows_add(const struct sample *sample)
 {
-    bool is_lesser = sample->role == ROLE_HOLD || sample->role == ROLE_FAILED_TRY;
+    bool is_lesser = role_is_lesser(sample->role);
     struct key key = {
         .class = sample->class,
         .thread = thread_record(is_lesser ? FILL_EIGHTH : FILL_MOST),

@@ -6,12 +6,19 @@
 #define SHIM_SECTION_H
 
 #include "shim/budget.h"
+#include "shim/process.h"
 
 struct section {
     uint64_t began_ns;
     uint64_t float_state;
     int saved_errno;
 };
+
+/* Whether this thread could enter a section now, with no segment still to be made. */
+static inline bool section_is_at_hand(void)
+{
+    return !self.is_busy && process_phase() == PHASE_ACTIVE;
+}
 
 /* The hiding alone, for start-up. */
 void section_shield(struct section *section);
