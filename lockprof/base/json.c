@@ -1,6 +1,5 @@
 #include "lockprof/base/json.h"
 
-#include <glib.h>
 #include <math.h>
 
 static bool needs_no_escape(unsigned char byte)
@@ -110,6 +109,14 @@ void json_string(struct json *json, const char *key, const char *value)
     }
     begin_value(json, key);
     write_string(json->out, value);
+}
+
+void json_strings(struct json *json, const char *key, const GPtrArray *strings)
+{
+    json_begin_array(json, key);
+    for (guint i = 0; i < strings->len; i++)
+        json_string(json, NULL, strings->pdata[i]);
+    json_end_array(json);
 }
 
 void json_base64(struct json *json, const char *key, const void *data, size_t size)

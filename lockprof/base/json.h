@@ -11,6 +11,7 @@
 #ifndef LOCKPROF_BASE_JSON_H
 #define LOCKPROF_BASE_JSON_H
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@ void json_begin_array(struct json *json, const char *key);
 void json_end_array(struct json *json);
 
 void json_string(struct json *json, const char *key, const char *value); /* NULL is null */
+void json_strings(struct json *json, const char *key, const GPtrArray *strings);
 void json_base64(struct json *json, const char *key, const void *data, size_t size);
 void json_int(struct json *json, const char *key, int64_t value);
 void json_double(struct json *json, const char *key, double value); /* null unless finite */

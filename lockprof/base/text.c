@@ -42,3 +42,13 @@ char *text_clean(const char *text)
     }
     return g_string_free(clean, FALSE);
 }
+
+char *text_clean_line(const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit_set(text, "\n\r\t", -1);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (char **part = parts; *part; part++)
+        if (*g_strstrip(*part))
+            g_string_append_printf(line, "%s%s", line->len ? " " : "", *part);
+    return text_clean(line->str);
+}

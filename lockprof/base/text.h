@@ -10,6 +10,9 @@
  */
 char *text_clean(const char *text);
 
+/* The same for a command line: a break or tab, with the white space around it, becomes a space. */
+char *text_clean_line(const char *text);
+
 /* True for printable ASCII, which needs no cleaning. */
 bool text_is_plain(const char *text);
 

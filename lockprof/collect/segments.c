@@ -35,7 +35,7 @@ static struct segment_info *describe(const struct segment_info *known, GError **
         return NULL;
     struct segment_info *info = segment_info_copy(known);
     header.command[sizeof header.command - 1] = '\0';
-    info->command = text_clean(header.command);
+    info->command = text_clean_line(header.command);
     info->id = header.id;
     info->pid = known->pid ? known->pid : MAX(header.pid, 0);
     info->uid = file.uid;

@@ -73,10 +73,7 @@ void diff_write_json(FILE *out, const struct diff *diff, unsigned top)
     for (unsigned i = 0; i < diff->locks->len && (!top || i < top); i++)
         write_lock(&json, diff_lock_at(diff, i));
     json_end_array(&json);
-    json_begin_array(&json, "notes");
-    for (unsigned i = 0; i < diff->notes->len; i++)
-        json_string(&json, NULL, diff->notes->pdata[i]);
-    json_end_array(&json);
+    json_strings(&json, "notes", diff->notes);
     json_end_object(&json);
     fputc('\n', out);
 }

@@ -119,7 +119,7 @@ void html_write_diff(FILE *out, const struct diff *diff)
     struct json json = page_begin(out, &diff_page);
     json_string(&json, "verdict", verdict_name(diff->verdict));
     json_string(&json, "headline", diff->headline);
-    page_write_strings(&json, "notes", diff->notes);
+    json_strings(&json, "notes", diff->notes);
     write_change(&json, "total", &diff->total);
     write_side(&json, "before", &diff->sides[BEFORE]);
     write_side(&json, "after", &diff->sides[AFTER]);

@@ -71,14 +71,6 @@ void page_end(struct json *json, const struct page *page)
     progress_end();
 }
 
-void page_write_strings(struct json *json, const char *key, const GPtrArray *strings)
-{
-    json_begin_array(json, key);
-    for (unsigned i = 0; i < strings->len; i++)
-        json_string(json, NULL, g_ptr_array_index(strings, i));
-    json_end_array(json);
-}
-
 void page_write_site(struct json *json, const char *key, const struct profile *profile,
                      uint32_t stack)
 {

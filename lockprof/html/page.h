@@ -19,8 +19,6 @@ struct page {
 struct json page_begin(FILE *out, const struct page *page);
 void page_end(struct json *json, const struct page *page);
 
-void page_write_strings(struct json *json, const char *key, const GPtrArray *strings);
-
 /* The code that `stack` stands for, and its file and line; null for an empty stack. */
 void page_write_site(struct json *json, const char *key, const struct profile *profile,
                      uint32_t stack);

@@ -23,8 +23,8 @@ static const struct page report_page = {
 
 static void write_run(struct json *json, const struct profile *profile)
 {
-    page_write_strings(json, "commands", profile->commands);
-    page_write_strings(json, "notes", profile->notes);
+    json_strings(json, "commands", profile->commands);
+    json_strings(json, "notes", profile->notes);
     json_int(json, "duration_ns", profile_duration_ns(profile));
     json_bool(json, "has_intervals", profile->has_intervals);
     json_bool(json, "used_locks", profile->used_locks);

@@ -231,7 +231,8 @@ static void add_once(struct profile *profile, GPtrArray *strings, const char *te
 
 void profile_add_command(struct profile *profile, const char *command)
 {
-    add_once(profile, profile->commands, command);
+    g_autofree char *line = text_clean_line(command);
+    add_once(profile, profile->commands, line);
 }
 
 void profile_add_note(struct profile *profile, const char *format, ...)

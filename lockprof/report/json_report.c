@@ -7,14 +7,6 @@ enum {
     USUAL_STACKS = 20 /* unless asked for by stack: each is under its lock already */
 };
 
-static void put_strings(struct json *json, const char *key, const GPtrArray *strings)
-{
-    json_begin_array(json, key);
-    for (guint i = 0; i < strings->len; i++)
-        json_string(json, NULL, strings->pdata[i]);
-    json_end_array(json);
-}
-
 static void put_profiler(const struct document *document)
 {
     struct json *json = document->json;
@@ -57,7 +49,7 @@ static void put_threads(const struct document *document, const struct top_stacks
 {
     struct json *json = document->json;
     g_autoptr(GPtrArray) overall = top_stack_overall(tops);
-    put_strings(json, "top_stack", overall);
+    json_strings(json, "top_stack", overall);
 
     g_autoptr(GArray) threads = view_threads(document->summary);
     json_begin_array(json, "threads");
@@ -70,7 +62,7 @@ static void put_threads(const struct document *document, const struct top_stacks
         json_string(json, "name", thread->name);
         json_int(json, "tid", thread->tid);
         put_metrics(json, group->metrics, WAITER_METRICS | HOLDER_METRICS);
-        put_strings(json, "top_stack", top);
+        json_strings(json, "top_stack", top);
         json_end_object(json);
     }
     json_end_array(json);
@@ -131,8 +123,8 @@ void report_write_json(FILE *out, const struct profile *profile,
     json_begin_object(&json, NULL);
     json_int(&json, "version", JSON_VERSION);
     json_int(&json, "duration_ns", profile_duration_ns(profile));
-    put_strings(&json, "commands", profile->commands);
-    put_strings(&json, "notes", profile->notes);
+    json_strings(&json, "commands", profile->commands);
+    json_strings(&json, "notes", profile->notes);
     json_bool(&json, "used_locks", profile->used_locks);
     json_bool(&json, "has_intervals", profile->has_intervals);
     put_profiler(&document);

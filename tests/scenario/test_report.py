@@ -45,6 +45,11 @@ def test_the_text_leads_with_the_deadlock_then_the_lock_and_its_cause(product):
     assert "jobs.ready condition 1.50 s ±20% 9 next_job" in text_of(product, SHOP, "--idle")
 
 
+def test_a_command_of_several_lines_is_shown_on_one(product):
+    profile, _ = product.run("sh", "-c", "true &&\r\n\t  true\n")
+    assert text_of(product, profile).startswith("Profile of sh -c true && true The program")
+
+
 def test_a_stall_without_a_cycle_is_not_called_a_deadlock(product):
     assert text_of(product, SHOP, "--thread", "web").startswith("STALLED: 2 threads")
 
