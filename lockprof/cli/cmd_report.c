@@ -2,8 +2,8 @@
 #include "lockprof/cli/command.h"
 #include "lockprof/html/html.h"
 #include "lockprof/pprof/pprof.h"
+#include "lockprof/profile/describe.h"
 #include "lockprof/profile/filter.h"
-#include "lockprof/profile/summary.h"
 #include "lockprof/report/report.h"
 
 enum format {
@@ -45,11 +45,8 @@ static bool understand(const struct arguments *given, struct request *request, G
                                           METRIC_IDLE_NS};
     int view = choose("--by", given->by, "lock|stack|thread|label", error);
     int format = choose("--format", given->format, "text|json|folded|html", error);
-    int metric = choose("--metric",
-                        given->metric
-                            ?: given->idle ? "idle"
-                                           : NULL,
-                        "wait|blame|hold|idle", error);
+    const char *usual_metric = given->idle ? "idle" : "wait";
+    int metric = choose("--metric", given->metric ?: usual_metric, "wait|blame|hold|idle", error);
     if (metric < 0)
         return false;
     if (given->metric && format != FORMAT_FOLDED)
@@ -125,9 +122,11 @@ static int run(const struct command *self, int argc, char **argv, GError **error
     };
     if (!command_parse(self, options, &argc, &argv, error))
         return EXIT_ERROR;
-    int status = argc < 2 ? command_misused(self, error, "name a profile")
-                 : report(&given, argv + 1, (size_t)argc - 1, error) ? 0
-                                                                     : EXIT_ERROR;
+    int status = 0;
+    if (argc < 2)
+        status = command_misused(self, error, "name a profile");
+    else if (!report(&given, argv + 1, (size_t)argc - 1, error))
+        status = EXIT_ERROR;
     char *strings[] = {given.by, given.top, given.format, given.metric, given.output};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);

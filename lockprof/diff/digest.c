@@ -1,12 +1,12 @@
 #include "lockprof/diff/digest.h"
 
 #include "lockprof/base/names.h"
-#include "lockprof/base/units.h"
-#include "lockprof/profile/summary.h"
-#include "lockprof/report/page.h"
+#include "lockprof/profile/describe.h"
+#include "lockprof/report/wording.h"
 
 enum {
-    DEFAULT_LOCKS = 10,
+    SHOWN_LOCKS = 10,
+    EXPLAINED_LOCKS = 3,
     MOST_STACKS = 3
 };
 
@@ -20,23 +20,28 @@ char **digest_cells(const struct diff_change *change)
     return cells;
 }
 
-unsigned digest_lock_count(const struct diff *diff, unsigned top)
+static bool has_wait(const struct diff_lock *lock)
 {
-    unsigned count = 0, limit = MIN(top ? top : DEFAULT_LOCKS, diff->locks->len);
-    while (count < limit && (diff_lock_at(diff, count)->wait.rate[BEFORE] > 0 ||
-                             diff_lock_at(diff, count)->wait.rate[AFTER] > 0))
-        count++;
-    return count;
+    return lock->wait.rate[BEFORE] > 0 || lock->wait.rate[AFTER] > 0;
 }
 
-char *digest_omitted(const struct diff *diff, unsigned shown)
+struct digest digest_locks(const struct diff *diff, unsigned top)
 {
-    unsigned omitted = diff->locks->len - shown, changed = 0;
-    for (unsigned i = shown; i < diff->locks->len; i++)
-        changed += diff_lock_at(diff, i)->verdict != VERDICT_UNCHANGED;
-    if (changed)
-        return g_strdup_printf("%u more, of which %u changed; --top shows them.", omitted, changed);
-    return omitted ? g_strdup_printf("%u more, unchanged.", omitted) : NULL;
+    unsigned count = diff->locks->len, changed = 0, shown = 0;
+    while (changed < count && diff_lock_at(diff, changed)->verdict != VERDICT_UNCHANGED)
+        changed++;
+    while (shown < MIN(top ?: SHOWN_LOCKS, count) && has_wait(diff_lock_at(diff, shown)))
+        shown++;
+    struct digest digest = {.shown = shown, .explained = MIN(shown, changed)};
+    if (!top)
+        digest.explained = MIN(digest.explained, EXPLAINED_LOCKS);
+    if (changed > shown)
+        g_snprintf(digest.omitted, sizeof digest.omitted,
+                   "%u more, of which %u changed; --top shows them.", count - shown,
+                   changed - shown);
+    else if (count > shown)
+        g_snprintf(digest.omitted, sizeof digest.omitted, "%u more, unchanged.", count - shown);
+    return digest;
 }
 
 static unsigned count_causes(const struct diff_lock *lock, enum diff_role role)
@@ -58,8 +63,10 @@ static char *stack_line(const struct profile *profile, uint32_t stack, int width
     GString *line = g_string_new(site);
     const uint32_t *frames = profile_stack_at(profile, stack)->frames;
     for (int depth = (int)stack_site_depth(profile, stack) - 1; depth-- > 0;) {
-        g_autofree char *caller =
-            name_fit(profile_frame_at(profile, frames[depth])->function, width / 2);
+        const char *function = profile_frame_at(profile, frames[depth])->function;
+        if (is_scaffolding(function))
+            continue;
+        g_autofree char *caller = name_fit(function, width / 2);
         if (name_width(line->str) + 3 + name_width(caller) > width)
             break;
         g_string_append_printf(line, " < %s", caller);
@@ -95,7 +102,7 @@ GArray *digest_causes(const struct diff_lock *lock, int width)
 
 char *digest_extent(const struct diff_side_summary *side)
 {
-    return g_strdup_printf("%u run%s, %s", side->runs, side->runs == 1 ? "" : "s",
+    return g_strdup_printf("%u run%s, %s", side->runs, plural(side->runs),
                            side->duration_ns > 0 ? human_duration((double)side->duration_ns).text
                                                  : "length unknown");
 }

@@ -4,10 +4,6 @@
 
 #include "lockprof/diff/diff.h"
 
-enum {
-    EXPLAINED_LOCKS = 3
-};
-
 enum cell {
     CELL_BEFORE,
     CELL_AFTER,
@@ -19,9 +15,15 @@ enum cell {
 /* The figures of one row of the table, by enum cell. Free them with g_strfreev. */
 char **digest_cells(const struct diff_change *change);
 
-/* How many of the leading locks the table shows, and a sentence on the rest (NULL if none). */
-unsigned digest_lock_count(const struct diff *diff, unsigned top);
-char *digest_omitted(const struct diff *diff, unsigned shown);
+/* Which of the ranked locks get a row of the table, and which an explanation too. */
+struct digest {
+    unsigned shown; /* both count from the first */
+    unsigned explained;
+    char omitted[80]; /* a sentence on the rest; "" if there are none */
+};
+
+/* A `top` of 0 is one screen. */
+struct digest digest_locks(const struct diff *diff, unsigned top);
 
 /* A stack that explains a change. */
 struct cause {

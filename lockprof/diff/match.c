@@ -1,5 +1,7 @@
 #include "lockprof/diff/match.h"
 
+#include "lockprof/profile/order.h"
+
 /* Comparing every lock with every other stops here; equal names still match. */
 enum {
     MOST_COMPARISONS = 1 << 22
@@ -19,16 +21,15 @@ struct matcher {
 /* A family is the locks whose names differ only in lines and offsets. */
 static int compare_families(const struct side_lock *a, const struct side_lock *b)
 {
-    return ORDER(a->place.loose, b->place.loose) ?: ORDER(a->kind, b->kind);
+    return ORDER_OF(a->place.loose, b->place.loose) ?: ORDER_OF(a->kind, b->kind);
 }
 
 static int compare_locks(const void *left, const void *right)
 {
     const struct side_lock *a = *(const struct side_lock *const *)left;
     const struct side_lock *b = *(const struct side_lock *const *)right;
-    return compare_families(a, b)
-               ?: ORDER(a->place.position, b->place.position)
-                      ?: strcmp(a->name, b->name);
+    int order = compare_families(a, b) ?: ORDER_OF(a->place.position, b->place.position);
+    return order ?: strcmp(a->name, b->name);
 }
 
 static void add_pair(struct matcher *matcher, const struct side_lock *before,

@@ -12,9 +12,6 @@ struct pair {
 /* An array of struct pair in which every lock of either side stands once. */
 GArray *match_locks(const struct side sides[SIDE_COUNT]);
 
-/* -1, 0 or 1, for sorting. */
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 #define pair_at(pairs, i) (&g_array_index(pairs, struct pair, i))
 
 #endif

@@ -1,6 +1,7 @@
 /* Pairs each lock's stacks across the sides, and ranks them by what they explain. */
 #include "lockprof/base/terminal.h"
 #include "lockprof/diff/comparison.h"
+#include "lockprof/profile/order.h"
 
 /* What one row gives one stack; after folding, all that the stack got. */
 struct entry {
@@ -83,9 +84,9 @@ static void add_side(const struct lists *lists, const struct comparison *compari
 static int compare_entries(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
-    return ORDER(a->place.loose, b->place.loose)
-               ?: ORDER(a->place.position, b->place.position)
-                      ?: ORDER(a->place.exact, b->place.exact);
+    int order = ORDER_OF(a->place.loose, b->place.loose);
+    order = order ?: ORDER_OF(a->place.position, b->place.position);
+    return order ?: ORDER_OF(a->place.exact, b->place.exact);
 }
 
 /* Leaves `from` empty. */
@@ -132,7 +133,7 @@ static int compare_explaining(const void *left, const void *right, void *context
 {
     const struct diff_lock *lock = context;
     struct diff_stack a = diff_stack_as_judged(lock, left), b = diff_stack_as_judged(lock, right);
-    int order = ORDER(a.rate[AFTER] - a.rate[BEFORE], b.rate[AFTER] - b.rate[BEFORE]);
+    int order = ORDER_OF(a.rate[AFTER] - a.rate[BEFORE], b.rate[AFTER] - b.rate[BEFORE]);
     return lock->hangs || lock->judged.change_pct >= 0 ? -order : order;
 }
 

@@ -1,6 +1,7 @@
 /* The verdict on the whole, its headline, and the gate. */
 #include "lockprof/base/names.h"
 #include "lockprof/diff/comparison.h"
+#include "lockprof/profile/order.h"
 
 #include <math.h>
 
@@ -24,11 +25,11 @@ static bool got_worse(const struct diff_lock *lock)
 static int compare_locks(const void *left, const void *right)
 {
     const struct diff_lock *a = left, *b = right;
-    int order = ORDER(b->hangs, a->hangs) ?: ORDER(b->matters, a->matters);
-    order = order ?: ORDER(b->verdict != VERDICT_UNCHANGED, a->verdict != VERDICT_UNCHANGED);
+    int order = ORDER_OF(b->hangs, a->hangs) ?: ORDER_OF(b->matters, a->matters);
+    order = order ?: ORDER_OF(b->verdict != VERDICT_UNCHANGED, a->verdict != VERDICT_UNCHANGED);
     if (!order && a->verdict != VERDICT_UNCHANGED)
-        order = ORDER(fabs(b->impact_pct), fabs(a->impact_pct));
-    order = order ?: ORDER(b->share_pct, a->share_pct);
+        order = ORDER_OF(fabs(b->impact_pct), fabs(a->impact_pct));
+    order = order ?: ORDER_OF(b->share_pct, a->share_pct);
     return order ?: strcmp(a->name, b->name);
 }
 

@@ -1,22 +1,9 @@
-#include "lockprof/base/json.h"
+#include "lockprof/diff/json_parts.h"
 #include "lockprof/diff/write.h"
-#include "lockprof/profile/summary.h"
 
 enum {
     MOST_STACKS = 20
 };
-
-static void write_change(struct json *json, const char *key, const struct diff_change *change)
-{
-    json_begin_object(json, key);
-    json_string(json, "per", diff_per_name(change->per));
-    json_double(json, "before_ns", change->rate[BEFORE]);
-    json_double(json, "after_ns", change->rate[AFTER]);
-    json_double(json, "change_pct", change->change_pct);
-    json_double(json, "low_pct", change->low_pct);
-    json_double(json, "high_pct", change->high_pct);
-    json_end_object(json);
-}
 
 static void write_stacks(struct json *json, const char *key, const GArray *stacks)
 {
@@ -40,15 +27,7 @@ static void write_stacks(struct json *json, const char *key, const GArray *stack
 static void write_lock(struct json *json, const struct diff_lock *lock)
 {
     json_begin_object(json, NULL);
-    json_string(json, "name", lock->name);
-    json_string(json, "verdict", verdict_name(lock->verdict));
-    json_string(json, "kind", lock_kind_name(lock->kind));
-    json_string(json, "name_before", lock->name_before);
-    json_bool(json, "matters", lock->matters);
-    json_bool(json, "hangs", lock->hangs);
-    json_string(json, "remark", lock->remark);
-    write_change(json, "wait", &lock->wait);
-    write_change(json, "judged", &lock->judged);
+    diff_put_lock(json, lock);
     write_stacks(json, "holders", lock->stacks[ROLE_HOLDER]);
     write_stacks(json, "waiters", lock->stacks[ROLE_WAITER]);
     json_end_object(json);
@@ -59,21 +38,11 @@ void diff_write_json(FILE *out, const struct diff *diff, unsigned top)
     struct json json = {.out = out};
     json_begin_object(&json, NULL);
     json_int(&json, "version", 1);
-    json_string(&json, "verdict", verdict_name(diff->verdict));
-    json_string(&json, "headline", diff->headline);
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        json_begin_object(&json, side == BEFORE ? "before" : "after");
-        json_string(&json, "title", diff->sides[side].title);
-        json_int(&json, "runs", diff->sides[side].runs);
-        json_int(&json, "duration_ns", diff->sides[side].duration_ns);
-        json_end_object(&json);
-    }
-    write_change(&json, "total", &diff->total);
+    diff_put_whole(&json, diff);
     json_begin_array(&json, "locks");
     for (unsigned i = 0; i < diff->locks->len && (!top || i < top); i++)
         write_lock(&json, diff_lock_at(diff, i));
     json_end_array(&json);
-    json_strings(&json, "notes", diff->notes);
     json_end_object(&json);
     fputc('\n', out);
 }

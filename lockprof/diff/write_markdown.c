@@ -44,12 +44,12 @@ static void write_cells(FILE *out, const struct diff_change *change)
     fputs(" |\n", out);
 }
 
-static void write_table(FILE *out, const struct diff *diff, unsigned shown)
+static void write_table(FILE *out, const struct diff *diff, const struct digest *digest)
 {
     fputs("| verdict | lock | wait before | wait after | change | 95% interval |\n"
           "|---|---|--:|--:|--:|---|\n",
           out);
-    for (unsigned i = 0; i < shown; i++) {
+    for (unsigned i = 0; i < digest->shown; i++) {
         const struct diff_lock *lock = diff_lock_at(diff, i);
         const char *emphasis = lock->matters ? "**" : "";
         fprintf(out, "| %s%s%s | ", emphasis, verdict_name(lock->verdict), emphasis);
@@ -58,9 +58,8 @@ static void write_table(FILE *out, const struct diff *diff, unsigned shown)
     }
     fputs("| | all locks", out);
     write_cells(out, &diff->total);
-    g_autofree char *omitted = digest_omitted(diff, shown);
-    if (omitted)
-        fprintf(out, "\n%s\n", omitted);
+    if (*digest->omitted)
+        fprintf(out, "\n%s\n", digest->omitted);
 }
 
 static void write_explanation(FILE *out, const struct diff_lock *lock)
@@ -92,11 +91,10 @@ void diff_write_markdown(FILE *out, const struct diff *diff, unsigned top)
     fprintf(out, "### Lock contention: %s\n\n", verdict_name(diff->verdict));
     write_escaped(out, diff->headline);
     fputs("\n\n", out);
-    unsigned shown = digest_lock_count(diff, top);
-    write_table(out, diff, shown);
-    for (unsigned i = 0; i < MIN(shown, top ? top : EXPLAINED_LOCKS); i++)
-        if (diff_lock_at(diff, i)->verdict != VERDICT_UNCHANGED)
-            write_explanation(out, diff_lock_at(diff, i));
+    struct digest digest = digest_locks(diff, top);
+    write_table(out, diff, &digest);
+    for (unsigned i = 0; i < digest.explained; i++)
+        write_explanation(out, diff_lock_at(diff, i));
     fputc('\n', out);
     for (int side = 0; side < SIDE_COUNT; side++) {
         g_autofree char *extent = digest_extent(&diff->sides[side]);

@@ -36,19 +36,18 @@ static void write_row(FILE *out, const char *colour, const char *verdict, const 
             *cells[CELL_INTERVAL] ? "  " : "", cells[CELL_INTERVAL]);
 }
 
-static void write_table(FILE *out, const struct diff *diff, unsigned shown)
+static void write_table(FILE *out, const struct diff *diff, const struct digest *digest)
 {
     char *const headings[] = {"wait before", "wait after", "change", "95% interval"};
     write_row(out, "", "verdict", "lock", headings);
-    for (unsigned i = 0; i < shown; i++) {
+    for (unsigned i = 0; i < digest->shown; i++) {
         const struct diff_lock *lock = diff_lock_at(diff, i);
         g_auto(GStrv) cells = digest_cells(&lock->judged);
         write_row(out, colour_of(out, lock->verdict), verdict_name(lock->verdict), lock->name,
                   cells);
     }
-    g_autofree char *omitted = digest_omitted(diff, shown);
-    if (omitted)
-        fprintf(out, "%10s%s\n", "", omitted);
+    if (*digest->omitted)
+        fprintf(out, "%10s%s\n", "", digest->omitted);
     g_auto(GStrv) cells = digest_cells(&diff->total);
     write_row(out, "", "", "all locks", cells);
 }
@@ -86,11 +85,10 @@ void diff_write_text(FILE *out, const struct diff *diff, unsigned top)
     write_paragraph(out, "         ", diff->headline);
     fputc('\n', out);
 
-    unsigned shown = digest_lock_count(diff, top);
-    write_table(out, diff, shown);
-    for (unsigned i = 0; i < MIN(shown, top ? top : EXPLAINED_LOCKS); i++)
-        if (diff_lock_at(diff, i)->verdict != VERDICT_UNCHANGED)
-            write_explanation(out, diff_lock_at(diff, i));
+    struct digest digest = digest_locks(diff, top);
+    write_table(out, diff, &digest);
+    for (unsigned i = 0; i < digest.explained; i++)
+        write_explanation(out, diff_lock_at(diff, i));
     if (diff->notes->len)
         fputc('\n', out);
     for (unsigned i = 0; i < diff->notes->len; i++)

@@ -1,7 +1,7 @@
 #include "lockprof/html/html.h"
 
 #include "lockprof/base/terminal.h"
-#include "lockprof/diff/diff.h"
+#include "lockprof/diff/json_parts.h"
 #include "lockprof/html/assets.h"
 #include "lockprof/html/page.h"
 #include "lockprof/html/stack_table.h"
@@ -21,29 +21,12 @@ static const struct page diff_page = {
     .script = html_diff_script,
 };
 
-static void write_change(struct json *json, const char *key, const struct diff_change *change)
+static void write_words(struct json *json, const struct diff_change *change)
 {
-    g_autofree char *text = diff_format_change(change);
+    g_autofree char *amount = diff_format_change(change);
     g_autofree char *interval = diff_format_interval(change);
-    json_begin_object(json, key);
-    json_string(json, "per", diff_per_name(change->per));
-    json_double(json, "before", change->rate[BEFORE]);
-    json_double(json, "after", change->rate[AFTER]);
-    json_double(json, "change_pct", change->change_pct);
-    json_double(json, "low_pct", change->low_pct);
-    json_double(json, "high_pct", change->high_pct);
-    json_string(json, "text", text);
-    json_string(json, "interval", interval);
-    json_end_object(json);
-}
-
-static void write_side(struct json *json, const char *key, const struct diff_side_summary *side)
-{
-    json_begin_object(json, key);
-    json_string(json, "title", side->title);
-    json_int(json, "runs", side->runs);
-    json_int(json, "duration_ns", side->duration_ns);
-    json_end_object(json);
+    json_string(json, "change_text", amount);
+    json_string(json, "interval_text", interval);
 }
 
 static void write_causes(struct json *json, const struct diff_lock *lock, enum diff_role role)
@@ -54,8 +37,8 @@ static void write_causes(struct json *json, const struct diff_lock *lock, enum d
         struct diff_stack stack = diff_stack_as_judged(lock, diff_stack_at(stacks, i));
         json_begin_object(json, NULL);
         page_write_site(json, "site", stack.profile, stack.stack);
-        json_double(json, "before", stack.rate[BEFORE]);
-        json_double(json, "after", stack.rate[AFTER]);
+        json_double(json, "before_ns", stack.rate[BEFORE]);
+        json_double(json, "after_ns", stack.rate[AFTER]);
         json_end_object(json);
     }
     json_end_array(json);
@@ -64,12 +47,8 @@ static void write_causes(struct json *json, const struct diff_lock *lock, enum d
 static void write_lock(struct json *json, const struct diff_lock *lock)
 {
     json_begin_object(json, NULL);
-    json_string(json, "name", lock->name);
-    json_string(json, "name_before", lock->name_before);
-    json_string(json, "verdict", verdict_name(lock->verdict));
-    json_string(json, "remark", lock->remark);
-    write_change(json, "wait", &lock->wait);
-    write_change(json, "judged", &lock->judged);
+    diff_put_lock(json, lock);
+    write_words(json, &lock->judged);
     for (enum diff_role role = 0; role < ROLE_COUNT; role++)
         write_causes(json, lock, role);
     json_end_object(json);
@@ -117,13 +96,8 @@ static void write_rows(struct json *json, const struct diff *diff, enum diff_rol
 void html_write_diff(FILE *out, const struct diff *diff)
 {
     struct json json = page_begin(out, &diff_page);
-    json_string(&json, "verdict", verdict_name(diff->verdict));
-    json_string(&json, "headline", diff->headline);
-    json_strings(&json, "notes", diff->notes);
-    write_change(&json, "total", &diff->total);
-    write_side(&json, "before", &diff->sides[BEFORE]);
-    write_side(&json, "after", &diff->sides[AFTER]);
-
+    diff_put_whole(&json, diff);
+    write_words(&json, &diff->total);
     json_begin_array(&json, "locks");
     for (unsigned i = 0; i < diff->locks->len; i++)
         write_lock(&json, diff_lock_at(diff, i));

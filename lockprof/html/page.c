@@ -3,7 +3,7 @@
 #include "lockprof/base/names.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/html/assets.h"
-#include "lockprof/profile/summary.h"
+#include "lockprof/profile/describe.h"
 
 #include <string.h>
 

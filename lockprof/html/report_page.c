@@ -5,8 +5,8 @@
 #include "lockprof/html/lock_data.h"
 #include "lockprof/html/page.h"
 #include "lockprof/html/stack_table.h"
-#include "lockprof/profile/summary.h"
 #include "lockprof/profile/timeline.h"
+#include "lockprof/report/views.h"
 
 #include <math.h>
 
@@ -25,6 +25,7 @@ static void write_run(struct json *json, const struct profile *profile)
 {
     json_strings(json, "commands", profile->commands);
     json_strings(json, "notes", profile->notes);
+    json_string(json, "advice", view_advice(profile));
     json_int(json, "duration_ns", profile_duration_ns(profile));
     json_bool(json, "has_intervals", profile->has_intervals);
     json_bool(json, "used_locks", profile->used_locks);
@@ -57,8 +58,7 @@ static void write_names(struct json *json, const struct profile *profile)
         const struct profile_labels *labels = profile_labels_at(profile, i);
         json_begin_array(json, NULL);
         for (uint32_t j = 0; j < labels->count; j++) {
-            const struct profile_label *pair = &labels->pairs[j];
-            g_autofree char *text = g_strconcat(pair->key, "=", pair->value, NULL);
+            g_autofree char *text = label_name(labels->pairs[j]);
             json_string(json, NULL, text);
         }
         json_end_array(json);

@@ -1,7 +1,7 @@
 #include "lockprof/pprof/input.h"
 
 #include "lockprof/base/units.h"
-#include "lockprof/profile/summary.h"
+#include "lockprof/profile/describe.h"
 
 bool input_fail(struct input *input, const char *format, ...)
 {

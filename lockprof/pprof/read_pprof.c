@@ -3,7 +3,7 @@
 #include "lockprof/base/terminal.h"
 #include "lockprof/pprof/format.h"
 #include "lockprof/pprof/reader.h"
-#include "lockprof/profile/summary.h"
+#include "lockprof/profile/describe.h"
 
 enum {
     MAX_SAMPLE_TYPES = 64

@@ -30,8 +30,7 @@ struct wire_cursor {
 
 struct wire;
 
-/* Finds the fields in `data`, which must outlive the result. NULL if they do not fill it exactly.
- */
+/* Finds the fields in `data`, which must outlive the result. NULL unless they fill it. */
 struct wire *wire_open(const uint8_t *data, size_t size);
 void wire_close(struct wire *wire);
 

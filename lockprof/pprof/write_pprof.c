@@ -4,7 +4,7 @@
 #include "lockprof/pprof/gzip.h"
 #include "lockprof/pprof/pprof.h"
 #include "lockprof/pprof/writer.h"
-#include "lockprof/profile/summary.h"
+#include "lockprof/profile/describe.h"
 
 enum {
     OWN_LABELS = 4

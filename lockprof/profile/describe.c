@@ -1,5 +1,4 @@
-/* The parts of summary.h that describe one thing and need no ranking. */
-#include "lockprof/profile/summary.h"
+#include "lockprof/profile/describe.h"
 
 uint32_t stack_site_depth(const struct profile *profile, uint32_t stack)
 {
@@ -23,15 +22,6 @@ bool frame_is_marker(const struct profile_frame *frame)
                                           NULL};
     return frame->line == 0 && frame->function[0] == '[' &&
            g_strv_contains(markers, frame->function);
-}
-
-const struct group *group_of_mode(const GArray *groups, enum lock_mode mode)
-{
-    static const struct group none;
-    for (guint i = 0; i < groups->len; i++)
-        if (group_at(groups, i)->key.mode == mode)
-            return group_at(groups, i);
-    return &none;
 }
 
 const char *stack_leaf_name(const struct profile *profile, uint32_t stack)
@@ -105,14 +95,22 @@ const char *metric_name(enum metric metric)
     return names[metric];
 }
 
+char *label_name(struct profile_label label)
+{
+    if (!label.key[0] && !label.value[0])
+        return g_strdup("[unlabelled]");
+    if (strcmp(label.key, NAME_OTHER) == 0)
+        return g_strdup(NAME_OTHER);
+    return g_strconcat(label.key, "=", label.value, NULL);
+}
+
 char *labels_text(const struct profile *profile, uint32_t labels)
 {
     const struct profile_labels *set = profile_labels_at(profile, labels);
-    if (set->count == 1 && strcmp(set->pairs[0].key, NAME_OTHER) == 0)
-        return g_strdup(NAME_OTHER);
     GString *text = g_string_new(NULL);
-    for (uint32_t i = 0; i < set->count; i++)
-        g_string_append_printf(text, "%s%s=%s", i ? " " : "", set->pairs[i].key,
-                               set->pairs[i].value);
+    for (uint32_t i = 0; i < set->count; i++) {
+        g_autofree char *name = label_name(set->pairs[i]);
+        g_string_append_printf(text, "%s%s", i ? " " : "", name);
+    }
     return g_string_free(text, FALSE);
 }

@@ -15,13 +15,13 @@ enum {
  */
 void profile_merge(struct profile *into, const struct profile *from);
 
-/* Whether a lock has figures but no exact counters. A wait in progress is not yet a figure. */
-bool profile_lock_voids_exact(const struct profile *profile, uint32_t index);
-
 /* The same for the rows and waits whose key `keep` accepts, and the locks that these name. */
 void profile_merge_some(struct profile *into, const struct profile *from,
                         bool (*keep)(const struct row_key *key, const void *context),
                         const void *context);
+
+/* Whether a lock has figures but no exact counters. A wait in progress is not yet a figure. */
+bool profile_lock_voids_exact(const struct profile *profile, uint32_t index);
 
 /* Puts exemplars and waits in progress longest first, and drops exemplars past the bounds above. */
 void profile_sort_waits(struct profile *profile);

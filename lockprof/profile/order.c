@@ -33,8 +33,8 @@ int order_labels(const struct profile *profile, uint32_t left, uint32_t right)
 
 static int order_places(const struct profile_frame *a, const struct profile_frame *b)
 {
-    return order_strings(a->file, b->file)
-               ?: ORDER_OF(a->line, b->line) ?: order_strings(a->module, b->module);
+    int order = order_strings(a->file, b->file) ?: ORDER_OF(a->line, b->line);
+    return order ?: order_strings(a->module, b->module);
 }
 
 int order_stacks(const struct profile *profile, uint32_t left, uint32_t right)

@@ -223,6 +223,15 @@ GArray *summary_rank_all(const struct summary *summary, uint32_t lock, unsigned 
     return rank(summary, lock, by, metric, WAITER | HOLDER | (metric_roles[metric] & IDLER));
 }
 
+const struct group *group_of_mode(const GArray *groups, enum lock_mode mode)
+{
+    static const struct group none;
+    for (guint i = 0; i < groups->len; i++)
+        if (group_at(groups, i)->key.mode == mode)
+            return group_at(groups, i);
+    return &none;
+}
+
 static void add_totals(struct summary *summary, const GArray *locks, unsigned roles)
 {
     for (guint i = 0; i < locks->len; i++)

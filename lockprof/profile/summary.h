@@ -5,7 +5,7 @@
 #ifndef LOCKPROF_PROFILE_SUMMARY_H
 #define LOCKPROF_PROFILE_SUMMARY_H
 
-#include "lockprof/profile/profile.h"
+#include "lockprof/profile/describe.h"
 
 #define EVERY_LOCK UINT32_MAX
 
@@ -44,8 +44,7 @@ void summary_free(struct summary *summary);
  */
 GArray *summary_rank(const struct summary *summary, uint32_t lock, unsigned by, enum metric metric);
 
-/* The same over waiters' and holders' rows, for groups that both wait and hold, such as threads and
- * labels. */
+/* The same over waiters' and holders' rows, for threads and labels, which both wait and hold. */
 GArray *summary_rank_all(const struct summary *summary, uint32_t lock, unsigned by,
                          enum metric metric);
 
@@ -59,32 +58,5 @@ const struct group *group_of_mode(const GArray *groups, enum lock_mode mode);
 
 /* The percentage of samples spent on the fewest locks that hold 90% of the wait; NAN if none. */
 double summary_efficiency_pct(const struct summary *summary);
-
-/* The number of frames from the root to the innermost that is not lock plumbing (names.h). */
-uint32_t stack_site_depth(const struct profile *profile, uint32_t stack);
-
-/* That frame: the code to show for a stack. NULL if the stack is empty. */
-const struct profile_frame *stack_site(const struct profile *profile, uint32_t stack);
-
-/* Whether a frame stands for no code of the host, as NAME_WAKE_UP does. */
-bool frame_is_marker(const struct profile_frame *frame);
-
-/* The function at the leaf, plumbing or not; "" if the stack is empty. */
-const char *stack_leaf_name(const struct profile *profile, uint32_t stack);
-
-/* The value below which `share` (0 to 1) of the weight lies; 0 for an empty histogram. */
-int64_t histogram_percentile_ns(const struct histogram *histogram, double share);
-
-/* Each cost as a percentage of budget_ns; 0 without a budget. */
-double profile_overhead_pct(const struct profile *profile);
-double profile_fast_path_pct(const struct profile *profile);
-
-/* The names that files and reports use: "mutex", "read", "wait_ns". */
-const char *lock_kind_name(enum lock_kind kind);
-const char *lock_mode_name(enum lock_mode mode);
-const char *metric_name(enum metric metric);
-
-/* "key=value key=value", or "" for set 0. Free it with g_free. */
-char *labels_text(const struct profile *profile, uint32_t labels);
 
 #endif

@@ -1,7 +1,7 @@
 #include "lockprof/report/callers.h"
 
 #include "lockprof/base/names.h"
-#include "lockprof/base/units.h"
+#include "lockprof/report/wording.h"
 
 enum {
     CALLER_COLUMNS = 44
@@ -58,23 +58,6 @@ static double follow(const struct profile *profile, GArray *followers, const cha
     }
     g_array_set_size(followers, kept);
     return weight;
-}
-
-/* Frames that every thread starts with, or that have no name, tell a reader nothing. */
-static bool is_scaffolding(const char *function)
-{
-    static const char *const starts[] = {"start_thread",
-                                         "clone",
-                                         "clone3",
-                                         "__clone",
-                                         "__clone3",
-                                         "_start",
-                                         "__libc_start_call_main",
-                                         "__libc_start_main",
-                                         "execute_native_thread_routine",
-                                         NULL};
-    return g_strv_contains(starts, function) || name_is_lock_plumbing(function) ||
-           g_str_has_prefix(function, "libc.so.6+") || g_str_has_prefix(function, "libstdc++.so.");
 }
 
 void append_callers(GString *line, int width, const struct profile *profile, const GArray *stacks,

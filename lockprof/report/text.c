@@ -1,6 +1,6 @@
 /* The order of the text report, and the parts that every view shares. */
 #include "lockprof/base/text.h"
-#include "lockprof/report/page.h"
+#include "lockprof/report/text_parts.h"
 
 #include <math.h>
 
@@ -118,6 +118,9 @@ static void write_notes(const struct page *page)
     if (shown < notes->len)
         page_say(page, page->palette->yellow, 6, "Note: %u more; --top %u shows all",
                  notes->len - shown, notes->len);
+    const char *advice = view_advice(page->profile);
+    if (advice)
+        page_say(page, page->palette->yellow, 6, "Note: %s", advice);
 }
 
 static void write_profiler(const struct page *page)

@@ -1,6 +1,6 @@
 /* The lead of the report: this lock, this much waiting, mostly because of this code. */
 #include "lockprof/report/callers.h"
-#include "lockprof/report/page.h"
+#include "lockprof/report/text_parts.h"
 
 enum {
     HOLDERS_SHOWN = 3,

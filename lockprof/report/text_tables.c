@@ -1,4 +1,4 @@
-#include "lockprof/report/page.h"
+#include "lockprof/report/text_parts.h"
 
 #include <math.h>
 

@@ -176,13 +176,29 @@ GArray *view_labels(const struct summary *summary)
     return totals;
 }
 
-char *label_name(struct profile_label label)
+/* CPython keeps the GIL, a condition and its mutex, in this global. */
+static bool is_python_lock(const struct profile_lock *lock)
 {
-    if (!label.key[0] && !label.value[0])
-        return g_strdup("[unlabelled]");
-    if (strcmp(label.key, NAME_OTHER) == 0)
-        return g_strdup(NAME_OTHER);
-    return g_strconcat(label.key, "=", label.value, NULL);
+    return g_str_has_prefix(lock->name, "_PyRuntime");
+}
+
+const char *view_advice(const struct profile *profile)
+{
+    uint32_t python_thread = 0;
+    bool is_threaded = false;
+    for (guint i = 0; i < profile->rows->len; i++) {
+        const struct row_key *key = &profile_row_at(profile, i)->key;
+        const struct profile_lock *lock = profile_lock_at(profile, key->lock);
+        if (lock_kind_is_idle(lock->kind))
+            return NULL;
+        if (key->thread && is_python_lock(lock)) {
+            is_threaded |= python_thread && python_thread != key->thread;
+            python_thread = key->thread;
+        }
+    }
+    return is_threaded ? "Python's threads wait for the GIL on a condition, which is not counted "
+                         "here. To see that time, run with --set idle_waits=on and report --idle."
+                       : NULL;
 }
 
 static int order_live_waits(const void *left, const void *right)

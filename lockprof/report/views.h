@@ -1,4 +1,4 @@
-/* What the text and the JSON report both work out from a summary. */
+/* What several formats of the report work out from a profile or its summary. */
 #ifndef LOCKPROF_REPORT_VIEWS_H
 #define LOCKPROF_REPORT_VIEWS_H
 
@@ -15,8 +15,7 @@ struct top_stacks;
 struct top_stacks *top_stacks_new(const struct summary *summary);
 void top_stacks_free(struct top_stacks *tops);
 
-/* Function names from root to leaf; none if it never waited. Free the array with g_ptr_array_unref.
- */
+/* Function names from root to leaf; none if it never waited. Free with g_ptr_array_unref. */
 GPtrArray *top_stack_of_thread(const struct top_stacks *tops, uint32_t thread);
 GPtrArray *top_stack_overall(const struct top_stacks *tops);
 
@@ -28,7 +27,9 @@ struct label_total {
 
 /* Ranked by wait suffered plus wait caused; empty if no work has a label. */
 GArray *view_labels(const struct summary *summary);
-char *label_name(struct profile_label label);
+
+/* A sentence on contention that the profile is known to miss, and how to record it; or NULL. */
+const char *view_advice(const struct profile *profile);
 
 struct live_wait {
     const struct profile_wait *wait;

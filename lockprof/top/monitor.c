@@ -1,6 +1,7 @@
 #include "lockprof/top/monitor.h"
 
 #include "lockprof/profile/merge.h"
+#include "lockprof/profile/order.h"
 #include "lockprof/symbols/symbols.h"
 
 #include <unistd.h>
@@ -143,7 +144,6 @@ static void slide_window(struct process *process, int64_t window_ns)
             g_array_set_size(part->live_waits, 0);
         profile_merge(recent, part);
     }
-    profile_sort_waits(recent);
     set_recent(process, recent);
 }
 
@@ -188,11 +188,9 @@ const char *hot_lock_name(const struct hot_lock *lock)
 static int compare_heat(const void *left, const void *right)
 {
     const struct hot_lock *a = left, *b = right;
-    double more = process_rate(b->process, (double)b->metrics[METRIC_WAIT_NS].value) -
-                  process_rate(a->process, (double)a->metrics[METRIC_WAIT_NS].value);
-    if (more != 0)
-        return more > 0 ? 1 : -1;
-    return strcmp(hot_lock_name(a), hot_lock_name(b));
+    double a_ns = process_rate(a->process, (double)a->metrics[METRIC_WAIT_NS].value);
+    double b_ns = process_rate(b->process, (double)b->metrics[METRIC_WAIT_NS].value);
+    return ORDER_OF(b_ns, a_ns) ?: strcmp(hot_lock_name(a), hot_lock_name(b));
 }
 
 /* Among many, a process that has ended stays for the length of the window. */

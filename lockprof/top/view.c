@@ -3,7 +3,8 @@
 #include "lockprof/base/names.h"
 #include "lockprof/base/text.h"
 #include "lockprof/base/units.h"
-#include "lockprof/report/page.h"
+#include "lockprof/profile/order.h"
+#include "lockprof/report/wording.h"
 
 enum {
     LEAST_NAME_COLUMNS = 16,
@@ -169,7 +170,7 @@ static int compare_waits(const void *left, const void *right)
 {
     int64_t a = ((const struct current_wait *)left)->wait->span.duration_ns;
     int64_t b = ((const struct current_wait *)right)->wait->span.duration_ns;
-    return (a < b) - (a > b);
+    return ORDER_OF(b, a);
 }
 
 static void add_wait(struct view *view, struct current_wait current)

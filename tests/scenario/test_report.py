@@ -2,6 +2,7 @@
 import os
 import pty
 import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -48,6 +49,18 @@ def test_the_text_leads_with_the_deadlock_then_the_lock_and_its_cause(product):
 def test_a_command_of_several_lines_is_shown_on_one(product):
     profile, _ = product.run("sh", "-c", "true &&\r\n\t  true\n")
     assert text_of(product, profile).startswith("Profile of sh -c true && true The program")
+
+
+def test_a_threaded_python_is_told_how_to_see_the_gil(product):
+    def profile(script, **settings):
+        return product.run(sys.executable, "-c", script, sampler="all", **settings)
+
+    threaded = "import threading; threading.Timer(0.01, print).start()"
+    path, run = profile(threaded)
+    for text in (run.stderr, text_of(product, path), text_of(product, path, "--format=html")):
+        assert "wait for the GIL" in text
+    assert "GIL" not in profile("pass")[1].stderr
+    assert "GIL" not in profile(threaded, idle_waits="on")[1].stderr
 
 
 def test_a_stall_without_a_cycle_is_not_called_a_deadlock(product):

@@ -61,6 +61,7 @@ interface Timeline {
 interface ReportData {
   commands: string[];
   notes: string[];
+  advice: string | null;
   duration_ns: number;
   has_intervals: boolean;
   used_locks: boolean;
@@ -87,20 +88,21 @@ interface ReportData {
 /** A percentage is null where it is infinite or unknown. */
 interface Change {
   per: string;
-  before: number;
-  after: number;
+  before_ns: number;
+  after_ns: number;
   change_pct: number | null;
   low_pct: number | null;
   high_pct: number | null;
-  text: string;
-  interval: string;
 }
+
+/** The judged change of a lock, or the total's, as the text format words it. */
+interface ChangeWords { change_text: string; interval_text: string }
 
 type Role = "waiters" | "holders";
 
-interface Cause { site: Site | null; before: number; after: number }
+interface Cause { site: Site | null; before_ns: number; after_ns: number }
 
-interface DiffLock extends Record<Role, Cause[]> {
+interface DiffLock extends ChangeWords, Record<Role, Cause[]> {
   name: string;
   name_before: string | null;
   verdict: string;
@@ -111,7 +113,7 @@ interface DiffLock extends Record<Role, Cause[]> {
 
 interface DiffSide { title: string; runs: number; duration_ns: number }
 
-interface DiffData {
+interface DiffData extends ChangeWords {
   verdict: string;
   headline: string;
   notes: string[];

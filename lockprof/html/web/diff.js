@@ -16,9 +16,10 @@ function showDiffLead(data) {
   const firstSentenceEnd = data.headline.search(/\. [A-Z]|$/) + 1;
   byId("headline").append(data.headline.slice(0, firstSentenceEnd));
   byId("explanation").append(data.headline.slice(firstSentenceEnd));
-  addTile("Wait before", humanRate(total.before, total.per), "", sideCaption(data.before));
-  addTile("Wait after", humanRate(total.after, total.per), "", sideCaption(data.after));
-  addTile("Change", total.text, "", total.interval && `95% interval: ${total.interval}`);
+  addTile("Wait before", humanRate(total.before_ns, total.per), "", sideCaption(data.before));
+  addTile("Wait after", humanRate(total.after_ns, total.per), "", sideCaption(data.after));
+  addTile("Change", data.change_text, "",
+    data.interval_text && `95% interval: ${data.interval_text}`);
   showNotes(data.notes);
 }
 

@@ -12,12 +12,12 @@ function verdictBadge(verdict) {
  * The change and its interval, on a scale where halving and doubling are equally far from zero.
  * @param {DiffLock} lock
  */
-function changePlot({judged, verdict}) {
+function changePlot({judged, verdict, interval_text: interval}) {
   const widestFactor = 16;
   const position = (/** @type {number | null} */ percent) => percent === null ? 1 :
     0.5 + Math.log(Math.max(1 + percent / 100, 0)) / Math.log(widestFactor) / 2;
   const plot = element(`div.forest.${verdict}`);
-  if (judged.interval) {
+  if (interval) {
     plot.append(stretch("i.interval", position(judged.low_pct), position(judged.high_pct)));
   }
   const change = position(judged.change_pct);
@@ -27,7 +27,7 @@ function changePlot({judged, verdict}) {
 
 /**
  * @param {string} title
- * @param {"before" | "after"} side
+ * @param {"before_ns" | "after_ns"} side
  * @returns {Column<DiffLock>}
  */
 function rateColumn(title, side) {
@@ -51,14 +51,15 @@ function showVerdicts(data, choice) {
     cell.append(element("small.remark", lock.remark || ""));
     return cell;
   };
-  const changeCell = (/** @type {DiffLock} */ {judged, wait}) => twoLines(
-    element("span", judged.text + (judged.per === wait.per ? "" : ` per ${judged.per}`)),
-    judged.interval);
+  const changeCell = (/** @type {DiffLock} */ lock) => {
+    const unit = lock.judged.per === lock.wait.per ? "" : ` per ${lock.judged.per}`;
+    return twoLines(element("span", lock.change_text + unit), lock.interval_text);
+  };
   showFoundLocks(new Table(byId("locks"), "Verdicts", [
     {title: "Lock", style: "name", key: lock => lock.name.toLowerCase(), cell: nameCell},
     {title: "Verdict", key: lock => lock.verdict, cell: lock => verdictBadge(lock.verdict)},
-    rateColumn("Wait before", "before"),
-    rateColumn("Wait after", "after"),
+    rateColumn("Wait before", "before_ns"),
+    rateColumn("Wait after", "after_ns"),
     {title: "Change", style: "number", cell: changeCell,
       key: ({judged}) => judged.change_pct === null ? Infinity : judged.change_pct},
     {title: "Less wait, or more", style: "plot", cell: changePlot},
@@ -71,9 +72,9 @@ function showVerdicts(data, choice) {
  */
 function showCauses(role, lock) {
   const causes = lock[role];
-  const full = Math.max(...causes.map(cause => Math.max(cause.before, cause.after)));
+  const full = Math.max(...causes.map(cause => Math.max(cause.before_ns, cause.after_ns)));
   const rate = (/** @type {number} */ ns) => humanRate(ns, lock.judged.per);
-  const items = causes.map(({site, before, after}) => element("li",
+  const items = causes.map(({site, before_ns: before, after_ns: after}) => element("li",
     twoLines(clippedName(siteName(site)), sitePlace(site)),
     twoLines(element("span", `${after < before ? "-" : "+"}${rate(Math.abs(after - before))}`),
       `${rate(before)} to ${rate(after)}`),

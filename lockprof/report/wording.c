@@ -1,0 +1,82 @@
+#include "lockprof/report/wording.h"
+
+#include "lockprof/base/names.h"
+
+enum {
+    PLACE_COLUMNS = 36,
+    THREAD_COLUMNS = 24,
+};
+
+struct human duration_of(struct estimate estimate)
+{
+    return human_estimate(human_duration, (double)estimate.value, estimate_error(estimate));
+}
+
+struct human count_of(struct estimate estimate)
+{
+    return human_estimate(human_count, (double)estimate.value, estimate_error(estimate));
+}
+
+struct human error_of(struct estimate estimate)
+{
+    return human_error((double)estimate.value, estimate_error(estimate));
+}
+
+struct human share_of(struct estimate part, struct estimate whole)
+{
+    return human_share((double)part.value, (double)whole.value);
+}
+
+const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+char *thread_text(const struct profile *profile, uint32_t thread)
+{
+    const struct profile_thread *known = profile_thread_at(profile, thread);
+    g_autofree char *name = name_ellipsise(known->name, THREAD_COLUMNS);
+    if (known->tid == 0)
+        return g_strdup(name[0] ? name : NAME_UNKNOWN);
+    return name[0] ? g_strdup_printf("%s (%d)", name, known->tid)
+                   : g_strdup_printf("thread %d", known->tid);
+}
+
+char *place_text(const struct profile_frame *frame)
+{
+    if (!frame->file[0])
+        return g_strdup("");
+    const char *slash = strrchr(frame->file, '/');
+    g_autofree char *file = name_ellipsise(slash ? slash + 1 : frame->file, PLACE_COLUMNS);
+    return frame->line ? g_strdup_printf("%s:%u", file, frame->line) : g_strdup(file);
+}
+
+char *frame_text(const struct profile_frame *frame, int width)
+{
+    if (!frame)
+        return g_strdup(NAME_UNKNOWN);
+    g_autofree char *place = place_text(frame);
+    int rest = width - name_width(place) - (int)strlen(" ()");
+    if (!place[0] || rest < width / 3)
+        return name_fit(frame->function, width);
+    g_autofree char *function = name_fit(frame->function, rest);
+    return g_strdup_printf("%s (%s)", function, place);
+}
+
+bool is_scaffolding(const char *function)
+{
+    static const char *const starts[] = {
+        "start_thread",
+        "clone",
+        "clone3",
+        "__clone",
+        "__clone3",
+        "_start",
+        "__libc_start_call_main",
+        "__libc_start_main",
+        "execute_native_thread_routine",
+        NULL,
+    };
+    return g_strv_contains(starts, function) || name_is_lock_plumbing(function) ||
+           g_str_has_prefix(function, "libc.so.6+") || g_str_has_prefix(function, "libstdc++.so.");
+}
