@@ -19,6 +19,11 @@ ACTIONS = [
     ("innermost first", "#flame-invert", "x.click()"),
     ("choose a lock", "#locks .lock", "x.click()"),
 ]
+# The headline is the largest thing on the first screen.
+FIRST_SCREEN = """
+    new PerformanceObserver(list => arguments[0](list.getEntries().at(-1).startTime))
+        .observe({type: "largest-contentful-paint", buffered: true});
+"""
 UNTIL_PAINTED = """
     const x = document.querySelector(arguments[0]), done = arguments[1], start = performance.now();
     {};
@@ -30,11 +35,23 @@ def spread(values: list[float]) -> str:
     return f"{statistics.median(values):.0f} ms ({min(values):.0f} to {max(values):.0f})"
 
 
+def time_opening(driver: Any, page: Path) -> dict[str, float]:
+    driver.get("about:blank")
+    driver.get(page.as_uri())
+    whole_ms = driver.execute_async_script(
+        "requestAnimationFrame(() => setTimeout(() => arguments[0](performance.now())))")
+    metrics = driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    cpu_s = next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+    return {"first screen": driver.execute_async_script(FIRST_SCREEN), "whole page": whole_ms,
+            "its CPU time": 1000 * cpu_s}
+
+
 def time_using(driver: Any, page: Path, repeats: int) -> dict[str, list[float]]:
     times_ms: dict[str, list[float]] = {}
+    driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
     for _ in range(repeats):
-        driver.get(page.as_uri())
-        times_ms.setdefault("open", []).append(driver.execute_script("return performance.now()"))
+        for name, time_ms in time_opening(driver, page).items():
+            times_ms.setdefault(name, []).append(time_ms)
         for name, selector, action in ACTIONS:
             times_ms.setdefault(name, []).append(
                 driver.execute_async_script(UNTIL_PAINTED.format(action), selector))

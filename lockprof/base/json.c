@@ -119,18 +119,6 @@ void json_strings(struct json *json, const char *key, const GPtrArray *strings)
     json_end_array(json);
 }
 
-void json_base64(struct json *json, const char *key, const void *data, size_t size)
-{
-    const size_t step = (size_t)3 * 4096; /* a multiple of 3 needs no padding */
-    begin_value(json, key);
-    putc_unlocked('"', json->out);
-    for (size_t at = 0; at < size; at += step) {
-        g_autofree char *text = g_base64_encode((const guchar *)data + at, MIN(step, size - at));
-        fputs_unlocked(text, json->out);
-    }
-    putc_unlocked('"', json->out);
-}
-
 /* By hand, because printf would take most of the time of a large report. */
 void json_int(struct json *json, const char *key, int64_t value)
 {

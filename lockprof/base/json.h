@@ -28,7 +28,6 @@ void json_end_array(struct json *json);
 
 void json_string(struct json *json, const char *key, const char *value); /* NULL is null */
 void json_strings(struct json *json, const char *key, const GPtrArray *strings);
-void json_base64(struct json *json, const char *key, const void *data, size_t size);
 void json_int(struct json *json, const char *key, int64_t value);
 void json_double(struct json *json, const char *key, double value); /* null unless finite */
 void json_bool(struct json *json, const char *key, bool value);

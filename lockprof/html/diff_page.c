@@ -3,6 +3,7 @@
 #include "lockprof/base/terminal.h"
 #include "lockprof/diff/json_parts.h"
 #include "lockprof/html/assets.h"
+#include "lockprof/html/packed.h"
 #include "lockprof/html/page.h"
 #include "lockprof/html/stack_table.h"
 
@@ -63,7 +64,7 @@ static double largest_rate(const GArray *stacks)
     return largest;
 }
 
-/* Rows hold whole multiples of this, because integers are much quicker to write. */
+/* Rows hold whole multiples of this, because only whole numbers can be packed. */
 static double rate_step(const struct diff *diff)
 {
     double largest = 0;
@@ -73,24 +74,24 @@ static double rate_step(const struct diff *diff)
     return largest > 0 ? largest * 1e-12 : 1;
 }
 
-/* One flat array, four numbers a row. */
+/* Four numbers a row. */
 static void write_rows(struct json *json, const struct diff *diff, enum diff_role role, double step,
                        struct stack_table *table)
 {
-    json_begin_array(json, role_keys[role]);
+    GString *rows = packed_new();
     for (unsigned lock = 0; lock < diff->locks->len; lock++) {
         progress_show_writing(json->out, "writing stacks", (size_t)role * diff->locks->len + lock,
                               (size_t)ROLE_COUNT * diff->locks->len);
         const GArray *stacks = diff_lock_at(diff, lock)->stacks[role];
         for (unsigned i = 0; i < stacks->len; i++) {
             const struct diff_stack *stack = diff_stack_at(stacks, i);
-            json_int(json, NULL, lock);
-            json_int(json, NULL, stack_table_add(table, stack->profile, stack->stack));
-            json_int(json, NULL, llround(stack->rate[BEFORE] / step));
-            json_int(json, NULL, llround(stack->rate[AFTER] / step));
+            packed_add(rows, lock);
+            packed_add(rows, stack_table_add(table, stack->profile, stack->stack));
+            packed_add(rows, llround(stack->rate[BEFORE] / step));
+            packed_add(rows, llround(stack->rate[AFTER] / step));
         }
     }
-    json_end_array(json);
+    packed_write(rows, json, role_keys[role]);
 }
 
 void html_write_diff(FILE *out, const struct diff *diff)
@@ -103,6 +104,7 @@ void html_write_diff(FILE *out, const struct diff *diff)
         write_lock(&json, diff_lock_at(diff, i));
     json_end_array(&json);
 
+    page_begin_flame(&json, &diff_page);
     double step = rate_step(diff);
     json_double(&json, "rate_step", step);
     struct stack_table *stacks = stack_table_new();
@@ -110,7 +112,6 @@ void html_write_diff(FILE *out, const struct diff *diff)
     for (enum diff_role role = 0; role < ROLE_COUNT; role++)
         write_rows(&json, diff, role, step, stacks);
     json_end_object(&json);
-    stack_table_write(stacks, &json, "stacks");
-    stack_table_free(stacks);
-    page_end(&json, &diff_page);
+    stack_table_finish(stacks, &json);
+    page_end(&json);
 }

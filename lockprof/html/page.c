@@ -49,25 +49,44 @@ static void write_footer(FILE *out, const struct page *page)
     fputs("</footer>\n", out);
 }
 
+static void begin_data(struct json *json, const char *id)
+{
+    /* A browser reads the text of a template faster than that of a script. */
+    fprintf(json->out, "<template id=\"%s\">", id);
+    json->needs_comma = false;
+    json_begin_object(json, NULL);
+}
+
+static void end_data(struct json *json)
+{
+    json_end_object(json);
+    fputs("</template>\n", json->out);
+}
+
 struct json page_begin(FILE *out, const struct page *page)
 {
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n", out);
     write_head(out, page);
     fprintf(out, "<body>\n%s%s%s", html_banner_markup, page->markup, html_flame_markup);
     write_footer(out, page);
-    fputs("<script type=\"application/json\" id=\"data\">", out);
     struct json json = {.out = out};
-    json_begin_object(&json, NULL);
+    begin_data(&json, "data");
     return json;
 }
 
-void page_end(struct json *json, const struct page *page)
+void page_begin_flame(struct json *json, const struct page *page)
 {
-    json_end_object(json);
-    fputs("</script>\n", json->out);
+    end_data(json);
     if (page->has_charts)
         fprintf(json->out, "<script>%s</script>\n", html_chart_library);
-    fprintf(json->out, "<script>%s</script>\n</body>\n</html>\n", page->script);
+    fprintf(json->out, "<script>%s</script>\n", page->script);
+    begin_data(json, "flame-data");
+}
+
+void page_end(struct json *json)
+{
+    end_data(json);
+    fputs("</body>\n</html>\n", json->out);
     progress_end();
 }
 

@@ -15,9 +15,13 @@ struct page {
     bool has_charts;
 };
 
-/* Between these two, write the members of the page's data object. */
+/*
+ * Between these, write the members of two objects. The flame graph's is most of a large page, so it
+ * comes after the script, and the rest of the page shows while the browser still reads it.
+ */
 struct json page_begin(FILE *out, const struct page *page);
-void page_end(struct json *json, const struct page *page);
+void page_begin_flame(struct json *json, const struct page *page);
+void page_end(struct json *json);
 
 /* The code that `stack` stands for, and its file and line; null for an empty stack. */
 void page_write_site(struct json *json, const char *key, const struct profile *profile,

@@ -1,8 +1,10 @@
 #include "lockprof/html/html.h"
 
+#include "lockprof/base/names.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/html/assets.h"
 #include "lockprof/html/lock_data.h"
+#include "lockprof/html/packed.h"
 #include "lockprof/html/page.h"
 #include "lockprof/html/stack_table.h"
 #include "lockprof/profile/timeline.h"
@@ -66,57 +68,76 @@ static void write_names(struct json *json, const struct profile *profile)
     json_end_array(json);
 }
 
-/* One flat array, six numbers a row, because a browser reads that fastest. */
+/* Six numbers a row. */
 static void write_rows(struct json *json, const struct profile *profile, enum metric metric,
                        struct stack_table *stacks)
 {
-    json_begin_array(json, metric_name(metric));
+    GString *rows = packed_new();
     for (unsigned i = 0; i < profile->rows->len; i++) {
         const struct profile_row *row = profile_row_at(profile, i);
         if (row->metrics[metric].value <= 0)
             continue;
-        json_int(json, NULL, row->key.lock);
-        json_int(json, NULL, stack_table_add(stacks, profile, row->key.stack));
-        json_int(json, NULL, row->key.thread);
-        json_int(json, NULL, row->key.labels);
-        json_int(json, NULL, row->metrics[metric].value);
-        json_int(json, NULL, llround(fmin(estimate_error(row->metrics[metric]), 0x1p62)));
+        packed_add(rows, row->key.lock);
+        packed_add(rows, stack_table_add(stacks, profile, row->key.stack));
+        packed_add(rows, row->key.thread);
+        packed_add(rows, row->key.labels);
+        packed_add(rows, row->metrics[metric].value);
+        packed_add(rows, llround(fmin(estimate_error(row->metrics[metric]), 0x1p62)));
     }
-    json_end_array(json);
+    packed_write(rows, json, metric_name(metric));
 }
 
-static void write_flame_rows(struct json *json, const struct profile *profile,
-                             struct stack_table *stacks)
+static void write_flame(struct json *json, const struct profile *profile)
 {
     static const enum metric metrics[] = {METRIC_WAIT_NS, METRIC_BLAME_NS, METRIC_HOLD_NS,
                                           METRIC_IDLE_NS};
+    struct stack_table *stacks = stack_table_new();
     json_begin_object(json, "rows");
     for (unsigned i = 0; i < G_N_ELEMENTS(metrics); i++) {
         progress_show_writing(json->out, "writing stacks", i, G_N_ELEMENTS(metrics));
         write_rows(json, profile, metrics[i], stacks);
     }
     json_end_object(json);
+    stack_table_finish(stacks, json);
 }
 
-static void write_waits(struct json *json, const char *key, const struct profile *profile,
-                        const GArray *waits, struct stack_table *stacks)
+static void write_wait(struct json *json, const struct profile *profile,
+                       const struct profile_wait *wait)
 {
-    json_begin_array(json, key);
-    for (unsigned i = 0; i < waits->len; i++) {
-        const struct profile_wait *wait = &g_array_index(waits, struct profile_wait, i);
-        json_begin_object(json, NULL);
-        json_int(json, "lock", wait->key.lock);
-        json_bool(json, "idle", lock_kind_is_idle(profile_lock_at(profile, wait->key.lock)->kind));
-        json_int(json, "stack", stack_table_add(stacks, profile, wait->key.stack));
-        page_write_site(json, "site", profile, wait->key.stack);
-        json_int(json, "thread", wait->key.thread);
-        json_int(json, "labels", wait->key.labels);
-        json_int(json, "owner", wait->owner);
-        json_int(json, "start_ms", wait->span.start_ns / 1000000);
-        json_int(json, "duration_ns", wait->span.duration_ns);
-        json_string(json, "trace_id", wait->trace_id);
-        json_end_object(json);
+    json_begin_object(json, NULL);
+    json_int(json, "lock", wait->key.lock);
+    json_bool(json, "idle", lock_kind_is_idle(profile_lock_at(profile, wait->key.lock)->kind));
+    const struct profile_stack *stack = profile_stack_at(profile, wait->key.stack);
+    json_begin_array(json, "stack");
+    for (uint32_t depth = stack->depth; depth-- > 0;) {
+        g_autofree char *name =
+            name_shorten(profile_frame_at(profile, stack->frames[depth])->function);
+        json_string(json, NULL, name);
     }
+    json_end_array(json);
+    page_write_site(json, "site", profile, wait->key.stack);
+    json_int(json, "thread", wait->key.thread);
+    json_int(json, "labels", wait->key.labels);
+    json_int(json, "owner", wait->owner);
+    json_int(json, "start_ms", wait->span.start_ns / 1000000);
+    json_int(json, "duration_ns", wait->span.duration_ns);
+    json_string(json, "trace_id", wait->trace_id);
+    json_end_object(json);
+}
+
+static void write_waits(struct json *json, const struct profile *profile)
+{
+    json_begin_array(json, "slowest");
+    for (unsigned i = 0; i < profile->exemplars->len; i++)
+        write_wait(json, profile, &g_array_index(profile->exemplars, struct profile_wait, i));
+    json_end_array(json);
+
+    g_autoptr(GArray) waits = view_live_waits(profile, false);
+    json_bool(json, "deadlock",
+              waits->len && g_array_index(waits, struct live_wait, 0).in_deadlock);
+    json_begin_array(json, "in_progress");
+    for (unsigned i = 0; i < waits->len; i++)
+        write_wait(json, profile, g_array_index(waits, struct live_wait, i).wait);
     json_end_array(json);
 }
 
@@ -157,16 +178,13 @@ static void write_timeline(struct json *json, const struct profile *profile)
 
 void html_write_report(FILE *out, const struct profile *profile)
 {
-    struct stack_table *stacks = stack_table_new();
     struct json json = page_begin(out, &report_page);
     write_run(&json, profile);
     write_names(&json, profile);
     lock_data_write(&json, profile);
     write_timeline(&json, profile);
-    write_flame_rows(&json, profile, stacks);
-    write_waits(&json, "slowest", profile, profile->exemplars, stacks);
-    write_waits(&json, "in_progress", profile, profile->live_waits, stacks);
-    stack_table_write(stacks, &json, "stacks");
-    page_end(&json, &report_page);
-    stack_table_free(stacks);
+    write_waits(&json, profile);
+    page_begin_flame(&json, &report_page);
+    write_flame(&json, profile);
+    page_end(&json);
 }

@@ -1,11 +1,13 @@
 #include "lockprof/html/stack_table.h"
 
+#include "lockprof/base/index.h"
 #include "lockprof/base/names.h"
+#include "lockprof/html/packed.h"
 
 #include <string.h>
 
 enum {
-    MAX_PACKED_BYTES = 5 /* of one number */
+    FIRST_CALLEES = 7
 };
 
 /* The page's numbers for one profile's frames and stacks, plus one; 0 until they are used. */
@@ -14,12 +16,27 @@ struct numbering {
     uint32_t *stacks;
 };
 
+/* Functions count from 1 here, and the caller of a root is 0. */
+struct call {
+    uint32_t caller, callee;
+    uint32_t rank; /* among the calls of its caller */
+};
+
+/* Most look-ups end among a function's first callees, which are quicker to search than an index. */
+struct caller {
+    uint32_t call_count;
+    uint32_t first_callees[FIRST_CALLEES];
+};
+
 struct stack_table {
     GHashTable *numberings;       /* by profile */
-    GHashTable *function_numbers; /* by name, plus one */
+    GHashTable *function_numbers; /* by name */
     GPtrArray *functions;
+    GArray *calls;   /* struct call */
+    GArray *callers; /* struct caller, by function */
+    struct index call_index;
     uint32_t stack_count;
-    GString *packed; /* varints: each stack's depth, then its functions */
+    GString *packed; /* each stack's depth, then the rank of each of its calls */
 };
 
 static void numbering_free(void *data)
@@ -36,17 +53,10 @@ struct stack_table *stack_table_new(void)
     table->numberings = g_hash_table_new_full(NULL, NULL, NULL, numbering_free);
     table->function_numbers = g_hash_table_new(g_str_hash, g_str_equal);
     table->functions = g_ptr_array_new();
-    table->packed = g_string_new(NULL);
+    table->calls = g_array_new(FALSE, FALSE, sizeof(struct call));
+    table->callers = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct caller)), 1);
+    table->packed = packed_new();
     return table;
-}
-
-void stack_table_free(struct stack_table *table)
-{
-    g_hash_table_unref(table->numberings);
-    g_hash_table_unref(table->function_numbers);
-    g_ptr_array_unref(table->functions);
-    g_string_free(table->packed, TRUE);
-    g_free(table);
 }
 
 static struct numbering *numbering_for(struct stack_table *table, const struct profile *profile)
@@ -67,18 +77,32 @@ static uint32_t function_number(struct stack_table *table, const char *name)
     if (!number) {
         g_ptr_array_add(table->functions, (char *)name);
         number = table->functions->len;
+        g_array_set_size(table->callers, number + 1);
         g_hash_table_insert(table->function_numbers, (char *)name, GUINT_TO_POINTER(number));
     }
     return number;
 }
 
-/* Seven bits a byte, lowest first. That halves the page, and the time to write and read it. */
-static char *pack(char *end, uint32_t number)
+/* A function calls few others, so a rank is nearly always one letter, where a function is three. */
+static uint32_t rank_of_call(struct stack_table *table, uint32_t caller, uint32_t callee)
 {
-    for (; number >= 0x80; number >>= 7)
-        *end++ = (char)(number | 0x80);
-    *end++ = (char)number;
-    return end;
+    struct caller *from = &g_array_index(table->callers, struct caller, caller);
+    for (uint32_t rank = 0; rank < FIRST_CALLEES; rank++)
+        if (from->first_callees[rank] == callee)
+            return rank;
+    uint32_t key[] = {caller, callee};
+    struct index_search search = index_search(&table->call_index, key, sizeof key);
+    for (uint32_t id; index_next(&search, &id);) {
+        const struct call *known = &g_array_index(table->calls, struct call, id);
+        if (known->caller == caller && known->callee == callee)
+            return known->rank;
+    }
+    struct call call = {caller, callee, from->call_count++};
+    if (call.rank < FIRST_CALLEES)
+        from->first_callees[call.rank] = callee;
+    g_array_append_val(table->calls, call);
+    index_add(&search);
+    return call.rank;
 }
 
 uint32_t stack_table_add(struct stack_table *table, const struct profile *profile, uint32_t stack)
@@ -88,16 +112,14 @@ uint32_t stack_table_add(struct stack_table *table, const struct profile *profil
         return numbering->stacks[stack] - 1;
 
     const struct profile_stack *source = profile_stack_at(profile, stack);
-    size_t used = table->packed->len;
-    g_string_set_size(table->packed, used + ((size_t)source->depth + 1) * MAX_PACKED_BYTES);
-    char *end = pack(table->packed->str + used, source->depth);
-    for (uint32_t i = 0; i < source->depth; i++) {
+    packed_add(table->packed, source->depth);
+    for (uint32_t i = 0, caller = 0; i < source->depth; i++) {
         uint32_t frame = source->frames[i], *number = &numbering->frames[frame];
         if (!*number)
             *number = function_number(table, profile_frame_at(profile, frame)->function);
-        end = pack(end, *number - 1);
+        packed_add(table->packed, rank_of_call(table, caller, *number));
+        caller = *number;
     }
-    g_string_truncate(table->packed, (size_t)(end - table->packed->str));
     numbering->stacks[stack] = ++table->stack_count;
     return table->stack_count - 1;
 }
@@ -114,13 +136,31 @@ static void write_function(struct json *json, const char *name)
     json_end_object(json);
 }
 
-void stack_table_write(const struct stack_table *table, struct json *json, const char *key)
+static void stack_table_free(struct stack_table *table)
 {
-    json_begin_object(json, key);
+    g_hash_table_unref(table->numberings);
+    g_hash_table_unref(table->function_numbers);
+    g_ptr_array_unref(table->functions);
+    g_array_unref(table->calls);
+    g_array_unref(table->callers);
+    index_clear(&table->call_index);
+    g_free(table);
+}
+
+void stack_table_finish(struct stack_table *table, struct json *json)
+{
+    json_begin_object(json, "stacks");
     json_begin_array(json, "functions");
     for (unsigned i = 0; i < table->functions->len; i++)
         write_function(json, g_ptr_array_index(table->functions, i));
     json_end_array(json);
-    json_base64(json, "packed", table->packed->str, table->packed->len);
+    GString *calls = packed_new();
+    for (unsigned i = 0; i < table->calls->len; i++) {
+        packed_add(calls, g_array_index(table->calls, struct call, i).caller);
+        packed_add(calls, g_array_index(table->calls, struct call, i).callee);
+    }
+    packed_write(calls, json, "calls");
+    packed_write(table->packed, json, "ranks");
     json_end_object(json);
+    stack_table_free(table);
 }

@@ -9,11 +9,11 @@
 #include "lockprof/profile/profile.h"
 
 struct stack_table *stack_table_new(void);
-void stack_table_free(struct stack_table *table);
 
 /* The page's number for a stack. The profile must outlive the table. */
 uint32_t stack_table_add(struct stack_table *table, const struct profile *profile, uint32_t stack);
 
-void stack_table_write(const struct stack_table *table, struct json *json, const char *key);
+/* Writes the member "stacks", and frees the table. */
+void stack_table_finish(struct stack_table *table, struct json *json);
 
 #endif

@@ -5,10 +5,15 @@ type Estimate = [number, number];
 
 interface Site { name: string; file: string; line: number }
 
+/** A list of numbers: see packed.h. */
+type Packed = string;
+
 interface StackData {
   functions: {name: string; full?: string; plumbing?: boolean}[];
-  /** Varints in base 64: each stack's depth, then its functions from root to leaf. */
-  packed: string;
+  /** The caller and callee of each distinct call. Functions count from 1, and 0 calls the roots. */
+  calls: Packed;
+  /** Each stack's depth; then, from root to leaf, which of its caller's calls each frame is. */
+  ranks: Packed;
 }
 
 interface Histogram {
@@ -39,7 +44,8 @@ interface LockTotals extends Totals {
 interface Wait {
   lock: number;
   idle: boolean;
-  stack: number;
+  /** From leaf to root. */
+  stack: string[];
   site: Site | null;
   thread: number;
   labels: number;
@@ -78,10 +84,14 @@ interface ReportData {
   idle_locks: LockTotals[];
   bucket_starts_ns: number[];
   timeline: Timeline | null;
-  /** Lock, stack, thread, labels, value and error of each row, end to end. */
-  rows: Record<FlameMetric, number[]>;
   slowest: Wait[];
+  deadlock: boolean;
   in_progress: Wait[];
+}
+
+interface ReportFlameData {
+  /** Lock, stack, thread, labels, value and error of each row, end to end. */
+  rows: Record<FlameMetric, Packed>;
   stacks: StackData;
 }
 
@@ -121,8 +131,11 @@ interface DiffData extends ChangeWords {
   before: DiffSide;
   after: DiffSide;
   locks: DiffLock[];
+}
+
+interface DiffFlameData {
   rate_step: number;
   /** Lock, stack, and rates before and after in steps, of each row, end to end. */
-  rows: Record<Role, number[]>;
+  rows: Record<Role, Packed>;
   stacks: StackData;
 }

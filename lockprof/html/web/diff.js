@@ -29,7 +29,8 @@ function showDiff(data) {
   setUpTheme();
   showDiffLead(data);
   showVerdicts(data, choice);
-  showDiffFlame(data, choice);
+  document.addEventListener("DOMContentLoaded", () =>
+    showDiffFlame(data, /** @type {DiffFlameData} */ (readPageData("flame-data")), choice));
   choice.addMenu([...data.locks.keys()], id => data.locks[id].name);
   byId("causes").hidden = data.locks.length === 0;
   choice.follow(() => {
@@ -42,4 +43,4 @@ function showDiff(data) {
   });
 }
 
-showDiff(/** @type {DiffData} */ (readPageData()));
+showDiff(/** @type {DiffData} */ (readPageData("data")));

@@ -1,9 +1,9 @@
 /* The differential flame graph: width from either side, colour from the change. */
 /* global FlameGraph, Menu, Stacks, fillSwitch, humanRate, humanShare, rowsOf, sumOver,
-   themeValue */
+   themeValue, unpackRows */
 /* exported showDiffFlame */
 
-/* Where each field is in a row of DiffData.rows. */
+/* Where each field is in a row of DiffFlameData.rows. */
 const DIFF_ROW = {lock: 0, stack: 1, before: 2, after: 3, fields: 4};
 
 /**
@@ -43,16 +43,15 @@ function changeInWords(before, after) {
 
 /**
  * @param {DiffData} data
- * @param {Role} role
+ * @param {{role: Role, flat: Float64Array, step: number}} rates
  * @param {number | null} lock
  * @param {(before: number, after: number) => number} width
  * @returns {FlameSource}
  */
-function diffFlameSource(data, role, lock, width) {
-  const flat = data.rows[role];
+function diffFlameSource(data, {role, flat, step}, lock, width) {
   const word = role === "holders" ? "blame" : "wait";
   const sidesOf = (/** @type {FlameNode} */ node) => [DIFF_ROW.before, DIFF_ROW.after].map(
-    side => data.rate_step * sumOver(node.rows, row => flat[row + side]));
+    side => step * sumOver(node.rows, row => flat[row + side]));
   return {
     title: lock === null ? "all locks" : data.locks[lock].name,
     rows: rowsOf(flat, DIFF_ROW.fields, row => lock === null || flat[row + DIFF_ROW.lock] === lock),
@@ -78,16 +77,19 @@ function diffFlameSource(data, role, lock, width) {
 
 /**
  * @param {DiffData} data
+ * @param {DiffFlameData} flame
  * @param {LockChoice} choice
  */
-function showDiffFlame(data, choice) {
+function showDiffFlame(data, flame, choice) {
   /** @type {Role} */
-  let role = data.rows.holders.length > 0 ? "holders" : "waiters";
-  const graph = new FlameGraph(new Stacks(data.stacks, data.locks.map(lock => lock.name)));
+  let role = flame.rows.holders ? "holders" : "waiters";
+  const rows = unpackRows(flame.rows);
+  const graph = new FlameGraph(new Stacks(flame.stacks, data.locks.map(lock => lock.name)));
   const widths = new Menu("flame-width", DIFF_WIDTHS.map(([title]) => title), update);
 
   function update() {
-    graph.show(diffFlameSource(data, role, choice.id, DIFF_WIDTHS[widths.index][1]));
+    const rates = {role, flat: rows(role), step: flame.rate_step};
+    graph.show(diffFlameSource(data, rates, choice.id, DIFF_WIDTHS[widths.index][1]));
   }
 
   /** @type {[Role, string][]} */

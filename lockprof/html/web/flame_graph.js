@@ -13,7 +13,7 @@ class FlameGraph {
   /** @param {Stacks} stacks */
   constructor(stacks) {
     byId("flame-controls").append(byIdAs("flame-control-parts", HTMLTemplateElement).content);
-    byId("flame").append(byIdAs("flame-parts", HTMLTemplateElement).content);
+    byId("flame").replaceChildren(byIdAs("flame-parts", HTMLTemplateElement).content);
     this.canvas = byIdAs("flame-canvas", HTMLCanvasElement);
     this.search = byIdAs("flame-search", HTMLInputElement);
     this.invert = byIdAs("flame-invert", HTMLInputElement);

@@ -151,7 +151,7 @@ function sumOver(items, valueOf) {
 
 /**
  * Where each row starts in a flat array.
- * @param {number[]} flat
+ * @param {Float64Array} flat
  * @param {number} fields in a row
  * @param {(row: number) => boolean} keep
  */

@@ -1,11 +1,14 @@
 /* What both pages have: data, theme, tooltip, tiles and notes. */
-/* global byId, clamp, element, withAttributes */
+/* global byId, byIdAs, clamp, element, withAttributes */
 /* exported addTile, announce, hideTooltip, onThemeChange, readPageData, setUpTheme, showNotes,
    showScope, showSubject, showTooltip, siteName, sitePlace, themeValue */
 
-/** @returns {unknown} */
-function readPageData() {
-  return JSON.parse(byId("data").textContent || "");
+/**
+ * @param {"data" | "flame-data"} id the second is there only once the document has been read
+ * @returns {unknown}
+ */
+function readPageData(id) {
+  return JSON.parse(byIdAs(id, HTMLTemplateElement).content.textContent || "");
 }
 
 /** Follows the system's theme until the button is pressed. */

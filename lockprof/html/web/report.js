@@ -1,5 +1,5 @@
 /* Puts the report together. */
-/* global LockChoice, Stacks, byId, onThemeChange, readPageData, setUpTheme, showHeatmap,
+/* global LockChoice, byId, onThemeChange, readPageData, setUpTheme, showHeatmap,
    showHistogram, showLead, showLockTables, showReportFlame, showSampler, showScope, showSites,
    showWaitTables */
 
@@ -28,20 +28,20 @@ function showDetails(data, choice) {
 
 /** @param {ReportData} data */
 function showReport(data) {
-  const stacks = new Stacks(data.stacks, data.lock_names);
   const choice = new LockChoice();
   setUpTheme();
   showLead(data);
-  showWaitTables(data, stacks, choice);
+  showWaitTables(data, choice);
   if (data.locks.length + data.idle_locks.length === 0) {
     byId("locks-section").hidden = true;
     byId("details").hidden = true;
     return;
   }
   showLockTables(data, choice);
-  showReportFlame(data, stacks, choice);
   showDetails(data, choice);
   showHeatmap(data, choice);
+  document.addEventListener("DOMContentLoaded", () =>
+    showReportFlame(data, /** @type {ReportFlameData} */ (readPageData("flame-data")), choice));
 }
 
-showReport(/** @type {ReportData} */ (readPageData()));
+showReport(/** @type {ReportData} */ (readPageData("data")));

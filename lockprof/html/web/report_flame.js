@@ -1,9 +1,9 @@
 /* The report's flame graph: its metrics and its filters. */
-/* global FlameGraph, Menu, byId, estimatedDuration, fillSwitch, humanShare, paletteAround, rowsOf,
-   sumOver, threadTitle */
+/* global FlameGraph, Menu, Stacks, byId, estimatedDuration, fillSwitch, humanShare, paletteAround,
+   rowsOf, sumOver, threadTitle, unpackRows */
 /* exported showReportFlame */
 
-/* Where each field is in a row of ReportData.rows. */
+/* Where each field is in a row of ReportFlameData.rows. */
 const ROW = {lock: 0, stack: 1, thread: 2, labels: 3, value: 4, error: 5, fields: 6};
 
 /** @type {Record<FlameMetric, {word: string, hue: number, meaning: string}>} */
@@ -18,14 +18,14 @@ const FLAME_METRICS = {
 
 /**
  * The choices of a filter, most waited and blamed first.
- * @param {ReportData} data
+ * @param {Float64Array[]} lists of rows
  * @param {number} field of ROW
  * @param {string[][]} titles for each value of the field, the choices that keep it
  * @returns {RowFilter[]}
  */
-function rankedFilters(data, field, titles) {
+function rankedFilters(lists, field, titles) {
   const weights = titles.map(() => 0);
-  for (const rows of [data.rows.wait_ns, data.rows.blame_ns]) {
+  for (const rows of lists) {
     for (let row = 0; row < rows.length; row += ROW.fields) {
       weights[rows[row + field]] += rows[row + ROW.value];
     }
@@ -44,12 +44,13 @@ function rankedFilters(data, field, titles) {
 /**
  * Each thread, and each pool of threads that share a name.
  * @param {ReportData} data
+ * @param {Float64Array[]} lists of rows
  */
-function threadFilters(data) {
+function threadFilters(data, lists) {
   /** @type {Map<string, number>} */
   const poolSizes = new Map();
   data.threads.forEach(({name}) => poolSizes.set(name, (poolSizes.get(name) || 0) + 1));
-  return rankedFilters(data, ROW.thread, data.threads.map(thread => {
+  return rankedFilters(lists, ROW.thread, data.threads.map(thread => {
     const size = poolSizes.get(thread.name) || 0;
     const pool = thread.name && size > 1 ? [`${thread.name} (all ${size})`] : [];
     return thread.name || thread.tid ? [...pool, threadTitle(thread)] : [];
@@ -72,11 +73,11 @@ function filterMenu(id, everything, filters, onChange) {
 /**
  * @param {ReportData} data
  * @param {FlameMetric} metric
+ * @param {Float64Array} flat its rows
  * @param {{lock: number | null, threads: Set<number> | null, labels: Set<number> | null}} only
  * @returns {FlameSource}
  */
-function reportFlameSource(data, metric, {lock, threads, labels}) {
-  const flat = data.rows[metric];
+function reportFlameSource(data, metric, flat, {lock, threads, labels}) {
   const word = FLAME_METRICS[metric].word.toLowerCase();
   const rows = rowsOf(flat, ROW.fields, row => (lock === null || flat[row + ROW.lock] === lock) &&
     (!threads || threads.has(flat[row + ROW.thread])) &&
@@ -102,23 +103,25 @@ function reportFlameSource(data, metric, {lock, threads, labels}) {
 
 /**
  * @param {ReportData} data
- * @param {Stacks} stacks
+ * @param {ReportFlameData} flame
  * @param {LockChoice} choice
  */
-function showReportFlame(data, stacks, choice) {
-  const has = (/** @type {FlameMetric} */ metric) => data.rows[metric].length > 0;
+function showReportFlame(data, flame, choice) {
+  const has = (/** @type {FlameMetric} */ metric) => flame.rows[metric] !== "";
   const metrics = /** @type {FlameMetric[]} */ (Object.keys(FLAME_METRICS))
     .filter(each => each !== "idle_ns" || has(each));
   let metric = metrics.find(has) || "wait_ns";
-  const graph = new FlameGraph(stacks);
-  const threads = filterMenu("filter-thread", "All threads", threadFilters(data), update);
+  const graph = new FlameGraph(new Stacks(flame.stacks, data.lock_names));
+  const rows = unpackRows(flame.rows);
+  const lists = [rows("wait_ns"), rows("blame_ns")];
+  const threads = filterMenu("filter-thread", "All threads", threadFilters(data, lists), update);
   const labels = filterMenu("filter-label", "All labels",
-    rankedFilters(data, ROW.labels, data.labels), update);
+    rankedFilters(lists, ROW.labels, data.labels), update);
 
   function update() {
     byId("flame-meaning").textContent = FLAME_METRICS[metric].meaning;
-    graph.show(
-      reportFlameSource(data, metric, {lock: choice.id, threads: threads(), labels: labels()}));
+    const only = {lock: choice.id, threads: threads(), labels: labels()};
+    graph.show(reportFlameSource(data, metric, rows(metric), only));
   }
 
   const setMetric = fillSwitch("flame-metric",

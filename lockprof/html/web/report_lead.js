@@ -43,7 +43,7 @@ function explainLock(lock) {
  * @returns {[string, string]}
  */
 function explainNoWait(data) {
-  const stuck = data.in_progress.filter(wait => !wait.idle).length;
+  const stuck = data.in_progress.length;
   if (stuck > 0) {
     return [`${countOf(stuck, "thread")} still waited for a lock when the profile was taken.`,
       "No wait had ended by then."];

@@ -145,10 +145,9 @@ function threadTitle({name, tid}) {
 
 /**
  * @param {ReportData} data
- * @param {Stacks} stacks
  * @returns {Column<Wait>[]}
  */
-function waitColumns(data, stacks) {
+function waitColumns(data) {
   const lockOf = (/** @type {Wait} */ wait) => data.lock_names[wait.lock];
   const threadOf = (/** @type {Wait} */ wait) => threadTitle(data.threads[wait.thread]);
   const tagsOf = (/** @type {Wait} */ wait) =>
@@ -157,7 +156,7 @@ function waitColumns(data, stacks) {
     wait.owner ? `held by ${threadTitle(data.threads[wait.owner])}` : "";
   const stackOf = (/** @type {Wait} */ wait) => element("details.stack",
     element("summary", twoLines(clippedName(siteName(wait.site)), sitePlace(wait.site))),
-    element("pre", stacks.namesOf(wait.stack).join("\n")));
+    element("pre", wait.stack.join("\n")));
   const startOf = (/** @type {Wait} */ wait) => {
     const [day, time] = new Date(wait.start_ms).toISOString().split(/[TZ]/);
     return twoLines(element("span", time), day);
@@ -176,14 +175,15 @@ function waitColumns(data, stacks) {
 
 /**
  * @param {ReportData} data
- * @param {Stacks} stacks
  * @param {LockChoice} choice
  */
-function showWaitTables(data, stacks, choice) {
-  const columns = waitColumns(data, stacks);
-  const stuck = data.in_progress.filter(wait => !wait.idle);
-  byId("in-progress-section").hidden = stuck.length === 0;
-  new Table(byId("in-progress"), "Waits in progress", columns, "Wait").show(stuck, "");
+function showWaitTables(data, choice) {
+  const columns = waitColumns(data);
+  byId("in-progress-section").hidden = data.in_progress.length === 0;
+  if (data.deadlock) {
+    byId("in-progress-title").append(": a deadlock");
+  }
+  new Table(byId("in-progress"), "Waits in progress", columns, "Wait").show(data.in_progress, "");
 
   const slowest = new Table(byId("slowest"), "Slowest waits", columns, "Wait");
   choice.follow(() => slowest.show(

@@ -1,22 +1,68 @@
 /* The page's stacks. Lock names are numbered after the functions, so that they can be frames. */
-/* exported Stacks */
+/* exported Stacks, unpackRows */
 
 /** @typedef {"code" | "plumbing" | "marker" | "lock"} FrameKind */
 
 /** @typedef {{name: string, full: string, kind: FrameKind}} Frame */
 
-/** @param {string} text varints in base 64 */
-function unpackNumbers(text) {
-  const bytes = atob(text);
-  const numbers = new Uint32Array(bytes.length);
+/**
+ * @template {Uint32Array | Float64Array} T
+ * @param {Packed} text
+ * @param {new (length: number) => T} List
+ */
+function unpackNumbers(text, List) {
+  const [capitalA, smallA] = [65, 97];
+  const numbers = new List(text.length);
   let count = 0;
-  for (let i = 0, shift = 0; i < bytes.length; i++) {
-    const byte = bytes.charCodeAt(i);
-    numbers[count] |= (byte & 0x7f) << shift;
-    shift = byte < 0x80 ? 0 : shift + 7;
-    count += byte < 0x80 ? 1 : 0;
+  for (let i = 0, high = 0; i < text.length; i++) {
+    const letter = text.charCodeAt(i);
+    if (letter < smallA) {
+      high = (high + letter - capitalA) * 26;
+    } else {
+      numbers[count++] = high + letter - smallA;
+      high = 0;
+    }
   }
-  return numbers.subarray(0, count);
+  return /** @type {T} */ (numbers.subarray(0, count));
+}
+
+/**
+ * Returns a function that unpacks each list of rows when it is first asked for.
+ * @template {string} K
+ * @param {Record<K, Packed>} lists
+ * @returns {(key: K) => Float64Array}
+ */
+function unpackRows(lists) {
+  /** @type {Map<K, Float64Array>} */
+  const known = new Map();
+  return key => {
+    const rows = known.get(key) || unpackNumbers(lists[key], Float64Array);
+    known.set(key, rows);
+    return rows;
+  };
+}
+
+/**
+ * Each stack's depth and then its functions, counted from 0; and where each stack starts.
+ * @param {StackData} data
+ */
+function unpackStacks(data) {
+  const calls = unpackNumbers(data.calls, Uint32Array);
+  /** @type {number[][]} */
+  const callees = Array.from({length: data.functions.length + 1}, () => []);
+  for (let at = 0; at < calls.length; at += 2) {
+    callees[calls[at]].push(calls[at + 1]);
+  }
+  const numbers = unpackNumbers(data.ranks, Uint32Array);
+  const starts = [];
+  for (let start = 0; start < numbers.length; start += 1 + numbers[start]) {
+    starts.push(start);
+    for (let at = start + 1, caller = 0; at <= start + numbers[start]; at++) {
+      caller = callees[caller][numbers[at]];
+      numbers[at] = caller - 1;
+    }
+  }
+  return {numbers, starts};
 }
 
 class Stacks {
@@ -25,12 +71,9 @@ class Stacks {
    * @param {string[]} lockNames
    */
   constructor(data, lockNames) {
-    this.numbers = unpackNumbers(data.packed);
-    /** @type {number[]} where each stack's depth is among the numbers */
-    this.starts = [];
-    for (let at = 0; at < this.numbers.length; at += 1 + this.numbers[at]) {
-      this.starts.push(at);
-    }
+    const {numbers, starts} = unpackStacks(data);
+    this.numbers = numbers;
+    this.starts = starts;
     this.firstLock = data.functions.length;
     /** @type {Frame[]} */
     this.frames = data.functions.map(({name, full, plumbing}) => ({
@@ -54,14 +97,5 @@ class Stacks {
       return -1;
     }
     return this.numbers[start + (inverted ? depth - level : 1 + level)];
-  }
-
-  /**
-   * From leaf to root.
-   * @param {number} stack
-   */
-  namesOf(stack) {
-    return Array.from({length: this.numbers[this.starts[stack]]},
-      (_, level) => this.frames[this.frameAt(stack, level, true)].name);
   }
 }
