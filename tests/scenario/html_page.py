@@ -1,19 +1,11 @@
 """Drives an HTML page as a reader would."""
 import json
-import re
 
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 FLAME_ROW_PX = 24
-UNITS_NS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "min": 6e10}
-
-
-def duration_in(text):
-    """The first duration in `text`, in nanoseconds."""
-    number, unit = re.search(r"([\d.]+) (ns|us|ms|s|min)\b", text).groups()
-    return float(number) * UNITS_NS[unit]
 
 
 class Page:
@@ -23,6 +15,8 @@ class Page:
         self.opened = set()
         self.resize(1280)
         self.prefer_theme("light")
+        # Where an earlier test left it, the pointer would hover over whatever scrolls by.
+        driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": "mouseMoved", "x": 0, "y": 0})
 
     def open(self, command, *arguments):
         """Opens what `lockprof COMMAND ARGUMENTS --format html` writes."""

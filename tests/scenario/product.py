@@ -1,15 +1,23 @@
 """Drives the built command and shim as a user would."""
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 TIMEOUT_S = 120
+UNITS_NS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "min": 6e10}
 
 sys.path.append(str(SOURCE / "bench"))
 from programs import UNPACKED, find_program, free_port, wait_until  # noqa: E402, F401
+
+
+def duration_in(text):
+    """The first duration in `text`, in nanoseconds."""
+    number, unit = re.search(r"([\d.]+) (ns|us|ms|s|min)\b", text).groups()
+    return float(number) * UNITS_NS[unit]
 
 
 def lock_named(report, part):

@@ -1,10 +1,11 @@
 """`lockprof diff` on real runs, on other tools' profiles, and on bad input."""
 import json
+import re
 import subprocess
 
 import pytest
 
-from product import SOURCE, lock_named, wait_until
+from product import SOURCE, TIMEOUT_S, lock_named, wait_until
 
 HOSTILE = "</script><b>|`@team`\x1b[31m*x*"
 
@@ -19,21 +20,28 @@ def folded(product, name, **wait_ns):
     return path
 
 
-def load(product, *holds_us, seconds=2):
-    """Saturated by sleeping holders, so a busy machine changes little."""
-    path, done = product.run(product.host("tunable_load"), "sleep", seconds, 3, 100, *holds_us)
-    return path, int(done.stdout)
+def loads(product, *holds_us, seconds=(1, 1)):
+    """A profile and its rounds for each list of holds. The runs share one moment's load.
+
+    Their holders sleep, and for long, so the locks are saturated on any machine.
+    """
+    paths = [product.new_profile_path() for _ in holds_us]
+    runs = [product.start(product.command, "run", "-o", path, "--set=sampler=all", "--",
+                          product.host("tunable_load"), "sleep", length, 3, 100, *holds,
+                          stdout=subprocess.PIPE)
+            for path, holds, length in zip(paths, holds_us, seconds)]
+    return [(path, int(run.communicate(timeout=TIMEOUT_S)[0])) for path, run in zip(paths, runs)]
 
 
 def test_a_longer_critical_section_is_worse_and_fails_the_gate(product):
-    (fast, fast_rounds), (slow, slow_rounds) = load(product, 4000), load(product, 24000, seconds=3)
+    (fast, fast_rounds), (slow, slow_rounds) = loads(product, [5000], [75000], seconds=(2, 3))
     result = diff(product, fast, slow, "--fail-above=100", status=1)
     lock = lock_named(result, "locks[0]")
     assert (result["verdict"], lock["verdict"]) == ("worse", "worse")
     assert "update_record" in lock["holders"][0]["stack"]
     assert "update_record" in lock["waiters"][0]["stack"]
     assert diff(product, slow, fast, "--fail-above=0")["verdict"] == "better"
-    assert diff(product, fast, slow, "--fail-above=5000")["verdict"] == "worse"
+    assert diff(product, fast, slow, "--fail-above=50000")["verdict"] == "worse"
     assert diff(product, fast, fast, "--fail-above=0")["verdict"] == "unchanged"
 
     per_round = diff(product, fast, slow, f"--work={fast_rounds}:{slow_rounds}")
@@ -45,7 +53,7 @@ def test_a_longer_critical_section_is_worse_and_fails_the_gate(product):
 
 
 def test_contention_that_only_moved(product):
-    (first, _), (second, _) = load(product, 2000, 0, seconds=1), load(product, 0, 2000, seconds=1)
+    (first, _), (second, _) = loads(product, [20000, 0], [0, 20000])
     done = product.call("diff", first, second, "--fail-above=50", "--format=json", status=1)
     result = json.loads(done.stdout)
     assert result["verdict"] == "moved"
@@ -56,7 +64,7 @@ def test_contention_that_only_moved(product):
 
 
 def test_a_hung_process_is_worse_though_it_waits_less(product):
-    busy, _ = load(product, 2000, seconds=0.7)
+    [(busy, _)] = loads(product, [20000])
     host = product.start(product.host("tunable_load"), "sleep", 100, 2, 100, 100 * 10**6,
                          env=product.environment(preload=True))
 
@@ -78,10 +86,11 @@ def test_locks_and_stacks_match_across_a_rebuild(product, flags):
         (product.scratch / "store.c").write_text(text)
         subprocess.run(["cc", "-O1", "-D_GNU_SOURCE", "-pthread", *flags, "store.c", "-o", "store"],
                        cwd=product.scratch, check=True)
-        profiles.append(product.run("./store", 1)[0])
+        profiles.append(product.run("./store", 1, sampler="all")[0])
     locks = diff(product, *profiles)["locks"]
-    hottest = max(locks, key=lambda lock: lock["wait"]["after_ns"])
-    assert len(locks) == 2 and hottest["name_before"] not in (None, hottest["name"])
+    shifted = [lock for lock in locks if lock["name_before"]]
+    assert (len(locks), len(shifted)) == (2, 2 if "-s" in flags else 1)
+    hottest = max(shifted, key=lambda lock: lock["wait"]["after_ns"])
     waiter = max(hottest["waiters"], key=lambda stack: stack["after_ns"])
     assert waiter["before_ns"] > 0
 
@@ -97,6 +106,18 @@ def test_several_runs_a_side_show_their_spread(product):
     assert verdict([100, 102, 98, 100], [135, 133, 137, 135]) == "worse"
     assert verdict([100], [200]) == "worse"
     assert verdict([20, 250, 30, 100], [400, 50, 300, 50]) == "unchanged"
+
+
+def test_text_and_markdown_explain_the_same_locks(product):
+    same = {f"same{n}": 10**9 for n in range(8)}
+    before = folded(product, "a", **same, **{f"up{n}": 10**9 for n in range(5)})
+    after = folded(product, "b", **same, **{f"up{n}": (9 - n) * 10**9 for n in range(5)})
+    for options, explained, rest in [([], 3, "3 more, unchanged"), (["--top=6"], 5, "7 more, un"),
+                                     (["--top=2"], 2, "11 more, of which 3 changed")]:
+        for style in ("text", "markdown"):
+            text = product.call("diff", before, after, "--format", style, *options).stdout
+            assert re.findall(r"(\w+\d)`?: \w+\n", text) == [f"up{n}" for n in range(explained)]
+            assert rest in text
 
 
 def test_foreign_profiles_say_what_they_lack(product):
@@ -124,7 +145,7 @@ def test_hostile_names_stay_text(product, style):
 
 def test_an_empty_profile_never_passes_for_a_fix(product):
     empty, _ = product.run("true")
-    busy, _ = load(product, 2000, seconds=0.7)
+    [(busy, _)] = loads(product, [20000])
     assert "empty" in product.call("diff", busy, empty, status=2).stderr
     assert "empty" in product.call("diff", empty, busy, "--fail-above=10", status=1).stdout
     other = folded(product, "other", get=10**9)

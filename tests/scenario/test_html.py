@@ -6,8 +6,9 @@ import subprocess
 import pytest
 from selenium.webdriver import Keys
 
-from html_page import Page, duration_in
-from product import lock_named, wait_until
+from html_page import Page
+from pprof_files import SHOP
+from product import duration_in, lock_named, wait_until
 from browser import chromium
 
 AWKWARD = b"</script><!--<script><img src=x onerror=alert(1)>\"'&amp;\\\x1b[31m\xff\xc3\xa9"
@@ -226,6 +227,25 @@ def test_profiles_without_contention(page, shop, product):
     assert page.column("#in-progress", "Lock") == ["cart_lock held by janitor (14)"]
     page.find("#in-progress summary").click()
     assert page.text("#in-progress pre") == "cart_total checkout serve"
+    assert page.text("#in-progress-title") == "Waits in progress"
+
+
+def test_a_deadlock_is_named(page):
+    page.open("report", SHOP)
+    assert page.text("#in-progress-title") == "Waits in progress: a deadlock"
+
+
+def test_many_callees_and_huge_weights_survive_packing(page, product):
+    weights_ns = {f"callee_{n}_": (n + 1) ** 6 * 1000 for n in range(60)}
+    (product.scratch / "hub").write_text("".join(
+        f"{root};hub;{name};leaf {ns}\n" for root in "ab" for name, ns in weights_ns.items()))
+    page.open("report", "hub")
+    for n in (0, 6, 7, 25, 26, 59):
+        page.find("#flame-search").clear()
+        page.find("#flame-search").send_keys(f"callee_{n}_", Keys.ENTER)
+        assert page.text("#flame-status code") == f"callee_{n}_"
+        assert duration_in(page.text("#flame-status")) == to_three_figures(
+            weights_ns[f"callee_{n}_"])
 
 
 def test_folded_stacks_of_great_depth(page, product):
@@ -258,7 +278,7 @@ def test_policy_refuses_other_scripts_and_files(report):
     report.evaluate("document.body.append(Object.assign(document.createElement('script'),"
                     " {text: 'window.ran = true'}))")
     assert report.evaluate("window.ran") is None
-    [refusal] = report.driver.get_log("browser")
+    [refusal] = wait_until(lambda: report.driver.get_log("browser"), "the refusal")
     assert "Content Security Policy" in refusal["message"]
     assert report.find("meta[http-equiv]").get_attribute("content").startswith(
         "default-src 'none';")
@@ -304,7 +324,7 @@ def test_differential_flame_graph(page, shop):
 
 
 def test_report_of_a_real_run(page, product):
-    profile, _ = product.run(product.build / "examples/session_store", 1)
+    profile, _ = product.run(product.build / "examples/session_store", 1, sampler="all")
     report = product.report(profile)
     page.open("report", profile)
     worst = lock_named(report, page.text("h1 code"))

@@ -6,11 +6,12 @@ import select
 import signal
 import struct
 import termios
+import time
 
 import pyte
 import pytest
 
-from product import wait_until
+from product import duration_in, wait_until
 
 
 class Terminal:
@@ -51,9 +52,9 @@ class Terminal:
         return self.process.returncode
 
 
-def start_load(product, seconds=120, holds_us=(20000, 100)):
-    host = product.start(product.host("tunable_load"), "sleep", seconds, 4, 100, *holds_us,
-                         env=product.environment(preload=True))
+def start_load(product, holds_us=(20000, 100)):
+    host = product.start(product.host("tunable_load"), "sleep", 600, 4, 100, *holds_us,
+                         env=product.environment(preload=True, sampler="all"))
     wait_until(lambda: product.call("snapshot", host.pid, "-o", "/dev/null", status=None)
                .returncode == 0, "the host's segment")
     return host
@@ -61,7 +62,7 @@ def start_load(product, seconds=120, holds_us=(20000, 100)):
 
 def test_browsing_locks_and_their_stacks(product):
     host = start_load(product)
-    terminal = Terminal(product, host.pid)
+    terminal = Terminal(product, host.pid, "--window=3600")
     terminal.expect(rf"process {host.pid}.*overhead.*locks\[0\].*locks\[1\].*q quit")
     terminal.expect(r"waits in progress: \d.* for locks\[0\]")
     terminal.press("\r")
@@ -110,23 +111,33 @@ def test_processes_come_and_go(product):
     terminal.expect(rf"process {second.pid}:")
 
 
-def test_plain_lines_give_the_rate_of_wait(product):
-    host = start_load(product, holds_us=(2000,))
-    done = product.call("top", host.pid, "--interval=1", "--iterations=2", "--window=60")
-    rows = re.findall(r"^locks\[0\] +([\d.]+) s ", done.stdout, re.MULTILINE)
-    # Of four threads, one holds the lock and three wait.
-    assert len(rows) == 2 and 2 < float(rows[-1]) < 4.5
-    assert "\x1b" not in done.stdout and max(map(len, done.stdout.splitlines())) <= 100
-
-
-def test_plain_lines_end_with_the_process(product):
+def test_plain_lines_come_in_blocks(product):
     host = start_load(product)
-    with open(product.scratch / "lines", "w") as lines:
-        top = product.start(product.command, "top", host.pid, "--interval=0.1", stdout=lines)
-    wait_until(lambda: "locks[0]" in (product.scratch / "lines").read_text(), "the first block")
+    text = product.call("top", host.pid, "--interval=0.05", "--iterations=3").stdout
+    assert text.count(f"process {host.pid}") == 3
+    assert "\x1b" not in text and max(map(len, text.splitlines())) <= 100
+
+
+def test_plain_lines_end_with_the_process_and_its_true_rate(product):
+    before_start_s = time.monotonic()
+    host = start_load(product, holds_us=(2000,))
+    after_start_s = time.monotonic()
+    path = product.scratch / "lines"
+    with path.open("w") as lines:
+        top = product.start(product.command, "top", host.pid, "--interval=0.1", "--window=3600",
+                            stdout=lines)
+    wait_until(lambda: path.read_text().count("\nlocks[0]") >= 8, "some blocks")
+    least_s = time.monotonic() - after_start_s
     host.kill()
     assert top.wait(60) == 0
-    assert "has ended" in (product.scratch / "lines").read_text()
+    most_s = time.monotonic() - before_start_s
+
+    last_block = path.read_text().split("has ended")[1]
+    covered_s, rate_ns = duration_in(last_block) / 1e9, duration_in(last_block.split("locks[0]")[1])
+    # The slack is for figures of three digits.
+    assert 0.99 * least_s < covered_s < 1.01 * most_s
+    waited_ns = product.report(product.snapshot(host.pid))["totals"]["wait_ns"]["value"]
+    assert rate_ns * covered_s == pytest.approx(waited_ns, rel=0.011)
     assert "lockprof snapshot" in product.call("top", host.pid, status=2).stderr
 
 
