@@ -77,8 +77,9 @@ static char *describe_scale(double wait_ns, double duration_ns)
     double threads = wait_ns / duration_ns;
     if (threads >= 1)
         return g_strdup_printf(": on average %.1f threads were waiting", threads);
-    return g_strdup_printf(": %s%s of one thread's time", threads < SLIGHT_THREADS ? "only " : "",
-                           human_percent(100 * threads).text);
+    struct human share = human_percent(100 * threads);
+    bool is_slight = threads < SLIGHT_THREADS && share.text[0] != '<';
+    return g_strdup_printf(": %s%s of one thread's time", is_slight ? "only " : "", share.text);
 }
 
 static void write_total(const struct page *page, bool any_live)

@@ -35,7 +35,7 @@ def loads(product, *holds_us, seconds=(1, 1)):
 
 def test_a_longer_critical_section_is_worse_and_fails_the_gate(product):
     (fast, fast_rounds), (slow, slow_rounds) = loads(product, [5000], [75000], seconds=(2, 3))
-    result = diff(product, fast, slow, "--fail-above=100", status=1)
+    result = diff(product, fast, slow, "--fail-above=50", status=1)
     lock = lock_named(result, "locks[0]")
     assert (result["verdict"], lock["verdict"]) == ("worse", "worse")
     assert "update_record" in lock["holders"][0]["stack"]

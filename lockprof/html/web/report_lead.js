@@ -83,7 +83,8 @@ function showTotals(data) {
   addTile("Total wait", humanDuration(wait[0]), humanError(wait),
     `on ${contended} of ${countOf(data.locks.length, "lock")}`);
   if (data.duration_ns > 0) {
-    addTile("Threads waiting", humanCount(wait[0] / data.duration_ns), "",
+    const threads = wait[0] / data.duration_ns;
+    addTile("Threads waiting", threads > 0 && threads < 0.001 ? "<0.001" : humanCount(threads), "",
       `on average over ${humanDuration(data.duration_ns)}`);
   }
   if (contentions[0] > 0 || wait[0] === 0) {
