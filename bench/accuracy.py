@@ -11,10 +11,11 @@ SECONDS = 3
 Locks = dict[str, dict[str, Any]]
 
 
-def profile(bench: Bench, scenario: str, seconds: int = SECONDS) -> tuple[Locks, Locks]:
+def profile(bench: Bench, scenario: str, seconds: int = SECONDS,
+            host: str = "truth_totals") -> tuple[Locks, Locks]:
     """The truth and the report, each by lock name."""
-    host = [str(bench.build / "tests/hosts/truth_totals"), scenario, str(seconds)]
-    with subprocess.Popen(host, env=bench.lockprof(), stdout=subprocess.PIPE) as process:
+    command = [str(bench.build / "tests/hosts" / host), scenario, str(seconds)]
+    with subprocess.Popen(command, env=bench.lockprof(), stdout=subprocess.PIPE) as process:
         lines = process.communicate()[0].splitlines()
     truth = {lock["name"]: lock for lock in map(json.loads, lines)}
     return truth, {lock["name"]: lock for lock in bench.report_on(process.pid)["locks"]}
@@ -39,6 +40,23 @@ def top_ten(bench: Bench, seconds: int, runs: int) -> list[str]:
                           report[a]["wait_ns"]["value"] < report[b]["wait_ns"]["value"]
                           for a, b in itertools.combinations(top, 2))
     return row(f"wait of the top ten locks, {seconds} s; {misordered} pairs out of order", errors)
+
+
+def blame_row(bench: Bench, scenario: str, runs: int) -> list[str]:
+    shares, errors = [], []
+    for _ in range(runs):
+        lock = profile(bench, scenario, host="truth_blame")[1].popitem()[1]
+        wait_ns = lock["wait_ns"]["value"]
+        shares.append(100 * sum(holder["blame_ns"]["value"] for holder in lock["holders"]
+                                if "slow_rebuild" in holder["stack"]) / wait_ns)
+        errors.append(100 * abs(lock["measured_blame_ns"] / wait_ns - 1))
+    return [scenario, f"{min(shares):.1f}", f"{max(errors):.2f}"]
+
+
+def blame(bench: Bench, repeats: int) -> None:
+    print_table(["blame", "least on the slow holder %", "worst gap to wait, unscaled %"],
+                [blame_row(bench, scenario, repeats)
+                 for scenario in ("mutex", "frantic_mutex", "slow_writer", "slow_reader")])
 
 
 def accuracy(bench: Bench, repeats: int) -> None:

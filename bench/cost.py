@@ -13,7 +13,8 @@ from measure import Bench, bench_of
 PARTS: dict[str, Callable[[Bench, int], None]] = {
     "uncontended": speed.uncontended, "contended": speed.contended, "capture": speed.capture,
     "start": footprint.start, "memory": footprint.memory, "accuracy": accuracy.accuracy,
-    "settling": honesty.settling, "honesty": honesty.honesty, "services": services.services,
+    "blame": accuracy.blame, "settling": honesty.settling, "honesty": honesty.honesty,
+    "services": services.services,
 }
 
 

@@ -21,8 +21,6 @@ static double contend(const struct lockprof_sampler *sampler, struct lock *lock,
     lockprof_sampler_plan(sampler, &lock->state, now_ns, random, &plan);
     double wait_ns = lock->mean_wait_ns * lockprof_random_exponential(random);
     lock->true_ns += wait_ns;
-    if (plan.draw >= plan.time_probability)
-        return 0;
     if (plan.draw < plan.track_probability)
         lockprof_sampler_observe(sampler, &lock->state, &plan, wait_ns, now_ns);
     double weight = lockprof_sampler_weigh(sampler, &plan, wait_ns);

@@ -5,13 +5,12 @@
 
 _Static_assert(sizeof(struct lockprof_lock_state) <= 40, "the state of a lock is promised small");
 
-/* At multiplier 1, a lock has one wait timed, and one tracked, in this much time. */
-#define TIMING_INTERVAL_NS 5e3
+/* At multiplier 1, a lock has one wait tracked in this much time. */
 #define TRACKING_INTERVAL_NS 40e3
 
 /*
- * Hybrid raises the rate of a lock that is contended less often than this, in proportion. Timing
- * and tracking are paced by the clock, and would otherwise leave no budget for captures.
+ * Hybrid raises the rate of a lock that is contended less often than this, in proportion. Tracking
+ * is paced by the clock, and would otherwise leave no budget for captures.
  */
 #define BUSY_GAP_NS 1e3
 
@@ -24,10 +23,6 @@ _Static_assert(sizeof(struct lockprof_lock_state) <= 40, "the state of a lock is
 
 /* At multiplier 1, a wait of this share of the threshold is certain to be captured. */
 #define SIZE_SCALE_THRESHOLDS 0.25
-
-/* Timing a lock's waits costs little beside them when they are long, so it is given up last. */
-#define SLOW_LOCK_TIMING 100
-#define SLOW_LOCK_TRACKING 20
 
 /* No one sample stands for more than this share of a lock's long waits so far. */
 #define LARGEST_SAMPLE_SHARE 0.03
@@ -89,15 +84,11 @@ void lockprof_sampler_plan(const struct lockprof_sampler *sampler,
 {
     double gap_ns = lock ? expected_gap_ns(sampler, lock, now_ns) : 0;
     double rate = at_most(rate_pct(sampler, lock, gap_ns) * 0.01, 1);
-    *plan = (struct lockprof_plan){lockprof_random_uniform(random), rate, rate, rate};
+    *plan = (struct lockprof_plan){lockprof_random_uniform(random), rate, rate};
     if (sampler->options.policy != LOCKPROF_POLICY_HYBRID || !lock)
         return;
     double allowance_ns = gap_ns * load_shared(sampler->multiplier);
-    bool is_slow = load_shared(lock->mean_wait_ns) >= lockprof_sampler_long_wait_ns(sampler);
-    double timing = (is_slow ? SLOW_LOCK_TIMING : 1) * (1 / TIMING_INTERVAL_NS);
-    double tracking = (is_slow ? SLOW_LOCK_TRACKING : 1) * (1 / TRACKING_INTERVAL_NS);
-    plan->time_probability = clamp(allowance_ns * timing, rate, 1);
-    plan->track_probability = clamp(allowance_ns * tracking, rate, 1);
+    plan->track_probability = clamp(allowance_ns * (1 / TRACKING_INTERVAL_NS), rate, 1);
 }
 
 static double probability_by_size(const struct lockprof_sampler *sampler, double size_ns)
@@ -110,16 +101,23 @@ static double probability_by_size(const struct lockprof_sampler *sampler, double
 
 double lockprof_sampler_long_wait_ns(const struct lockprof_sampler *sampler)
 {
-    return sampler->options.threshold_ns * LONG_WAIT_THRESHOLDS;
+    const struct lockprof_sampler_options *options = &sampler->options;
+    bool is_hybrid = options->policy == LOCKPROF_POLICY_HYBRID;
+    return is_hybrid ? options->threshold_ns * LONG_WAIT_THRESHOLDS : 0;
+}
+
+static bool is_long(const struct lockprof_sampler *sampler, double wait_ns)
+{
+    double long_wait_ns = lockprof_sampler_long_wait_ns(sampler);
+    return long_wait_ns > 0 && wait_ns >= long_wait_ns;
 }
 
 double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,
                               const struct lockprof_plan *plan, double wait_ns)
 {
     double probability = plan->capture_probability;
-    if (probability < plan->time_probability && wait_ns >= lockprof_sampler_long_wait_ns(sampler))
-        probability =
-            clamp(probability_by_size(sampler, wait_ns), probability, plan->time_probability);
+    if (is_long(sampler, wait_ns))
+        probability = clamp(probability_by_size(sampler, wait_ns), probability, 1);
     return plan->draw < probability ? 1 / probability : 0;
 }
 
@@ -131,29 +129,39 @@ static double probability_in_lock(const struct lockprof_sampler *sampler,
     return at_most(at_least(probability_by_size(sampler, size_ns), by_share), 1);
 }
 
+/* Where an uncaptured event's draw lies among those with its fate. That is as random as a new one.
+ */
+static double spare_draw(const struct lockprof_plan *plan)
+{
+    bool is_tracked = plan->draw < plan->track_probability;
+    double least = is_tracked ? plan->capture_probability : plan->track_probability;
+    return (plan->draw - least) / ((is_tracked ? plan->track_probability : 1) - least);
+}
+
 double lockprof_sampler_weigh_in_turn(const struct lockprof_sampler *sampler,
                                       struct lockprof_lock_state *lock,
                                       const struct lockprof_plan *plan, double wait_ns)
 {
-    if (sampler->options.policy != LOCKPROF_POLICY_HYBRID || !lock ||
-        plan->draw >= plan->time_probability || wait_ns < lockprof_sampler_long_wait_ns(sampler))
+    if (!lock || !is_long(sampler, wait_ns))
         return lockprof_sampler_weigh(sampler, plan, wait_ns);
 
-    double weight = 1 / plan->time_probability;
-    store_shared(lock->long_waits_ns, load_shared(lock->long_waits_ns) + wait_ns * weight);
-    double probability = probability_in_lock(sampler, lock, wait_ns * weight);
+    store_shared(lock->long_waits_ns, load_shared(lock->long_waits_ns) + wait_ns);
+    double probability = probability_in_lock(sampler, lock, wait_ns);
     /* One that the lock's rate has picked stands for itself, and the turns cover all the others. */
     if (plan->draw < plan->capture_probability || probability >= 1)
-        return weight;
+        return 1;
 
-    /* The first phase is random, which gives every later wait its probability exactly. */
-    double phase = load_shared(lock->phase);
-    if (phase == 0)
-        phase = (plan->draw - plan->capture_probability) /
-                (plan->time_probability - plan->capture_probability);
-    phase += probability;
-    store_shared(lock->phase, phase > 1 ? phase - 1 : phase);
-    return phase > 1 ? weight / probability : 0;
+    /*
+     * The first phase is random, which gives every later wait its probability exactly. Readers of a
+     * rwlock wake together, and a lost update would give two of them the same turn.
+     */
+    double old = load_shared(lock->phase), phase, kept;
+    do {
+        phase = (old == 0 ? spare_draw(plan) : old) + probability;
+        kept = phase > 1 ? phase - 1 : phase;
+    } while (!__atomic_compare_exchange(&lock->phase, &old, &kept, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED));
+    return phase > 1 ? 1 / probability : 0;
 }
 
 static void move_average(float *mean, double value, double alpha)

@@ -8,7 +8,7 @@
 #ifndef SHIM_BLAME_H
 #define SHIM_BLAME_H
 
-#include "shim/instances.h"
+#include "shim/census.h"
 
 #define BLAME_WEIGHT_BITS 22
 #define BLAME_WEIGHT_MASK ((UINT64_C(1) << BLAME_WEIGHT_BITS) - 1)
@@ -16,6 +16,9 @@
 
 /* With 42 bits of this unit, one charge may be up to nine hours of waiting. */
 #define BLAME_UNIT_NS 16
+
+/* The time of the last charge is kept no finer than this, to spare a line that all waiters read. */
+#define BLAME_STEP_NS 10000
 
 static inline uint64_t blame_term(uint64_t weight, uint64_t now_ns)
 {
@@ -37,17 +40,24 @@ static inline bool blame_has_waiters(const struct instance *instance)
     return load_relaxed(instance->waiting) & BLAME_WEIGHT_MASK;
 }
 
-/* Whether a charge could come to anything. It needs no clock. */
-static inline bool blame_is_due(const struct instance *instance)
+/* Whether tracked waiters have accrued anything. */
+static inline bool blame_has_accrued(const struct instance *instance)
 {
     return load_relaxed(instance->waiting) != load_relaxed(instance->charged);
 }
 
-/* Takes the waiting that has accrued since the previous charge, in nanoseconds. */
-static inline uint64_t blame_charge(struct instance *instance, uint64_t now_ns)
+/* Whether a charge could come to anything. It needs no clock. */
+static inline bool blame_is_due(const struct instance *instance)
+{
+    return blame_has_accrued(instance) || census_is_on(instance);
+}
+
+static inline uint64_t blame_take_accrued_ns(struct instance *instance, uint64_t now_ns)
 {
     uint64_t charged = load_relaxed(instance->charged);
     uint64_t waiting = load_relaxed(instance->waiting);
+    if (waiting == charged)
+        return 0;
     uint64_t weight = waiting & BLAME_WEIGHT_MASK;
     uint64_t accrued = waiting - weight + blame_term(weight, now_ns);
     int64_t charge = (int64_t)(accrued - charged);
@@ -59,10 +69,35 @@ static inline uint64_t blame_charge(struct instance *instance, uint64_t now_ns)
     return charge > 0 ? ((uint64_t)charge >> BLAME_WEIGHT_BITS) * BLAME_UNIT_NS : 0;
 }
 
+struct charge {
+    uint64_t wait_ns;
+    bool is_counted; /* by a census, and not estimated from the tracked waiters */
+};
+
+/*
+ * Takes the waiting since the previous charge. Which way is chosen by the stretch's length alone,
+ * so the sum of all charges is unbiased.
+ */
+static inline struct charge blame_charge(struct instance *instance, uint64_t now_ns)
+{
+    /* Whoever sees a new time here finds what had accrued before it taken already. */
+    uint64_t from_ns = load_published(instance->charged_ns);
+    uint64_t accrued_ns = blame_take_accrued_ns(instance, now_ns);
+    if (elapsed_ns(from_ns, now_ns) < BLAME_STEP_NS)
+        return (struct charge){accrued_ns, false};
+    if (!census_is_due(instance, from_ns, now_ns)) {
+        publish(instance->charged_ns, now_ns);
+        return (struct charge){accrued_ns, false};
+    }
+    bool is_first = __atomic_compare_exchange_n(&instance->charged_ns, &from_ns, now_ns, false,
+                                                __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+    return (struct charge){is_first ? census_take(instance, from_ns, now_ns) : 0, true};
+}
+
 /* A waiter has got the lock: what accrued since the last release is nobody's hold. */
 static inline void blame_wake_up(struct instance *instance, uint64_t now_ns)
 {
-    uint64_t charge_ns = blame_charge(instance, now_ns);
+    uint64_t charge_ns = blame_charge(instance, now_ns).wait_ns;
     if (charge_ns)
         add_relaxed(instance->wake_up_ns, charge_ns);
 }

@@ -82,7 +82,8 @@ static void steer(uint64_t now_ns)
     header->cost.fast_path_ns += take_fixed_cost_ns();
     header->multiplier = shim.sampler.multiplier;
     timeline_advance(elapsed_ns(process->started_ns, now_ns));
-    clock_check();
+    if (clock_check())
+        tuning_apply();
 }
 
 static uint64_t report_spending(uint64_t now_ns)

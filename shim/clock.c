@@ -13,6 +13,22 @@
 
 struct clock shim_clock = {.read = clock_gettime, .fallback = CLOCK_MONOTONIC};
 
+static uint32_t measure_read_ns(void)
+{
+    enum {
+        READS = 8
+    };
+    uint64_t least_ns = UINT32_MAX;
+    for (int round = 0; round < 4; round++) {
+        uint64_t first_ns = clock_now_ns(), last_ns = first_ns;
+        for (int i = 0; i < READS; i++)
+            last_ns = clock_now_ns();
+        if (elapsed_ns(first_ns, last_ns) < least_ns)
+            least_ns = elapsed_ns(first_ns, last_ns);
+    }
+    return (uint32_t)(least_ns / READS);
+}
+
 #ifdef __x86_64__
 
 /* Long enough for the error of two readings to be about a thousandth of it. */
@@ -78,20 +94,23 @@ static void end_calibration(void)
     checked_reading = last;
 }
 
-void clock_check(void)
+bool clock_check(void)
 {
     const uint64_t least_span_ns = 100000000;
     if (!shim_clock.ns_per_cycle ||
         clock_coarse_ns() - checked_reading.ns + shim_clock.tick_ns * 2 < least_span_ns)
-        return;
+        return false;
     struct reading now = read_both();
     uint64_t kernel_ns = now.ns - checked_reading.ns;
     uint64_t own_ns = (uint64_t)(((unsigned __int128)(now.cycles - checked_reading.cycles) *
                                   shim_clock.ns_per_cycle) >>
                                  32);
     checked_reading = now;
-    if (own_ns < kernel_ns - kernel_ns / 50 || own_ns > kernel_ns + kernel_ns / 50)
-        store_relaxed(shim_clock.ns_per_cycle, 0);
+    if (own_ns >= kernel_ns - kernel_ns / 50 && own_ns <= kernel_ns + kernel_ns / 50)
+        return false;
+    store_relaxed(shim_clock.ns_per_cycle, 0);
+    store_relaxed(shim_clock.read_ns, measure_read_ns());
+    return true;
 }
 
 #else
@@ -105,8 +124,9 @@ static void end_calibration(void)
 {
 }
 
-void clock_check(void)
+bool clock_check(void)
 {
+    return false;
 }
 
 #endif
@@ -121,22 +141,6 @@ void clock_begin_setup(uint32_t choice)
         shim_clock.fallback = CLOCK_MONOTONIC_COARSE;
     else if (choice == CLOCK_CHOICE_AUTO)
         begin_calibration();
-}
-
-static uint32_t measure_read_ns(void)
-{
-    enum {
-        READS = 8
-    };
-    uint64_t least_ns = UINT32_MAX;
-    for (int round = 0; round < 4; round++) {
-        uint64_t first_ns = clock_now_ns(), last_ns = first_ns;
-        for (int i = 0; i < READS; i++)
-            last_ns = clock_now_ns();
-        if (elapsed_ns(first_ns, last_ns) < least_ns)
-            least_ns = elapsed_ns(first_ns, last_ns);
-    }
-    return (uint32_t)(least_ns / READS);
 }
 
 void clock_end_setup(void)
@@ -154,8 +158,13 @@ bool clock_is_fit(void)
     return shim_clock.ns_per_cycle || shim_clock.fallback != CLOCK_MONOTONIC_COARSE;
 }
 
+bool clock_is_cheap(void)
+{
+    return shim_clock.ns_per_cycle || shim_clock.read_ns <= SLOW_READ_NS;
+}
+
 void clock_confine(void)
 {
-    if (!shim_clock.ns_per_cycle && shim_clock.read_ns > SLOW_READ_NS)
+    if (!clock_is_cheap())
         store_relaxed(shim_clock.fallback, CLOCK_MONOTONIC_COARSE);
 }

@@ -48,11 +48,14 @@ static inline uint64_t clock_now_ns(void)
 void clock_begin_setup(uint32_t choice);
 void clock_end_setup(void);
 
-/* Whether it is fine and cheap enough to measure the profiler's own overhead with. */
+/* Whether it is fine enough to measure the profiler's own overhead with. */
 bool clock_is_fit(void);
 
-/* Gives up the cycle counter if it has strayed from the kernel's clock since the last call. */
-void clock_check(void);
+/* Whether it can be read with no system call, and so for every wait. */
+bool clock_is_cheap(void);
+
+/* Gives up the cycle counter, and returns true, if it has strayed since the last call. */
+bool clock_check(void);
 
 /* Gives up a clock that needs a system call. */
 void clock_confine(void);

@@ -74,6 +74,7 @@ struct instance *instance_for(const void *lock, enum lock_kind kind, uint64_t no
                                          __ATOMIC_RELAXED) &&
             occupant != lock)
             return NULL;
+        store_relaxed(instance->census_until_ns, 0);
         if (!blame_has_waiters(instance))
             blame_charge(instance, now_ns);
     }

@@ -18,12 +18,14 @@ struct instance {
     uint16_t class;   /* 0 once the lock is gone, or has been named */
     bool is_marked;
     uint32_t unloads;
-    uint32_t timed_of_2_32;    /* the share of waits to time, until the next field's time */
+    uint32_t tracked_of_2_32;  /* the share of waits to track, until the next field's time */
     uint64_t thinned_until_ns; /* by the coarse clock */
     double wait_ns;
-    float track_probability; /* lately */
+    uint64_t charged_ns;      /* about when blame was last charged */
+    uint64_t census_until_ns; /* 0 while every wait is tracked */
+    float track_probability;  /* lately */
 
-    _Alignas(64) uint64_t waiting; /* these three are blame.c's */
+    _Alignas(64) uint64_t waiting; /* these three are blame.h's */
     uint64_t charged;
     uint64_t wake_up_ns;
     struct lockprof_lock_state sampling;

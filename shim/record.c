@@ -85,13 +85,17 @@ static void add_captured_wait(const struct hold *hold, struct instance *instance
     exemplar_offer(hold->class, wait->stack, wait->wait_ns, now_ns);
 }
 
+void record_exactly(uint16_t class, uint64_t wait_ns)
+{
+    const uint32_t cost_reads = 2;
+    add_relaxed(shim.segment->locks[class].exact_contentions, 1);
+    add_relaxed(shim.segment->locks[class].exact_wait_ns, wait_ns);
+    budget_count_unsampled(cost_reads);
+}
+
 void record_wait(const struct hold *hold, uint64_t now_ns)
 {
     const struct ended_wait *wait = &hold->wait;
-    if (wait->is_exact) {
-        add_relaxed(shim.segment->locks[hold->class].exact_contentions, 1);
-        add_relaxed(shim.segment->locks[hold->class].exact_wait_ns, wait->wait_ns);
-    }
     struct instance *instance = instance_find(hold->lock);
     if (instance && wait->track_probability > 0) {
         struct lockprof_plan plan = {.track_probability = wait->track_probability};
@@ -133,14 +137,15 @@ void record_failed_try(const struct hold *hold)
 }
 
 void record_blame(struct instance *instance, const struct hold *hold, uint16_t stack,
-                  uint64_t blame_ns, double probability)
+                  struct charge charge, double probability)
 {
     struct sample sample = sample_of(hold, ROLE_BLAME, 1 / probability);
-    sample.doubt = 1 - probability * instance->track_probability;
+    sample.class = load_relaxed(instance->class);
+    sample.doubt = 1 - probability * (charge.is_counted ? 1 : instance->track_probability);
     sample.stack = stack;
     sample.labels = labels_record();
     sample.site = hold->site;
     sample.count = 0;
-    sample.time_ns = blame_ns;
+    sample.time_ns = charge.wait_ns;
     rows_add(&sample);
 }

@@ -2,7 +2,7 @@
 #ifndef SHIM_RECORD_H
 #define SHIM_RECORD_H
 
-#include "shim/instances.h"
+#include "shim/blame.h"
 #include "shim/thread.h"
 
 /* The stack of the calling thread, for a wait or blame, and for lesser samples. */
@@ -20,6 +20,12 @@ void record_failed_try(const struct hold *hold);
 
 /* `hold` says where and how the lock was taken, as far as that is known. */
 void record_blame(struct instance *instance, const struct hold *hold, uint16_t stack,
-                  uint64_t blame_ns, double probability);
+                  struct charge charge, double probability);
+
+/*
+ * Adds a wait to the exact counters. This alone needs no section, and is outside the budget: the
+ * counters must not change the sampling that they check.
+ */
+void record_exactly(uint16_t class, uint64_t wait_ns);
 
 #endif

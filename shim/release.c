@@ -5,17 +5,30 @@
 #include "shim/section.h"
 #include "shim/tuning.h"
 
+/* What the steps that need no section cost, in readings of the clock. */
+#define CHARGING_READS 2
+#define PICKING_READS 4
+
 void release_begin(struct release *release, const void *lock, enum lock_mode mode)
 {
     struct hold *entry = self.is_busy ? NULL : hold_find(lock);
     bool is_current = entry && section_is_at_hand() && self.segment_id == process->segment_id;
     release->now_ns = is_current && hold_is_timed(entry) ? clock_now_ns() : 0;
-    release->blame_ns = 0;
+    release->charge.wait_ns = 0;
     release->has_entry = is_current;
     if (entry)
         release->hold = hold_remove(entry);
     if (!is_current)
         release->hold = (struct hold){.lock = lock, .mode = mode};
+}
+
+/* Steering can lower the cost of tracked waits, but not that of looking out for long holds. */
+static void count_cost(const struct release *release, uint32_t reads)
+{
+    if (release->charge.wait_ns && !release->charge.is_counted)
+        self.spent_ns[ACCOUNT_CONTENDED] += reads * shim_clock.read_ns;
+    else
+        budget_count_unsampled(reads);
 }
 
 void release_take_blame(struct release *release)
@@ -25,43 +38,45 @@ void release_take_blame(struct release *release)
         return;
     if (!release->now_ns)
         release->now_ns = clock_now_ns();
-    release->blame_ns = blame_charge(release->instance, release->now_ns);
-    self.spent_ns[ACCOUNT_CONTENDED] += shim_clock.read_ns;
+    release->charge = blame_charge(release->instance, release->now_ns);
+    count_cost(release, CHARGING_READS);
 }
 
-/* The probability with which the blame was picked, or 0 if it was not. */
-static double pick_blame(const struct release *release)
+/* Sets the probability. Returns whether the charge is picked. Most are not, and need no section. */
+static never_inline bool pick_blame(struct release *release)
 {
-    if (!release->blame_ns || !load_relaxed(release->instance->class) || !tuning_is_enabled())
-        return 0;
-    double probability = lockprof_sampler_blame_probability(
-        &shim.sampler, &release->instance->sampling, (double)release->blame_ns);
-    return lockprof_random_uniform(&self.random) < probability ? probability : 0;
+    if (!load_relaxed(release->instance->class) || !tuning_is_enabled() ||
+        self.segment_id != process->segment_id)
+        return false;
+    struct section section;
+    section_shield(&section);
+    release->probability = lockprof_sampler_blame_probability(
+        &shim.sampler, &release->instance->sampling, (double)release->charge.wait_ns);
+    bool is_picked = lockprof_random_uniform(&self.random) < release->probability;
+    section_unshield(&section);
+    count_cost(release, PICKING_READS);
+    return is_picked;
 }
 
 /* Returns the account that the work goes to. */
-static never_inline enum account record_release(const struct release *release, uint64_t now_ns)
+static never_inline enum account record_release(const struct release *release, bool is_blamed,
+                                                uint64_t now_ns)
 {
     const struct hold *hold = &release->hold;
-    double blame_probability = pick_blame(release);
-    uint16_t stack = blame_probability > 0 ? record_stack()
-                     : hold->weight > 0    ? record_lesser_stack()
-                                           : 0;
+    uint16_t stack = is_blamed ? record_stack() : hold->weight > 0 ? record_lesser_stack() : 0;
     if (hold->wait.wait_ns || hold->wait.weight > 0)
         record_wait(hold, now_ns);
     if (hold->weight > 0)
         record_hold(hold, stack, elapsed_ns(hold->since_ns + shim_clock.read_ns, release->now_ns));
-    if (blame_probability > 0) {
-        struct hold blamed = *hold;
-        blamed.class = load_relaxed(release->instance->class);
-        record_blame(release->instance, &blamed, stack, release->blame_ns, blame_probability);
-    }
-    return hold->weight > 0 && blame_probability == 0 ? ACCOUNT_UNCONTENDED : ACCOUNT_CONTENDED;
+    if (is_blamed)
+        record_blame(release->instance, hold, stack, release->charge, release->probability);
+    return hold->weight > 0 && !is_blamed ? ACCOUNT_UNCONTENDED : ACCOUNT_CONTENDED;
 }
 
-void release_end(const struct release *release)
+void release_end(struct release *release)
 {
+    bool is_blamed = release->charge.wait_ns && pick_blame(release);
     struct section section;
-    if ((release->has_entry || release->blame_ns) && section_enter(&section, 0))
-        section_leave(&section, record_release(release, section.began_ns));
+    if ((release->has_entry || is_blamed) && section_enter(&section, 0))
+        section_leave(&section, record_release(release, is_blamed, section.began_ns));
 }

@@ -12,7 +12,8 @@ struct release {
     struct hold hold;
     uint64_t now_ns; /* 0 until something needs the time */
     struct instance *instance;
-    uint64_t blame_ns;
+    struct charge charge;
+    double probability; /* with which the charge is picked */
     bool has_entry;
 };
 
@@ -31,6 +32,6 @@ void release_begin(struct release *release, const void *lock, enum lock_mode mod
 /* Takes the blame for the waiting that has accrued. Call it before any waiter is woken. */
 void release_take_blame(struct release *release);
 
-void release_end(const struct release *release);
+void release_end(struct release *release);
 
 #endif

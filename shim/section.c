@@ -97,14 +97,24 @@ never_inline uint64_t section_leave_quickly(struct section *section, enum accoun
     return now_ns;
 }
 
-never_inline uint64_t section_leave(struct section *section, enum account account)
+static bool settle_if_due(uint64_t now_ns)
 {
-    uint64_t now_ns = charge(section, account);
-    if (self.spent_ns[0] + self.spent_ns[1] >= BUDGET_BATCH_NS ||
-        now_ns - self.settled_ns > shim_clock.tick_ns) {
-        self.settled_ns = now_ns;
-        budget_settle(now_ns);
-    }
+    if (self.spent_ns[0] + self.spent_ns[1] < BUDGET_BATCH_NS &&
+        now_ns - self.settled_ns <= shim_clock.tick_ns)
+        return false;
+    self.settled_ns = now_ns;
+    budget_settle(now_ns);
+    return true;
+}
+
+void section_steer_first(struct section *section)
+{
+    if (settle_if_due(section->began_ns))
+        section->began_ns = clock_now_ns();
+}
+
+never_inline void section_leave(struct section *section, enum account account)
+{
+    settle_if_due(charge(section, account));
     section_unshield(section);
-    return now_ns;
 }

@@ -30,10 +30,16 @@ void section_unshield(const struct section *section);
  */
 bool section_enter(struct section *section, uint64_t began_ns);
 
+/*
+ * Steers now if that is due, and begins the section again. Steering makes a system call, at which a
+ * busy machine is likely to switch threads, and that must not be taken for waiting.
+ */
+void section_steer_first(struct section *section);
+
 /* Ends a section that lies under a lock of the host's, or has only just begun. Returns the time. */
 uint64_t section_leave_quickly(struct section *section, enum account account);
 
 /* Ends any other section, steering if that is due. */
-uint64_t section_leave(struct section *section, enum account account);
+void section_leave(struct section *section, enum account account);
 
 #endif

@@ -29,7 +29,6 @@ struct ended_wait {
     uint16_t stack;
     uint16_t labels;
     uint8_t role;
-    bool is_exact; /* it goes to the exact counters too */
 };
 
 /* A lock that this thread holds, and that needs attention when it is released. */

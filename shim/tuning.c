@@ -42,6 +42,8 @@ void tuning_apply(void)
         memcpy(&word, (uint64_t *)&sampler + i, sizeof word);
         store_relaxed(((uint64_t __attribute__((may_alias)) *)&shim.sampler)[i], word);
     }
+    double long_wait_ns = clock_is_cheap() ? lockprof_sampler_long_wait_ns(&sampler) : 0;
+    store_relaxed(shim.long_wait_ns, long_wait_ns > 0 ? (uint64_t)long_wait_ns + 1 : 0);
 
     header->policy = tunables->enabled ? options.policy : tunables->sampler.policy;
     header->multiplier = sampler.multiplier;

@@ -24,4 +24,15 @@ static inline bool tuning_is_enabled(void)
     return load_relaxed(shim.settings.tunables.enabled);
 }
 
+static inline bool tuning_counts_exactly(void)
+{
+    return load_relaxed(shim.settings.tunables.exact_counters);
+}
+
+/* If so, every wait must be timed. */
+static inline bool tuning_weighs_long_waits(void)
+{
+    return load_relaxed(shim.long_wait_ns) != 0;
+}
+
 #endif

@@ -11,29 +11,31 @@
 #include "shim/tuning.h"
 
 /* Beside a wait this long, recording it under the lock is negligible. */
-#define LONG_WAIT_NS 200000
+#define RECORDED_AT_ONCE_NS 200000
 
-/* A wait over this many kernel ticks shows on the coarse clock, so hybrid never misses one. */
-#define STALL_TICKS 3
-
-/* Passing a wait on untimed costs about this many readings of the clock. */
-#define UNTIMED_WAIT_READS 3
+/* What the steps that need no section cost, in readings of the clock. */
+#define PASSING_READS 3
+#define TIMING_READS 2
+#define WEIGHING_READS 4
 
 #define CERTAIN UINT32_MAX
 
 /* One wait, from the moment the lock is found busy. */
 struct wait {
     const struct call *call;
-    struct instance *instance; /* NULL if there was no room */
+    struct instance *instance;     /* NULL if there was no room */
+    struct segment_waiter *waiter; /* likewise */
     uint64_t coarse_ns;
-    uint64_t began_ns;   /* 0 if the wait is not timed */
-    uint64_t blocked_ns; /* when the shim was done and the real function was called */
-    uint64_t notable_ns; /* a shorter wait needs nothing more */
-    struct lockprof_plan plan;
-    uint32_t blame_weight; /* 0 if it is not tracked */
+    uint64_t began_ns;         /* 0 if the wait is not timed */
+    uint64_t blocked_ns;       /* when the shim was done and the real function was called */
+    struct lockprof_plan plan; /* all zero if the wait was thinned out */
+    uint32_t blame_weight;     /* 0 if nobody is to be blamed for it */
+    float weight;
     segment_address site;
     uint16_t class;
     uint16_t stack;
+    bool is_planned;
+    bool is_tracked;
     bool has_stack;
     bool is_exact;
 };
@@ -47,44 +49,46 @@ static uint32_t next_thinning_bits(void)
     return self.thinning_bits = bits;
 }
 
-/* A frantic lock's waits are thinned before any section, by a share that holds for one tick. */
-static uint32_t timed_share(const struct wait *wait)
+/* A busy lock's waits are thinned before any section, by a share that holds for one tick. */
+static uint32_t tracked_share(const struct wait *wait)
 {
     const struct instance *instance = wait->instance;
     bool applies = instance && wait->coarse_ns < load_relaxed(instance->thinned_until_ns) &&
                    self.segment_id == process->segment_id && self.waiter &&
                    instance_is_current(instance, wait->call->lock, wait->call->primitive->kind);
-    return applies ? load_relaxed(instance->timed_of_2_32) : CERTAIN;
+    return applies ? load_relaxed(instance->tracked_of_2_32) : CERTAIN;
 }
 
 static void thin_for_a_tick(const struct wait *wait, double probability)
 {
-    if (!wait->instance || wait->is_exact || probability > 0.9)
+    if (!wait->instance || probability > 0.9)
         return;
-    store_relaxed(wait->instance->timed_of_2_32, (uint32_t)(probability * 0x1p32) + 1);
+    store_relaxed(wait->instance->tracked_of_2_32, (uint32_t)(probability * 0x1p32) + 1);
     store_relaxed(wait->instance->thinned_until_ns, wait->coarse_ns + 1);
+}
+
+static struct lockprof_lock_state *sampling_of(const struct wait *wait)
+{
+    return wait->instance ? &wait->instance->sampling : NULL;
 }
 
 static void make_plan(struct wait *wait, uint32_t share, uint64_t now_ns)
 {
     struct lockprof_plan *plan = &wait->plan;
-    lockprof_sampler_plan(&shim.sampler, wait->instance ? &wait->instance->sampling : NULL, now_ns,
-                          &self.random, plan);
-    if (share == CERTAIN) {
-        thin_for_a_tick(wait, plan->time_probability);
+    lockprof_sampler_plan(&shim.sampler, sampling_of(wait), now_ns, &self.random, plan);
+    wait->is_planned = true;
+    /* Each tracked wait renews the share, or a burst would keep a quiet lock's for a whole tick. */
+    thin_for_a_tick(wait, plan->track_probability);
+    if (share == CERTAIN)
         return;
-    }
     /* The draw that let this wait through is the one that counts. */
-    double probability = share * 0x1p-32;
-    plan->draw *= probability;
-    plan->time_probability = probability;
-    if (plan->track_probability > probability)
-        plan->track_probability = probability;
-    if (plan->capture_probability > probability)
-        plan->capture_probability = probability;
+    plan->track_probability = share * 0x1p-32;
+    plan->draw *= plan->track_probability;
+    if (plan->capture_probability > plan->track_probability)
+        plan->capture_probability = plan->track_probability;
 }
 
-static void start_tracking(struct wait *wait)
+static void start_blaming(struct wait *wait)
 {
     /* Rounded at random, by the draw, so that a whole number is right on average. */
     double weight = (1 + wait->plan.draw) / wait->plan.track_probability;
@@ -92,17 +96,22 @@ static void start_tracking(struct wait *wait)
     blame_waiter_comes(wait->instance, wait->blame_weight, wait->began_ns);
 }
 
+static bool is_timed(const struct wait *wait)
+{
+    return wait->is_tracked || wait->is_exact || tuning_weighs_long_waits();
+}
+
 static void follow_plan(struct wait *wait, uint64_t now_ns)
 {
     const struct lockprof_plan *plan = &wait->plan;
-    if (plan->draw >= plan->time_probability && !wait->is_exact)
-        return;
-    wait->began_ns = now_ns;
-    bool is_tracked = plan->draw < plan->track_probability;
-    wait->notable_ns =
-        is_tracked || wait->is_exact ? 0 : (uint64_t)lockprof_sampler_long_wait_ns(&shim.sampler);
-    if (is_tracked && wait->instance && !lock_kind_is_idle(wait->call->primitive->kind))
-        start_tracking(wait);
+    wait->is_tracked = plan->draw < plan->track_probability;
+    wait->began_ns = is_timed(wait) ? now_ns : 0;
+    if (wait->instance && !lock_kind_is_idle(wait->call->primitive->kind)) {
+        if (wait->is_tracked)
+            start_blaming(wait);
+        if (plan->track_probability < 1 && tuning_weighs_long_waits())
+            census_keep_on(wait->instance, now_ns);
+    }
     if (plan->draw < plan->capture_probability) {
         wait->stack = record_stack();
         wait->has_stack = true;
@@ -124,102 +133,115 @@ static never_inline void begin_in_section(struct wait *wait, uint32_t share, uin
         thin_for_a_tick(wait, 0);
         return;
     }
-    wait->is_exact = shim.settings.tunables.exact_counters;
+    wait->is_exact = tuning_counts_exactly();
     make_plan(wait, share, now_ns);
     follow_plan(wait, now_ns);
     wait->site = module_address(call->site - 1) + 1;
+}
+
+/* Such a wait is at most timed, so that it can still be captured if it turns out long. */
+static bool begin_thinned(struct wait *wait)
+{
+    budget_count_unsampled(PASSING_READS);
+    if (!tuning_is_enabled())
+        return false;
+    wait->class = load_relaxed(wait->instance->class);
+    wait->site = module_address_if_known(wait->call->site);
+    wait->is_exact = tuning_counts_exactly();
+    if (is_timed(wait))
+        wait->began_ns = wait->blocked_ns = clock_now_ns();
+    return true;
 }
 
 /* False if the wait is to be passed on unseen. */
 static bool begin(struct wait *wait)
 {
     wait->instance = instance_find(wait->call->lock);
-    uint32_t share = timed_share(wait);
-    if (share != CERTAIN && next_thinning_bits() >= share) {
-        wait->class = load_relaxed(wait->instance->class);
-        wait->site = module_address_if_known(wait->call->site);
-        budget_count_unsampled(UNTIMED_WAIT_READS);
-        return tuning_is_enabled();
-    }
+    uint32_t share = tracked_share(wait);
+    if (share != CERTAIN && next_thinning_bits() >= share)
+        return begin_thinned(wait);
     struct section section;
     if (!section_enter(&section, 0))
         return false;
+    section_steer_first(&section);
     begin_in_section(wait, share, section.began_ns);
-    wait->blocked_ns = section_leave(&section, ACCOUNT_CONTENDED);
-    return tuning_is_enabled() || wait->blame_weight;
-}
-
-static bool is_stall(const struct wait *wait)
-{
-    return elapsed_ns(wait->coarse_ns, clock_coarse_ns()) >
-           STALL_TICKS * shim_clock.tick_ns - shim_clock.tick_ns / 2;
+    wait->blocked_ns = section_leave_quickly(&section, ACCOUNT_CONTENDED);
+    return wait->is_planned;
 }
 
 /* The time that the shim itself took counts as wait only if the lock stayed busy as long again. */
 static uint64_t measured_ns(const struct wait *wait, uint64_t now_ns)
 {
-    if (!wait->began_ns)
-        return elapsed_ns(wait->coarse_ns, clock_coarse_ns());
     uint64_t own_ns = elapsed_ns(wait->began_ns, wait->blocked_ns);
     uint64_t blocked_ns = elapsed_ns(wait->blocked_ns, now_ns);
     return blocked_ns + (own_ns < blocked_ns ? own_ns : blocked_ns);
 }
 
-static double weigh(const struct wait *wait, uint64_t wait_ns)
+static bool is_long(uint64_t wait_ns)
 {
-    /* A stall is seen whether it was timed or not, so it stands for itself alone. */
-    bool is_hybrid = shim.sampler.options.policy == LOCKPROF_POLICY_HYBRID;
-    if (!wait->began_ns)
-        return is_hybrid;
-    if (is_hybrid && wait->plan.time_probability < 1 && wait_ns > shim_clock.tick_ns &&
-        is_stall(wait))
-        return 1;
-    struct lockprof_lock_state *lock = wait->instance ? &wait->instance->sampling : NULL;
-    return lockprof_sampler_weigh_in_turn(&shim.sampler, lock, &wait->plan, (double)wait_ns);
+    return tuning_weighs_long_waits() && wait_ns >= load_relaxed(shim.long_wait_ns);
 }
 
-/* Returns whether there is anything to record. */
-static never_inline bool describe(const struct wait *wait, struct hold *hold, enum row_role role,
-                                  uint64_t now_ns)
+/* Sets the weight. Returns whether the wait is captured. */
+static never_inline bool weigh(struct wait *wait, uint64_t wait_ns)
 {
-    const struct lockprof_plan *plan = &wait->plan;
-    uint64_t wait_ns = measured_ns(wait, now_ns);
-    double weight = weigh(wait, wait_ns);
-    bool is_tracked = wait->began_ns && plan->draw < plan->track_probability;
+    if (!wait->is_planned)
+        wait->plan.draw = lockprof_random_uniform(&self.random);
+    /* Unless all long waits come here, none may count for its length. */
+    double length_ns = is_long(wait_ns) ? (double)wait_ns : 0;
+    wait->weight = (float)lockprof_sampler_weigh_in_turn(&shim.sampler, sampling_of(wait),
+                                                         &wait->plan, length_ns);
+    return wait->weight > 0;
+}
+
+/* Most long waits are not captured, and a whole section for each would cost more than the rest. */
+static bool is_captured_for_its_length(struct wait *wait, uint64_t wait_ns)
+{
+    if (!is_long(wait_ns))
+        return false;
+    struct section section;
+    section_shield(&section);
+    bool is_captured = weigh(wait, wait_ns);
+    section_unshield(&section);
+    budget_count_unsampled(WEIGHING_READS);
+    return is_captured;
+}
+
+static never_inline void describe(struct wait *wait, struct hold *hold, enum row_role role,
+                                  uint64_t wait_ns)
+{
+    bool is_captured = !wait->is_tracked || weigh(wait, wait_ns);
     hold->class = wait->class;
     hold->wait = (struct ended_wait){
         .wait_ns = wait_ns,
-        .weight = (float)weight,
-        .track_probability = is_tracked ? (float)plan->track_probability : 0,
+        .weight = wait->weight,
+        .track_probability = wait->is_tracked ? (float)wait->plan.track_probability : 0,
         .role = role,
-        .is_exact = wait->is_exact,
     };
-    if (weight > 0) {
+    if (is_captured) {
         hold->wait.stack = wait->has_stack ? wait->stack : record_stack();
         hold->wait.labels = labels_record();
     }
-    return weight > 0 || is_tracked || wait->is_exact;
 }
 
-static void end_in_section(const struct wait *wait, struct hold *hold, bool *is_left, bool has_lock,
+static void end_in_section(struct wait *wait, struct hold *hold, bool *is_left, bool has_lock,
                            uint64_t now_ns)
 {
     struct section section;
     if (!section_enter(&section, now_ns))
         return;
-    if (describe(wait, hold, has_lock ? ROLE_WAIT : ROLE_TIMEOUT, section.began_ns)) {
-        if (!is_left || !has_lock || hold->wait.wait_ns >= LONG_WAIT_NS) {
-            record_wait(hold, section.began_ns);
-            hold->wait = (struct ended_wait){0};
-        }
-        /* Even with nothing left to record, the entry says where the lock was taken. */
-        if (is_left)
-            *is_left = has_lock;
+    describe(wait, hold, has_lock ? ROLE_WAIT : ROLE_TIMEOUT, measured_ns(wait, now_ns));
+    if (!is_left || !has_lock || hold->wait.wait_ns >= RECORDED_AT_ONCE_NS) {
+        record_wait(hold, now_ns);
+        hold->wait = (struct ended_wait){0};
     }
+    /* Even with nothing left to record, the entry says where the lock was taken. */
+    if (is_left)
+        *is_left = has_lock;
     section_leave_quickly(&section, ACCOUNT_CONTENDED);
 }
 
-static void end(const struct wait *wait, struct hold *hold, bool *is_left, int result)
+static void end(struct wait *wait, struct hold *hold, bool *is_left, int result)
 {
     bool has_lock = call_succeeded(wait->call, result);
     bool is_due = has_lock && wait->instance && blame_is_due(wait->instance);
@@ -228,12 +250,18 @@ static void end(const struct wait *wait, struct hold *hold, bool *is_left, int r
         blame_waiter_goes(wait->instance, wait->blame_weight, now_ns);
     if (is_due)
         blame_wake_up(wait->instance, now_ns);
-    if (now_ns)
+    live_wait_end(wait->waiter);
+    if (wait->is_tracked)
         self.spent_ns[ACCOUNT_CONTENDED] += shim_clock.read_ns;
+    else if (now_ns)
+        budget_count_unsampled(TIMING_READS);
 
-    if (!has_lock && result != wait->call->primitive->timed_out)
+    if (!wait->began_ns || (!has_lock && result != wait->call->primitive->timed_out))
         return;
-    if (wait->began_ns ? measured_ns(wait, now_ns) >= wait->notable_ns : is_stall(wait))
+    uint64_t wait_ns = measured_ns(wait, now_ns);
+    if (wait->is_exact)
+        record_exactly(wait->class, wait_ns);
+    if (wait->is_tracked || is_captured_for_its_length(wait, wait_ns))
         end_in_section(wait, hold, is_left, has_lock, now_ns);
 }
 
@@ -246,14 +274,15 @@ int wait_for_lock(const struct call *call, struct hold *hold, bool *is_left)
         return call->primitive->block(call);
 
     uint64_t segment_id = self.segment_id;
-    struct segment_waiter *waiter =
-        live_wait_begin(call, wait.class, wait.site, wait.stack, wait.coarse_ns);
+    wait.waiter = live_wait_begin(call, &(struct live_wait){wait.coarse_ns, wait.began_ns,
+                                                            wait.site, wait.class, wait.stack});
     int result = call->primitive->block(call);
     /* A signal handler may have forked, or another thread forbidden the clock. */
     if (segment_id != process->segment_id)
         return result;
-    live_wait_end(waiter);
-    if (!shim.is_stopped)
+    if (shim.is_stopped)
+        live_wait_end(wait.waiter);
+    else
         end(&wait, hold, is_left, result);
     return result;
 }

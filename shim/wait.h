@@ -1,4 +1,4 @@
-/* Waits for a lock that was found busy, timing the wait if the sampler says so. */
+/* Waits for a lock that was found busy, and records as much of the wait as the sampler asks. */
 #ifndef SHIM_WAIT_H
 #define SHIM_WAIT_H
 

@@ -3,11 +3,11 @@
  * 1/probability times. The library allocates nothing and reads no clock: the caller owns every
  * struct, zeroed before first use, and passes in the time and the random source.
  *
- *   state                      | may be used
- *   ---------------------------|---------------------------------------------------------------
- *   lockprof_sampler           | by all threads at once, but configure and steer one at a time
- *   lockprof_lock_state        | by all threads at once; a lost update changes a rate, never a
- * weight lockprof_stream, plan      | by one thread
+ *   state                 | may be used
+ *   ----------------------|-----------------------------------------------------------------
+ *   lockprof_sampler      | by all threads at once, but configure and steer one at a time
+ *   lockprof_lock_state   | by all threads at once; a lost update changes a rate, no weight
+ *   lockprof_stream, plan | by one thread
  */
 #ifndef LOCKPROF_SAMPLER_H
 #define LOCKPROF_SAMPLER_H
@@ -78,12 +78,11 @@ struct lockprof_lock_state {
 };
 
 /*
- * How much to do for one contended event. Every step has its own probability, but all share one
- * draw, so each implies those before it: time the wait, track it for blame, capture its stack.
+ * How much to do for one contended event. Tracking it for blame and capturing its stack each have a
+ * probability, but share one draw, so a captured event is tracked too.
  */
 struct lockprof_plan {
     double draw;
-    double time_probability;
     double track_probability;
     double capture_probability; /* by the lock's rate; a long wait may raise it afterwards */
 };
@@ -133,7 +132,7 @@ void lockprof_sampler_plan(const struct lockprof_sampler *sampler,
                            const struct lockprof_lock_state *lock, uint64_t now_ns,
                            struct lockprof_random *random, struct lockprof_plan *plan);
 
-/* After a timed wait: the event's weight if it is to be captured, else 0. */
+/* After a wait: the event's weight if it is to be captured, else 0. */
 double lockprof_sampler_weigh(const struct lockprof_sampler *sampler,
                               const struct lockprof_plan *plan, double wait_ns);
 
@@ -146,7 +145,11 @@ double lockprof_sampler_weigh_in_turn(const struct lockprof_sampler *sampler,
                                       struct lockprof_lock_state *lock,
                                       const struct lockprof_plan *plan, double wait_ns);
 
-/* A wait shorter than this is captured only if its plan already said so. */
+/*
+ * A shorter wait is captured only if its plan already said so. A longer one must be weighed
+ * whatever its plan said, so every wait needs timing. 0 if the policy never looks at a wait's
+ * length.
+ */
 double lockprof_sampler_long_wait_ns(const struct lockprof_sampler *sampler);
 
 /* After a tracked wait: updates the lock's averages. */

@@ -177,7 +177,8 @@ struct segment_waiter {
     uint16_t labels;
     uint16_t stack; /* 0 if none was captured: use `site` */
     uint32_t mode;
-    uint32_t unused[5];
+    uint32_t unused[3];
+    uint64_t began_ns; /* by the shim's own clock, for its own use; 0 if the wait is not timed */
 };
 
 struct segment_exemplar {

@@ -37,9 +37,21 @@ static FRAME void pause_on_condition(void)
 
 static bool ends_with_condition, has_quick_readers;
 
+/* The slow work done so far; while it goes on, that less the time, which makes it negative. */
+static int64_t slow_work;
+static struct tally behind_slow_work;
+
+static int64_t slow_work_ns(void)
+{
+    int64_t work = __atomic_load_n(&slow_work, __ATOMIC_RELAXED);
+    return work < 0 ? work + now_ns() : work;
+}
+
 static void work_slowly(void)
 {
+    __atomic_fetch_sub(&slow_work, now_ns(), __ATOMIC_RELAXED);
     sleep_ns(40 * MS);
+    __atomic_fetch_add(&slow_work, now_ns(), __ATOMIC_RELAXED);
     if (ends_with_condition)
         pause_on_condition();
 }
@@ -53,7 +65,16 @@ static FRAME void slow_rebuild(struct tally *tally)
 static FRAME void quick_lookup(struct tally *tally, void (*take)(void))
 {
     lockprof_set_label("query", "lookup");
-    TALLIED(tally, take(), (void)0, release());
+    /* A frantic thread is preempted mostly while it times itself, which the tally takes for wait.
+     */
+    if (!quick_pause_ns && pthread_mutex_trylock(&table_mutex) == 0) {
+        release();
+        return;
+    }
+    int64_t before_ns = slow_work_ns(), behind_ns = 0;
+    TALLIED(tally, take(), behind_ns = slow_work_ns() - before_ns, release());
+    if (behind_ns > 0 && !(has_quick_readers && take == lock_for_reading))
+        __atomic_fetch_add(&behind_slow_work.wait_ns, behind_ns, __ATOMIC_RELAXED);
 }
 
 static void *serve(void *number)
@@ -80,6 +101,7 @@ static void run(const char *name, void (*slowly)(void), void (*quickly)(void), v
     release = undo;
     run_threads(serve, threads, ns);
     truth_print(name, &total);
+    truth_print("behind_slow_work", &behind_slow_work);
 }
 
 static void run_mutex(int64_t ns)

@@ -36,6 +36,22 @@ static void run_steady(int64_t ns)
     truth_print("steady_lock", &steady);
 }
 
+/* The holder sleeps, so the others queue however many cores there are. */
+static void *queue_behind_sleeper(void *unused)
+{
+    struct tally tally = {0};
+    for (; keeps_going(); sleep_ns(10 * US))
+        WITH_MUTEX(&tally, &steady_lock, sleep_ns(100 * US));
+    tally_merge(&steady, &tally);
+    return unused;
+}
+
+static void run_queued(int64_t ns)
+{
+    run_threads(queue_behind_sleeper, 4, ns);
+    truth_print("steady_lock", &steady);
+}
+
 static void hammer(struct tally *tally, int times)
 {
     for (int i = 0; i < times; i++) {
@@ -70,26 +86,38 @@ static void run_rare_stalls(int64_t ns)
     truth_print("frantic_lock", &frantic);
 }
 
-/* The stalls are on the frantic lock itself, most of whose waits are too many to time. */
+/* Tallies only the stalls. A preemption in an uncontended call would look like one. */
+static void visit_frantic_lock(void)
+{
+    if (pthread_mutex_trylock(&frantic_lock) == 0) {
+        pthread_mutex_unlock(&frantic_lock);
+        return;
+    }
+    struct tally visit = {0};
+    WITH_MUTEX(&visit, &frantic_lock, (void)0);
+    if (visit.wait_ns > 150 * MS)
+        tally_merge(&stalling, &visit);
+}
+
+/* The stalls are on the frantic lock itself, most of whose waits are too many to track. */
 static void *stall_frantic_lock(void *number)
 {
     struct tally tally = {0};
     while (keeps_going()) {
         if (number) {
-            WITH_MUTEX(&tally, &frantic_lock, (void)0);
+            visit_frantic_lock();
         } else {
             sleep_ns(200 * MS);
             WITH_MUTEX(&tally, &frantic_lock, sleep_ns(200 * MS));
         }
     }
-    tally_merge(&frantic, &tally);
     return NULL;
 }
 
 static void run_frantic_stalls(int64_t ns)
 {
     run_threads(stall_frantic_lock, 3, ns);
-    truth_print("frantic_lock", &frantic);
+    truth_print("stalls", &stalling);
 }
 
 /* There are enough rare locks that some share the frantic one's slot, wherever they all lie. */
@@ -159,6 +187,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         {"steady", run_steady},
+        {"queued", run_queued},
         {"rare_stalls", run_rare_stalls},
         {"frantic_stalls", run_frantic_stalls},
         {"rare_holds", run_rare_holds},

@@ -3,27 +3,38 @@ import pytest
 from pytest import approx
 
 from product import lock_named
-from truth import profile, value
+from truth import STARVED, profile, value
 
 WITHIN = 0.1
 
 
 def test_steady_contention(product):
-    truth, report = profile(product, "truth_totals", "steady", 2, exact_counters="on")
+    truth, report = profile(product, "truth_totals", "steady", 2)
     lock = report["locks"][0]
     assert lock["name"] == "steady_lock"
-    assert value(lock, "wait_ns") == approx(truth["steady_lock"]["wait_ns"], rel=WITHIN)
-    assert value(lock, "acquisitions") == approx(truth["steady_lock"]["acquisitions"],
-                                                 abs=2.5 * lock["acquisitions"]["error"] + 1)
+    for metric in "wait_ns", "acquisitions":
+        assert value(lock, metric) == approx(truth["steady_lock"][metric], rel=WITHIN)
     assert lock["waiters"][0]["stack"][-2:] == ["contend_steadily", "update_steadily"]
-
-    assert lock["exact"]["wait_ns"] == approx(truth["steady_lock"]["wait_ns"], rel=0.03)
-    for metric in "wait_ns", "contentions":
-        assert abs(value(lock, metric) - lock["exact"][metric]) <= 3 * lock[metric]["error"] + 1
 
     # They were named after their first lock.
     waiting = {thread["name"] for thread in report["threads"] if value(thread, "wait_ns")}
     assert waiting == {f"worker-{i}" for i in range(4)}
+
+
+@pytest.mark.parametrize("settings", [{}, STARVED], ids=["default", "starved"])
+def test_long_waits_add_up_to_the_exact_counters_on_any_budget(product, settings):
+    truth, report = profile(product, "truth_totals", "queued", 1, exact_counters="on", **settings)
+    lock = lock_named(report, "steady_lock")
+    exact = lock["exact"]
+    assert exact["wait_ns"] == approx(truth["steady_lock"]["wait_ns"], rel=WITHIN)
+    assert 0 < exact["contentions"] <= truth["steady_lock"]["acquisitions"]
+    assert value(lock, "wait_ns") == approx(exact["wait_ns"], rel=0.05)
+
+
+def test_exact_counters_equal_what_all_captures(product):
+    _, report = profile(product, "truth_totals", "queued", 0.3, exact_counters="on", sampler="all")
+    lock = lock_named(report, "steady_lock")
+    assert lock["exact"] == {metric: value(lock, metric) for metric in ("contentions", "wait_ns")}
 
 
 def test_rare_stalls_and_a_frantic_count(product):
@@ -37,13 +48,15 @@ def test_rare_stalls_and_a_frantic_count(product):
     assert report["profiler"]["samples"] < value(frantic, "acquisitions") / 20
 
 
-def test_stalls_on_a_frantic_lock_are_all_seen(product):
+def test_stalls_on_a_frantic_lock_are_all_seen_and_blamed(product):
     truth, report = profile(product, "truth_totals", "frantic_stalls", 1.5)
-    histogram = lock_named(report, "frantic_lock")["wait_histogram"]
-    stalls = sum(b["count"] for b in histogram["buckets"] if b["from_ns"] > 100e6)
-    # Two threads wait out each stall, and three or four stalls fit the run.
-    assert 4 <= stalls <= 8
-    assert histogram["longest_ns"] >= 150e6
+    lock, stalls = lock_named(report, "frantic_lock"), truth["stalls"]
+    buckets = lock["wait_histogram"]["buckets"]
+    assert sum(b["count"] for b in buckets if b["from_ns"] > 100e6) >= stalls["acquisitions"] > 0
+    assert all(b["count"] <= 12 for b in buckets if b["from_ns"] > 100e6)
+    holder = lock["holders"][0]
+    assert holder["stack"][-1] == "stall_frantic_lock"
+    assert value(holder, "blame_ns") >= 0.85 * stalls["wait_ns"]
 
 
 def test_rare_holds_beside_a_frantic_lock(product):
@@ -55,11 +68,16 @@ def test_rare_holds_beside_a_frantic_lock(product):
     assert estimated == approx(sum(x["hold_ns"] for x in truth.values()), rel=WITHIN)
 
 
-def test_short_lived_threads_are_sampled_too(product):
-    truth, report = profile(product, "truth_totals", "brief_threads", 2)
-    count = truth["frantic_lock"]["acquisitions"]
-    assert value(lock_named(report, "frantic_lock"), "acquisitions") == approx(count, rel=WITHIN)
-    assert report["profiler"]["samples"] < 5000 + count / 10
+def test_short_lived_threads_are_counted_truly(product):
+    truth, report = profile(product, "truth_totals", "brief_threads", 1.5)
+    assert value(lock_named(report, "frantic_lock"), "acquisitions") == approx(
+        truth["frantic_lock"]["acquisitions"], rel=WITHIN)
+
+
+def test_short_lived_threads_are_not_captured_whole_on_a_spent_budget(product):
+    truth, report = profile(product, "truth_totals", "brief_threads", 0.5, target_overhead=0.01,
+                            **STARVED)
+    assert report["profiler"]["samples"] < 1000 + truth["frantic_lock"]["acquisitions"] / 10
 
 
 def test_the_totals_of_many_contended_locks(product):

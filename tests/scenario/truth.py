@@ -1,6 +1,9 @@
 """Runs workloads that know their own truth, and compares a report with it."""
 import json
 
+# As if the budget were all spent. A busy machine seldom contends enough to bring that about.
+STARVED = {"min_multiplier": "0.000001", "max_multiplier": "0.000001"}
+
 
 def profile(product, host, scenario, seconds=1, **settings):
     """Returns the workload's tallies by lock name, and the JSON report."""
@@ -11,8 +14,3 @@ def profile(product, host, scenario, seconds=1, **settings):
 
 def value(entry, metric):
     return entry[metric]["value"]
-
-
-def share_of_blame(lock, function):
-    blame = [value(h, "blame_ns") for h in lock["holders"] if function in h["stack"]]
-    return sum(blame) / sum(value(h, "blame_ns") for h in lock["holders"])

@@ -106,11 +106,7 @@ static void judge(const struct scenario *scenario, enum lockprof_policy policy, 
         print_message("%-44s bias %+.2f%%, coverage %.1f%%\n", what,
                       100 * pooled->errors / pooled->truths,
                       100 * pooled->covered_runs / pooled->inexact_runs);
-        /* Errors cancel when waits take turns, and the interval is then an upper bound. */
-        if (draws_lots || quantity == ACQUISITIONS)
-            assert_covered(pooled, what);
-        else
-            assert_between(100 * pooled->covered_runs / pooled->inexact_runs, 92, 100, what);
+        assert_covered(pooled, what);
     }
 }
 
@@ -138,7 +134,7 @@ static void turns_make_the_total_right_and_favour_no_site(void **state G_GNUC_UN
         cold.sampler.multiplier = 0.001;
         double total_ns = 0;
         for (int i = 0; i < 2 * pairs; i++) {
-            struct lockprof_plan plan = {lockprof_random_uniform(&cold.random), 1, 1, 0.001};
+            struct lockprof_plan plan = {lockprof_random_uniform(&cold.random), 0.5, 0.001};
             double weighted_ns =
                 waits_ns[i % 2] * lockprof_sampler_weigh_in_turn(&cold.sampler, &cold.states[0],
                                                                  &plan, waits_ns[i % 2]);
@@ -161,7 +157,7 @@ static void the_other_policies_are_unbiased(void **state G_GNUC_UNUSED)
     }
 }
 
-/* Timing them all would take the whole budget, and leave nothing to capture with. */
+/* Tracking them all would take the whole budget, and leave nothing to capture with. */
 static void forty_busy_locks_leave_each_a_share_of_captures(void **state G_GNUC_UNUSED)
 {
     struct simulated_lock locks[42] = {{400, 2000, 3e6, WAITS_EXPONENTIAL}};

@@ -32,7 +32,7 @@ static struct rig rig_for(enum lockprof_policy policy)
 
 static void see_waits(struct rig *rig, int count, double wait_ns)
 {
-    const struct lockprof_plan certain = {0.5, 1, 1, 1};
+    const struct lockprof_plan certain = {0.5, 1, 1};
     for (int i = 0; i < count; i++)
         lockprof_sampler_observe(&rig->sampler, &rig->lock, &certain, wait_ns, rig->now_ns);
 }
@@ -160,8 +160,7 @@ static void hybrid_never_misses_a_stall_on_a_quiet_lock(void **state G_GNUC_UNUS
     for (int i = 0; i < 1000; i++) {
         struct lockprof_plan plan = plan_next(&rig);
         assert_true(plan.capture_probability < 1);
-        assert_true(plan.capture_probability <= plan.track_probability &&
-                    plan.track_probability <= plan.time_probability);
+        assert_true(plan.capture_probability <= plan.track_probability);
         assert_equal(lockprof_sampler_weigh(&rig.sampler, &plan, 60e6), 1);
     }
     assert_equal(lockprof_sampler_blame_probability(&rig.sampler, &rig.lock, 60e6), 1);
@@ -176,9 +175,11 @@ static void without_state_the_rate_is_fixed(void **state G_GNUC_UNUSED)
         struct lockprof_plan plan;
         lockprof_sampler_plan(&rigs[i].sampler, NULL, 0, &rigs[i].random, &plan);
         plan.draw = 0.009;
-        assert_equal(lockprof_sampler_weigh(&rigs[i].sampler, &plan, 1e9), 100);
+        assert_equal(lockprof_sampler_weigh(&rigs[i].sampler, &plan, 1e3), 100);
         plan.draw = 0.011;
-        assert_equal(lockprof_sampler_weigh(&rigs[i].sampler, &plan, 1e9), 0);
+        assert_equal(lockprof_sampler_weigh(&rigs[i].sampler, &plan, 1e3), 0);
+        /* Hybrid needs no state to see that a wait is long. */
+        assert_equal(lockprof_sampler_weigh(&rigs[i].sampler, &plan, 1e9), i);
     }
 }
 

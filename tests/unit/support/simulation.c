@@ -6,9 +6,7 @@
 enum {
     STEP_NS = 250000,
     TICK_NS = 4000000, /* the coarsest clock that the sampler allows */
-    PLAN_COST_NS = 4,
-    TIMING_COST_NS = 40,
-    TRACKING_COST_NS = 100,
+    TRACKING_COST_NS = 150,
     CAPTURE_COST_NS = 800,
 };
 
@@ -54,17 +52,14 @@ static double contend(struct simulation *simulation, int lock)
     lockprof_sampler_plan(sampler, state, coarse_now_ns(simulation), &simulation->random, &plan);
     double wait_ns = draw_wait_ns(&simulation->locks[lock], &simulation->random);
 
-    bool is_timed = plan.draw < plan.time_probability;
     bool is_tracked = plan.draw < plan.track_probability;
-    double weight = is_timed ? lockprof_sampler_weigh_in_turn(
-                                   sampler, simulation->draws_lots ? NULL : state, &plan, wait_ns)
-                             : 0;
+    double weight = lockprof_sampler_weigh_in_turn(sampler, simulation->draws_lots ? NULL : state,
+                                                   &plan, wait_ns);
     if (is_tracked)
         lockprof_sampler_observe(sampler, state, &plan, wait_ns, coarse_now_ns(simulation));
     sampled_total_add(&simulation->totals[lock].contentions, 1, weight);
     sampled_total_add(&simulation->totals[lock].wait_ns, wait_ns, weight);
-    return PLAN_COST_NS + is_timed * TIMING_COST_NS + is_tracked * TRACKING_COST_NS +
-           (weight > 0) * CAPTURE_COST_NS;
+    return is_tracked * TRACKING_COST_NS + (weight > 0) * CAPTURE_COST_NS;
 }
 
 /* Returns what `count` uncontended acquisitions cost. */
