@@ -13,6 +13,8 @@ target_compile_options(lockprof-shim PRIVATE -fvisibility=hidden -fno-plt
 # Binding everything at load keeps the loader out of signal handlers and small stacks.
 target_link_options(lockprof-shim PRIVATE -Wl,-z,now,-z,relro,-z,nodelete,--as-needed
                     -Wl,--exclude-libs,ALL,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Two mappings instead of four shorten every host's start.
+target_link_options(lockprof-shim PRIVATE -Wl,-z,noseparate-code)
 set_target_properties(lockprof-shim PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${LOCKPROF_SHIM_DIR})
 install(TARGETS lockprof-shim LIBRARY DESTINATION ${LOCKPROF_SHIM_DIR})

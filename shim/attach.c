@@ -45,11 +45,6 @@ int attach_setup(void)
     struct process *state = map_zeroes(NULL, PROCESS_BYTES);
     if (state == MAP_FAILED)
         return -errno;
-    shim.segment = map_zeroes(NULL, sizeof *shim.segment);
-    if (shim.segment == MAP_FAILED) {
-        syscall(SYS_munmap, state, PROCESS_BYTES);
-        return -ENOMEM;
-    }
     syscall(SYS_madvise, state, PROCESS_BYTES, MADV_WIPEONFORK);
     publish(process, state);
     return 0;
@@ -62,17 +57,26 @@ static void remove_segment(void)
     syscall(SYS_unlinkat, AT_FDCWD, path, 0);
 }
 
+/* Its addresses stay writable, for a thread or a child that is in the middle of a store. */
+static void unmap_segment(void)
+{
+    if (shim.segment)
+        map_zeroes(shim.segment, sizeof *shim.segment);
+}
+
 static int map_segment(void)
 {
     int file = runtime_dir_create_segment(shim.settings.runtime_dir, &process->name);
     if (file < 0)
         return file;
-    bool is_mapped =
-        map(shim.segment, sizeof *shim.segment, MAP_SHARED | MAP_FIXED, file) != MAP_FAILED;
-    int status = is_mapped ? tables_open(file) : -errno;
+    void *mapped =
+        map(shim.segment, sizeof *shim.segment, MAP_SHARED | (shim.segment ? MAP_FIXED : 0), file);
+    if (mapped != MAP_FAILED)
+        shim.segment = mapped;
+    int status = mapped != MAP_FAILED ? tables_open(file) : -errno;
     syscall(SYS_close, file);
     if (status < 0) {
-        map_zeroes(shim.segment, sizeof *shim.segment);
+        unmap_segment();
         remove_segment();
     }
     return status;
@@ -143,7 +147,7 @@ void attach_after_fork(void)
         return;
     }
     /* The parent's flock lasts as long as any mapping of its segment. */
-    map_zeroes(shim.segment, sizeof *shim.segment);
+    unmap_segment();
     if (!was_wiped && map_zeroes(process, PROCESS_BYTES) == MAP_FAILED)
         process->phase = PHASE_OFF;
 }
