@@ -44,8 +44,9 @@ void lockprof_aggregator_free(struct lockprof_aggregator *aggregator);
 
 /*
  * Adds `weight` to a stack, overall and for `thread`. The strings are copied. Returns 0; -EINVAL
- * for a NULL string or a weight that is negative or not finite; -ERANGE if the stack's total would
- * not be finite; or -ENOMEM. A failure changes no answer.
+ * for a NULL string, a depth above INT_MAX or a weight that is negative or not finite; -ERANGE if
+ * the stack's total would not be finite; or -ENOMEM, also past 32 GiB of names or of stacks. A
+ * failure changes no answer.
  */
 int lockprof_aggregator_record(struct lockprof_aggregator *aggregator, const char *thread,
                                const char *const *frames, size_t depth, double weight);

@@ -10,23 +10,15 @@
 #include <stdlib.h>
 
 struct thread {
-    const char *name; /* interned; the key */
+    arena_ref name; /* the key */
     const struct tally *_Atomic best;
-};
-
-/* One stack's weight in one thread. */
-struct tally {
-    const struct thread *thread;
-    const struct lockprof_stack *stack;
-    /* The key ends here. */
-    _Atomic double weight;
 };
 
 struct lockprof_aggregator {
     struct stacks stacks;
     struct interner threads;
-    struct interner tallies;
-    pthread_mutex_t weighing; /* taken to change a weight or a rank, never to read one */
+    struct interner tallies;  /* all but the first of each stack */
+    pthread_mutex_t weighing; /* taken to change a tally or a rank, never to read one */
     struct ranking ranking;
 };
 
@@ -56,19 +48,28 @@ void lockprof_aggregator_free(struct lockprof_aggregator *aggregator)
 
 static struct thread *intern_thread(struct lockprof_aggregator *aggregator, const char *id)
 {
-    const char *name = names_get(&aggregator->stacks.names, id);
-    if (!name)
+    struct thread draft = {.name = names_get(&aggregator->stacks.names, id)};
+    if (!draft.name)
         return NULL;
-    return interner_get(&aggregator->threads, &name, sizeof name, NULL,
-                        sizeof(struct thread) - sizeof name);
+    struct interner_key key = interner_key(&draft, sizeof draft.name);
+    return interner_entry(&aggregator->threads,
+                          interner_get(&aggregator->threads, key, sizeof draft));
 }
 
 static struct tally *intern_tally(struct lockprof_aggregator *aggregator,
-                                  const struct thread *thread, const struct lockprof_stack *stack)
+                                  const struct thread *thread, struct lockprof_stack *stack)
 {
-    struct tally key = {.thread = thread, .stack = stack};
-    size_t key_size = offsetof(struct tally, weight);
-    return interner_get(&aggregator->tallies, &key, key_size, NULL, sizeof key - key_size);
+    struct tally *first = &stack->first_tally;
+    if (!first->thread) {
+        first->thread = thread;
+        first->stack = stack;
+    }
+    if (first->thread == thread)
+        return first;
+    struct tally draft = {.thread = thread, .stack = stack};
+    struct interner_key key = interner_key(&draft, offsetof(struct tally, weight));
+    return interner_entry(&aggregator->tallies,
+                          interner_get(&aggregator->tallies, key, sizeof draft));
 }
 
 static struct lockprof_weighted_stack best_of(const struct thread *thread)
@@ -91,16 +92,16 @@ static void add_to_thread(struct thread *thread, struct tally *tally, double wei
 }
 
 static int record(struct lockprof_aggregator *aggregator, const char *thread_id,
-                  const char *const *frames, size_t depth, double weight)
+                  const char *const *frames, uint32_t depth, double weight)
 {
     struct lockprof_stack *stack = stacks_intern(&aggregator->stacks, frames, depth);
     struct thread *thread = intern_thread(aggregator, thread_id);
-    struct tally *tally = stack && thread ? intern_tally(aggregator, thread, stack) : NULL;
-    if (!tally)
+    if (!stack || !thread)
         return -ENOMEM;
 
     pthread_mutex_lock(&aggregator->weighing);
-    int status = ranking_add(&aggregator->ranking, stack, weight);
+    struct tally *tally = intern_tally(aggregator, thread, stack);
+    int status = tally ? ranking_add(&aggregator->ranking, stack, weight) : -ENOMEM;
     if (status == 0)
         add_to_thread(thread, tally, weight);
     pthread_mutex_unlock(&aggregator->weighing);
@@ -110,13 +111,13 @@ static int record(struct lockprof_aggregator *aggregator, const char *thread_id,
 int lockprof_aggregator_record(struct lockprof_aggregator *aggregator, const char *thread,
                                const char *const *frames, size_t depth, double weight)
 {
-    if (!thread || (depth && !frames) || !isfinite(weight) || weight < 0)
+    if (!thread || (depth && !frames) || depth > INT_MAX || !isfinite(weight) || weight < 0)
         return -EINVAL;
     for (size_t i = 0; i < depth; i++)
         if (!frames[i])
             return -EINVAL;
     reclaim_read_begin();
-    int status = record(aggregator, thread, frames, depth, weight);
+    int status = record(aggregator, thread, frames, (uint32_t)depth, weight);
     reclaim_read_end();
     return status;
 }
@@ -144,8 +145,10 @@ int lockprof_aggregator_thread_top(const struct lockprof_aggregator *aggregator,
     if (!thread)
         return -EINVAL;
     reclaim_read_begin();
-    const char *name = names_find(&aggregator->stacks.names, thread);
-    const struct thread *found = interner_find(&aggregator->threads, &name, sizeof name);
+    arena_ref name = names_find(&aggregator->stacks.names, thread);
+    const struct thread *found =
+        interner_entry(&aggregator->threads,
+                       interner_find(&aggregator->threads, interner_key(&name, sizeof name)));
     reclaim_read_end();
     if (!found)
         return -ENOENT;

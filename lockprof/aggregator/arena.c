@@ -1,41 +1,34 @@
 #include "lockprof/aggregator/arena.h"
 
+#include "lockprof/aggregator/pages.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
 enum {
-    ALIGNMENT = 8,
-    FIRST_CHUNK_BYTES = 4 << 10,
-    LARGEST_CHUNK_BYTES = 1 << 20,
+    FIRST_CHUNK = 9 /* 4 KiB */
 };
 
-struct arena_chunk {
-    struct arena_chunk *older;
-    char bytes[];
-};
-
-void *arena_allocate(struct arena *arena, size_t size)
+arena_ref arena_allocate(struct arena *arena, size_t size)
 {
-    size = roundup(size, ALIGNMENT);
-    if (size > arena->capacity_bytes - arena->used_bytes) {
-        size_t capacity = MAX(2 * arena->capacity_bytes, FIRST_CHUNK_BYTES);
-        capacity = MAX(MIN(capacity, LARGEST_CHUNK_BYTES), size);
-        struct arena_chunk *chunk = malloc(sizeof *chunk + capacity);
-        if (!chunk)
-            return NULL;
-        chunk->older = arena->newest;
-        *arena = (struct arena){.newest = chunk, .capacity_bytes = capacity};
+    uint64_t words = (size - 1) / sizeof(uint64_t) + 1;
+    for (unsigned chunk = FIRST_CHUNK; chunk < ARENA_CHUNKS; chunk++) {
+        uint64_t chunk_words = UINT64_C(1) << chunk, start = MAX(arena->next, chunk_words);
+        if (start + words > 2 * chunk_words)
+            continue;
+        if (!arena->chunks[chunk])
+            arena->chunks[chunk] = pages_allocate(chunk_words * sizeof(uint64_t));
+        if (!arena->chunks[chunk])
+            return 0;
+        arena->next = start + words;
+        return (arena_ref)start;
     }
-    void *memory = arena->newest->bytes + arena->used_bytes;
-    arena->used_bytes += size;
-    return memory;
+    return 0;
 }
 
 void arena_clear(struct arena *arena)
 {
-    for (struct arena_chunk *chunk = arena->newest, *older; chunk; chunk = older) {
-        older = chunk->older;
-        free(chunk);
-    }
+    for (unsigned chunk = FIRST_CHUNK; chunk < ARENA_CHUNKS; chunk++)
+        free(arena->chunks[chunk]);
     *arena = (struct arena){0};
 }

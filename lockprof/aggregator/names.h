@@ -4,24 +4,18 @@
 
 #include "lockprof/aggregator/interner.h"
 
-enum {
-    NAME_GUESS_BITS = 14
-};
+/* 0 if there is no such name. */
+arena_ref names_find(const struct interner *names, const char *text);
 
-/* Zeroed, and then `texts` is initialised. */
-struct names {
-    struct interner texts;
-    /*
-     * Callers mostly pass a name from the same place each time, such as a symbol table. What was
-     * last seen at an address is a guess that one strcmp confirms, at a third of a lookup's cost.
-     */
-    const char *_Atomic guesses[1 << NAME_GUESS_BITS];
-};
+/* The same, but made if it is new. 0 if memory is short. */
+arena_ref names_get(struct interner *names, const char *text);
 
-/* The interned copy of `text`, or NULL. */
-const char *names_find(const struct names *names, const char *text);
+/* Quicker than one at a time, but `names` must not be empty. False if memory is short. */
+bool names_get_all(struct interner *names, const char *const *texts, size_t count, arena_ref *refs);
 
-/* The same, but made if it is new. NULL if memory is short. */
-const char *names_get(struct names *names, const char *text);
+static inline const char *name_text(const struct interner *names, arena_ref name)
+{
+    return interner_record(names, name)->entry;
+}
 
 #endif

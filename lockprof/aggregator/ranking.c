@@ -81,7 +81,7 @@ int ranking_add(struct ranking *ranking, struct lockprof_stack *stack, double we
             tournament = grow(ranking, tournament);
         if (!tournament)
             return -ENOMEM;
-        stack->leaf = ++ranking->count;
+        stack->leaf = (uint32_t)++ranking->count;
     }
 
     atomic_store_explicit(&stack->weight, raised.weight, memory_order_relaxed);

@@ -91,6 +91,7 @@ static void a_refused_record_changes_nothing(void **state G_GNUC_UNUSED)
     assert_int_equal(lockprof_aggregator_record(aggregator, NULL, frames, 1, 1), -EINVAL);
     assert_int_equal(lockprof_aggregator_record(aggregator, "t", NULL, 1, 1), -EINVAL);
     assert_int_equal(lockprof_aggregator_record(aggregator, "t", frames, 2, 1), -EINVAL);
+    assert_int_equal(lockprof_aggregator_record(aggregator, "t", frames, SIZE_MAX, 1), -EINVAL);
     assert_top(aggregator, NULL, NULL, 0);
 
     record(aggregator, "t", "a", DBL_MAX);
@@ -115,6 +116,27 @@ static void deep_stacks_and_long_frames_are_kept_whole(void **state G_GNUC_UNUSE
     assert_int_equal(lockprof_stack_frames(top.stack, frames, 2), 20001);
     assert_string_equal(frames[1], "f0");
     assert_null(frames[2]);
+}
+
+/* Among this many names, some dozen pairs have the same 32-bit hash. */
+static void names_with_one_hash_stay_apart(void **state G_GNUC_UNUSED)
+{
+    enum {
+        COUNT = 400000
+    };
+    static char names[COUNT][8];
+    static const char *frames[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        g_snprintf(names[i], sizeof names[i], "%07d", i);
+        frames[i] = names[i];
+    }
+    g_autoptr(Aggregator) aggregator = lockprof_aggregator_new();
+    struct lockprof_weighted_stack top;
+    assert_int_equal(lockprof_aggregator_record(aggregator, "t", frames, COUNT, 1), 0);
+    assert_int_equal(lockprof_aggregator_top(aggregator, &top), 0);
+    assert_int_equal(lockprof_stack_frames(top.stack, frames, COUNT), COUNT);
+    for (int i = 0; i < COUNT; i++)
+        assert_string_equal(frames[i], names[i]);
 }
 
 /* The naive model: a list of totals, sorted for every question. */
@@ -212,6 +234,7 @@ int main(void)
         cmocka_unit_test(ties_go_to_the_smallest_list),
         cmocka_unit_test(a_refused_record_changes_nothing),
         cmocka_unit_test(deep_stacks_and_long_frames_are_kept_whole),
+        cmocka_unit_test(names_with_one_hash_stay_apart),
         cmocka_unit_test(agrees_with_a_naive_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
