@@ -9,7 +9,14 @@ package_list() {
 }
 
 as_root() {
-    if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+    if [[ $(id -u) == 0 ]]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        echo "dev: installing packages takes root, and there is no sudo; run this once as root" >&2
+        exit 2
+    fi
 }
 
 apt_get() {

@@ -103,22 +103,27 @@ def test_short_programs_that_lock_are_swept_too(host):
     assert 5 <= len(os.listdir(host.product.runtime_dir)) <= 5 + 120
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can start a process with two user ids")
 def test_a_privileged_process_ignores_its_environment(host):
     """The loader would drop LD_PRELOAD here, so it is told of the shim as /etc/ld.so.preload is."""
     scratch = host.product.scratch
     (scratch / "etc").mkdir()
     (scratch / "etc/ld.so.preload").write_text(f"{host.shim}\n")
-    # Both mounts are private to the test's own mount namespace.
-    script = 'mount -t tmpfs none /dev/shm && mount --bind etc /etc && exec "$@"'
-    for real_uid, is_obeyed in (("0", True), ("65534", False)):
-        directory = scratch / f"chosen-by-{real_uid}"
-        launcher = [find_program("unshare"), "--mount", "sh", "-c", script, "sh",
-                    "setpriv", "--ruid", real_uid,
-                    "env", f"LOCKPROF_RUNTIME_DIR={directory}", "LOCKPROF_SAMPLER=nonsense"]
-        outcome = host.run("plain_contention", launcher=launcher)
-        assert (outcome.status, outcome.stdout) == (0, "done\n")
-        assert ("nonsense" in outcome.stderr) == directory.exists() == is_obeyed
+    # In a user namespace of its own, anyone may mount and give a copy of a program a capability.
+    # That is a privilege to whoever is not root there, as the user of the inner namespace is not.
+    script = """mount -t tmpfs none /dev/shm && cp "$0" /dev/shm/host && $1 /dev/shm/host &&
+                mount --bind etc /etc && shift && exec "$@" """
+    unshare = find_program("unshare")
+    for grant, is_obeyed in ("true", True), (f"{find_program('setcap')} cap_net_raw=ep", False):
+        directory = scratch / f"obeyed-{is_obeyed}"
+        done = subprocess.run(
+            [unshare, "--map-root-user", "--mount", "sh", "-c", script, host.program, grant,
+             unshare, "--map-user=1", "--map-group=1",
+             "env", f"LOCKPROF_RUNTIME_DIR={directory}", "LOCKPROF_SAMPLER=nonsense",
+             "/dev/shm/host", "plain_contention"],
+            cwd=scratch, capture_output=True, text=True, timeout=TIMEOUT_S)
+        assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
+        assert directory.exists() == is_obeyed
+        assert "nonsense" in done.stderr if is_obeyed else done.stderr == ""
 
 
 def test_a_program_on_another_libc_runs_unprofiled(product):
