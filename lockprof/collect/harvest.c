@@ -11,6 +11,7 @@
 #define OPEN_WATCHES_MAX 200
 #define GATHER_SLICE_US (20 * G_TIME_SPAN_MILLISECOND)
 #define ROOM_NEEDED_BYTES 65536
+#define NAMESAKE_NOTES_MAX 3
 
 /* Returns a descriptor, or a negative errno. */
 static int claim(const char *directory, uint64_t run_token)
@@ -51,8 +52,32 @@ void harvest_begin(struct harvest *harvest, const struct settings *settings)
         .symbols = symbols_new(),
         .watches =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)watch_close),
+        .global_modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     claim_some_directory(harvest);
+}
+
+/*
+ * Which namesakes meet depends on what was sampled, so renaming them would make a lock's name
+ * differ from run to run. They stay one lock, and the profile says so.
+ */
+static void note_namesakes(struct harvest *harvest, const struct watch *watch)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, watch_global_modules(watch));
+    for (void *name, *module; g_hash_table_iter_next(&each, &name, &module);) {
+        const char *first = g_hash_table_lookup(harvest->global_modules, name);
+        if (!first) {
+            g_hash_table_insert(harvest->global_modules, g_strdup(name), g_strdup(module));
+        } else if (strcmp(first, module) != 0 && harvest->namesakes_noted < NAMESAKE_NOTES_MAX) {
+            guint notes_before = harvest->profile->notes->len;
+            profile_add_note(harvest->profile,
+                             "%s and %s each have a global %s, and they count as one lock; "
+                             "stacks and threads tell them apart.",
+                             first, (char *)module, (char *)name);
+            harvest->namesakes_noted += harvest->profile->notes->len - notes_before;
+        }
+    }
 }
 
 static void read_host(struct harvest *harvest, struct watch *watch)
@@ -62,6 +87,7 @@ static void read_host(struct harvest *harvest, struct watch *watch)
     g_autoptr(GError) error = NULL;
     if (watch_used_locks(watch) && !watch_read(watch, harvest->profile, &error))
         profile_add_note(harvest->profile, "One process is missing: %s.", error->message);
+    note_namesakes(harvest, watch);
 }
 
 /* Returns true if the host had ended, and has now been read. */
@@ -160,6 +186,7 @@ void harvest_clear(struct harvest *harvest)
         close(harvest->claim_fd);
     runtime_dir_sweep(&harvest->settings);
     g_hash_table_unref(harvest->watches);
+    g_hash_table_unref(harvest->global_modules);
     symbols_free(harvest->symbols);
     profile_free(harvest->profile);
 }

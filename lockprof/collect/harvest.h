@@ -11,7 +11,9 @@ struct harvest {
     int claim_fd;
     struct profile *profile;
     struct symbols *symbols;
-    GHashTable *watches;   /* of live hosts, by path */
+    GHashTable *watches;        /* of live hosts, by path */
+    GHashTable *global_modules; /* as watch_global_modules, from the first host with each name */
+    unsigned namesakes_noted;
     int32_t command_pid;   /* set by the caller */
     bool entered_command;  /* the process with that id made a segment */
     unsigned hosts;        /* how many were read */

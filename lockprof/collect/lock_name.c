@@ -13,11 +13,9 @@ static const char *file_name_of(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* "libapp.so+0x4040", for an address that is in a module. */
-static char *place_of(const struct translator *translator, segment_address address)
+static const char *module_name_of(const struct translator *translator, segment_address address)
 {
-    const char *path = translator->copy->modules[address >> SEGMENT_OFFSET_BITS].path;
-    return g_strdup_printf("%s+0x%" PRIx64, file_name_of(path), segment_address_offset(address));
+    return file_name_of(translator->copy->modules[address >> SEGMENT_OFFSET_BITS].path);
 }
 
 static char *site_name(struct translator *translator, const struct profile_frame *frame,
@@ -71,30 +69,63 @@ static bool same_place(const struct translator *translator, segment_address a, s
                translator->modules[b >> SEGMENT_OFFSET_BITS];
 }
 
-/* Names every global at once: those that share a symbol get their places too, to keep apart. */
+/* How much a global's name says. An offset is the last resort: it changes from build to build. */
+enum detail {
+    DETAIL_SYMBOL,
+    DETAIL_MODULE,
+    DETAIL_OFFSET
+};
+
+/* NULL for a lock that is not a global. */
+static char *global_name(struct translator *translator, const struct segment_lock *lock,
+                         enum detail detail)
+{
+    const char *symbol = symbol_of(translator, lock);
+    if (!symbol || detail == DETAIL_SYMBOL)
+        return g_strdup(symbol);
+    const char *module = module_name_of(translator, lock->address);
+    if (detail == DETAIL_MODULE)
+        return g_strdup_printf("%s (%s)", symbol, module);
+    return g_strdup_printf("%s (%s+0x%" PRIx64 ")", symbol, module,
+                           segment_address_offset(lock->address));
+}
+
+/* From each name in this detail to its lock, or to NULL if different locks would share it. */
+static GHashTable *sole_bearers(struct translator *translator, enum detail detail)
+{
+    GHashTable *bearers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t i = 0; i < translator->copy->header.counts[TABLE_LOCKS]; i++) {
+        struct segment_lock *lock = &translator->copy->locks[i], *other;
+        char *name = global_name(translator, lock, detail);
+        if (!name)
+            continue;
+        bool is_shared = g_hash_table_lookup_extended(bearers, name, NULL, (void **)&other) &&
+                         (!other || !same_place(translator, other->address, lock->address));
+        g_hash_table_insert(bearers, name, is_shared ? NULL : lock);
+    }
+    return bearers;
+}
+
+/* Names every global at once, each in the least detail that keeps it apart from the others. */
 static void name_globals(struct translator *translator)
 {
-    g_autoptr(GHashTable) first_with = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) shared = g_hash_table_new(g_str_hash, g_str_equal);
-    struct segment_lock *locks = translator->copy->locks;
-    uint32_t count = translator->copy->header.counts[TABLE_LOCKS];
-    for (uint32_t i = 0; i < count; i++) {
-        char *symbol = (char *)symbol_of(translator, &locks[i]);
-        const struct segment_lock *first = symbol ? g_hash_table_lookup(first_with, symbol) : NULL;
-        if (first && !same_place(translator, first->address, locks[i].address))
-            g_hash_table_add(shared, symbol);
-        else if (symbol)
-            g_hash_table_insert(first_with, symbol, &locks[i]);
-    }
-
     char **names = (char **)translator->names->locks->pdata;
-    for (uint32_t i = 0; i < count; i++) {
-        const char *symbol = names[i] ? NULL : symbol_of(translator, &locks[i]);
-        if (!symbol)
-            continue;
-        g_autofree char *place = place_of(translator, locks[i].address);
-        names[i] = g_hash_table_contains(shared, symbol) ? g_strdup_printf("%s (%s)", symbol, place)
-                                                         : g_strdup(symbol);
+    for (enum detail detail = DETAIL_SYMBOL; detail <= DETAIL_OFFSET; detail++) {
+        g_autoptr(GHashTable) bearers = sole_bearers(translator, detail);
+        bool all_named = true;
+        for (uint32_t i = 0; i < translator->copy->header.counts[TABLE_LOCKS]; i++) {
+            const struct segment_lock *lock = &translator->copy->locks[i];
+            g_autofree char *name = names[i] ? NULL : global_name(translator, lock, detail);
+            if (name && detail < DETAIL_OFFSET && !g_hash_table_lookup(bearers, name)) {
+                all_named = false;
+            } else if (name) {
+                g_hash_table_insert(translator->names->global_modules, g_strdup(name),
+                                    g_strdup(module_name_of(translator, lock->address)));
+                names[i] = g_steal_pointer(&name);
+            }
+        }
+        if (all_named)
+            return;
     }
 }
 

@@ -13,6 +13,7 @@ void host_names_init(struct host_names *names, struct symbols *symbols)
     *names = (struct host_names){
         .symbols = symbols,
         .locks = g_ptr_array_new_with_free_func(g_free),
+        .global_modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
 }
@@ -20,6 +21,7 @@ void host_names_init(struct host_names *names, struct symbols *symbols)
 void host_names_clear(struct host_names *names)
 {
     g_ptr_array_unref(names->locks);
+    g_hash_table_unref(names->global_modules);
     g_hash_table_unref(names->threads);
 }
 

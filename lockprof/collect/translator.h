@@ -8,9 +8,10 @@
 /* What is worth keeping from one read of a host to the next. */
 struct host_names {
     struct symbols *symbols;
-    int32_t pid;         /* of the live host, in this pid namespace; else 0 */
-    GPtrArray *locks;    /* char *, by segment index. A lock keeps the name that it first got */
-    GHashTable *threads; /* "TID recorded name" to the name in /proc */
+    int32_t pid;                /* of the live host, in this pid namespace; else 0 */
+    GPtrArray *locks;           /* char *, by segment index. A lock keeps its first name */
+    GHashTable *global_modules; /* the name of a global lock to the file name of its module */
+    GHashTable *threads;        /* "TID recorded name" to the name in /proc */
 };
 
 void host_names_init(struct host_names *names, struct symbols *symbols);

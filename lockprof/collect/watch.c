@@ -138,6 +138,11 @@ bool watch_read(struct watch *watch, struct profile *profile, GError **error)
     return true;
 }
 
+GHashTable *watch_global_modules(const struct watch *watch)
+{
+    return watch->names.global_modules;
+}
+
 GBytes *watch_save_mark(const struct watch *watch)
 {
     return mark_encode(&watch->mark, watch->file.id);

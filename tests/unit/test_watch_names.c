@@ -67,9 +67,8 @@ static void globals_of_two_modules_that_share_a_symbol_stay_apart(void **state)
 
     const struct profile *profile = watched_read(watched);
     assert_int_equal(profile->locks->len, 2);
-    assert_true(
-        g_str_has_prefix(profile_lock_at(profile, 0)->name, "cache.guard (test_watch_names+0x"));
-    assert_true(g_str_has_prefix(profile_lock_at(profile, 1)->name, "cache.guard (twin+0x"));
+    assert_string_equal(profile_lock_at(profile, 0)->name, "cache.guard (test_watch_names)");
+    assert_string_equal(profile_lock_at(profile, 1)->name, "cache.guard (twin)");
 }
 
 static void classes_are_named_past_plumbing_and_merge_by_name(void **state)
