@@ -1,5 +1,4 @@
-/* Prints the CPU microseconds of one repeated read of a segment, over all in a runtime directory.
- */
+/* Prints the mean CPU microseconds of a repeated read of the segments in a runtime directory. */
 #include "lockprof/collect/watch.h"
 #include "lockprof/symbols/symbols.h"
 

@@ -33,8 +33,7 @@ void json_double(struct json *json, const char *key, double value); /* null unle
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 
-/* For strings that recur: json_quote makes the JSON text once (free it), json_raw writes a value.
- */
+/* For a string that recurs: json_quote makes its JSON once (free it), and json_raw writes that. */
 char *json_quote(const char *value);
 void json_raw(struct json *json, const char *key, const char *text);
 

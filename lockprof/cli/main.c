@@ -5,11 +5,8 @@
 #include <locale.h>
 #include <stdio.h>
 
-extern const struct command command_run __attribute__((weak)), command_list __attribute__((weak)),
-    command_snapshot __attribute__((weak)), command_tune __attribute__((weak)),
-    command_top __attribute__((weak)), command_report __attribute__((weak)),
-    command_diff __attribute__((weak)), command_merge __attribute__((weak)),
-    command_agent __attribute__((weak)), command_fleet __attribute__((weak));
+extern const struct command command_run, command_list, command_snapshot, command_tune, command_top,
+    command_report, command_diff, command_merge, command_agent, command_fleet;
 
 static const struct command *const commands[] = {
     &command_run,    &command_list, &command_snapshot, &command_tune,  &command_top,
@@ -22,8 +19,7 @@ static void print_usage(FILE *out)
                  "Finds which locks cost a program time, who waited, and who made them wait.\n\n"
                  "Commands:\n");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fprintf(out, "\n'lockprof COMMAND --help' explains one; 'lockprof --version' gives the version."
                  "\n\nExample:\n"
                  "  lockprof run -o app.pb.gz -- ./app && lockprof report app.pb.gz\n");
@@ -32,6 +28,12 @@ static void print_usage(FILE *out)
 static int dispatch(int argc, char **argv, GError **error)
 {
     const char *name = argv[0];
+    if (strcmp(name, "help") == 0 && argc > 1) {
+        /* "help fleet init" is "fleet init --help". */
+        memmove(argv, argv + 1, (size_t)(argc - 1) * sizeof *argv);
+        argv[argc - 1] = "--help";
+        name = argv[0];
+    }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_usage(stdout);
         return 0;
@@ -41,7 +43,7 @@ static int dispatch(int argc, char **argv, GError **error)
         return 0;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i] && strcmp(name, commands[i]->name) == 0)
+        if (strcmp(name, commands[i]->name) == 0)
             return commands[i]->run(commands[i], argc, argv, error);
     fail(error, "there is no command '%s'; see 'lockprof --help'", name);
     return EXIT_ERROR;

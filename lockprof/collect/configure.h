@@ -12,13 +12,13 @@ struct settings_options {
 };
 
 /* The two entries of a GOptionEntry array that fill a struct settings_options. */
-#define SETTINGS_OPTION_ENTRIES(options)                                                       \
-    {"config", 0, 0, G_OPTION_ARG_FILENAME, &(options).config_path, "read settings from FILE", \
-     "FILE"},                                                                                  \
-    {                                                                                          \
-        "set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).assignments,                      \
-            "change one setting; may be repeated", "KEY=VALUE"                                 \
-    }
+// clang-format off
+#define SETTINGS_OPTION_ENTRIES(options)                                \
+    {"config", 0, 0, G_OPTION_ARG_FILENAME, &(options).config_path,     \
+     "read settings from FILE", "FILE"},                                \
+    {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).assignments,  \
+     "change one setting; may be repeated", "KEY=VALUE"}
+// clang-format on
 
 typedef struct settings_options settings_options_t; /* for g_auto */
 void settings_options_clear(struct settings_options *options);

@@ -17,9 +17,8 @@ static const struct {
                        "count under [other]."},
     {SEGMENT_CONFINED, "The process installed a seccomp filter; children that it forked after "
                        "that were not profiled."},
-    {SEGMENT_CHANGED_ROOT,
-     "The process changed its root, away from the runtime directory; children "
-     "that it forked after that were not profiled."},
+    {SEGMENT_CHANGED_ROOT, "The process changed its root, away from the runtime directory; "
+                           "children that it forked after that were not profiled."},
     {SEGMENT_STOPPED, "The process forbade reading the clock; nothing after that was profiled."},
     {SEGMENT_UNTIMED_HOLDS, "Some holds were not timed: their lock was released by another "
                             "thread, or too many were held at once."},

@@ -23,8 +23,7 @@ static bool is_plain_file(int handle, const struct stat *status)
            system.f_type != SYSFS_MAGIC && system.f_type != PROC_SUPER_MAGIC;
 }
 
-/* Merely opening a device or a FIFO can block or act, so look through a handle that opens nothing.
- */
+/* Merely opening a device or a FIFO can block or act, so look before opening. */
 static int open_regular(const char *path, struct stat *status, GError **error)
 {
     int handle = open(path, O_PATH | O_CLOEXEC);

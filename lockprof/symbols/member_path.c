@@ -44,8 +44,7 @@ static bool is_alias(Dwarf_Die *type)
            tag == DW_TAG_atomic_type;
 }
 
-/* The type of a variable, member or element, without typedefs and qualifiers unless it is a lock.
- */
+/* A variable's, member's or element's type, past qualifiers and all typedefs but a lock's. */
 static bool type_of(struct search *search, Dwarf_Die *die, Dwarf_Die *type)
 {
     Dwarf_Attribute value;

@@ -81,6 +81,7 @@ def test_help_lists_every_command(product):
 def test_help_has_an_example_and_fits(product, page):
     text = help_of(product, page)
     assert text.startswith(f"usage: lockprof {page}")
+    assert product.call("help", *page.split()).stdout == text
     assert f"lockprof {page}" in text.split("\nExample:\n")[1]
     assert [line for line in text.splitlines() if len(line) > 100] == []
 

@@ -49,13 +49,14 @@ def sensible_report(product, profile):
 
 
 def test_sysbench_mutex(product):
+    # With no work between holds, threads are preempted inside them, so even one core contends.
     profile, done = product.run(find_program("sysbench"), "mutex", "--threads=4", "--mutex-num=1",
-                                "--mutex-locks=500000", "--mutex-loops=100", "run")
+                                "--mutex-locks=2000000", "--mutex-loops=0", "run")
     assert re.search(r"total number of events:\s+4\n", done.stdout)
     busiest = max(sensible_report(product, profile)["locks"],
                   key=lambda lock: lock["acquisitions"]["value"])
     acquisitions = busiest["acquisitions"]
-    assert abs(acquisitions["value"] - 4 * 500_000) <= 3 * acquisitions["error"] + 10_000
+    assert abs(acquisitions["value"] - 4 * 2_000_000) <= 3 * acquisitions["error"] + 10_000
     assert busiest["contentions"]["value"] > 0
 
 
