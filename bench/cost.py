@@ -6,6 +6,7 @@ from pathlib import Path
 import accuracy
 import footprint
 import honesty
+import lock_share
 import services
 import speed
 from measure import Bench, bench_of
@@ -14,7 +15,7 @@ PARTS: dict[str, Callable[[Bench, int], None]] = {
     "uncontended": speed.uncontended, "contended": speed.contended, "capture": speed.capture,
     "start": footprint.start, "memory": footprint.memory, "accuracy": accuracy.accuracy,
     "blame": accuracy.blame, "settling": honesty.settling, "honesty": honesty.honesty,
-    "services": services.services,
+    "services": services.services, "lock-share": lock_share.lock_share,
 }
 
 

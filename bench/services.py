@@ -1,6 +1,7 @@
 """What the shim adds to real programs: CPU time for each request, and the 99th percentile."""
+import os
+import random
 import re
-import resource
 import shutil
 import socket
 import statistics
@@ -12,11 +13,12 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import NATIVE, Bench, Environment, print_table, ratios_to_native, take_turns
+from measure import NATIVE, Bench, Environment, print_table, ratios_to_native
 from programs import find_program
 from servers import LOOPBACK, MariaDB, Memcached, run_tool
 
 CONTROL = "native again"
+ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -89,37 +91,54 @@ def mariadb(directory: Path, environment: Environment) -> Iterator[Runner]:
 def db_bench(directory: Path, environment: Environment) -> Iterator[Runner]:
     threads, writes = 4, 25_000
 
-    def children_us() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return 1e6 * (usage.ru_utime + usage.ru_stime)
-
     def run() -> Load:
         """A whole process each time, so the shim's start and first captures are in the figure."""
-        before_us = children_us()
-        output = subprocess.run(
-            [find_program("db_bench"), "--benchmarks=readrandomwriterandom", f"--db={directory}",
-             f"--threads={threads}", f"--num={writes}", "--readwritepercent=50", "--histogram",
-             "--compression_type=none"],
-            env=environment, check=True, text=True, capture_output=True).stdout
-        spent_us = children_us() - before_us
+        with subprocess.Popen(
+                [find_program("db_bench"), "--benchmarks=readrandomwriterandom",
+                 f"--db={directory}", f"--threads={threads}", f"--num={writes}",
+                 "--readwritepercent=50", "--histogram", "--compression_type=none"],
+                env=environment, text=True, stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL) as process:
+            assert process.stdout
+            output = process.stdout.read()
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+        spent_us = 1e6 * (usage.ru_utime + usage.ru_stime)
         shutil.rmtree(directory)
         return Load(spent_us / (threads * writes), figure(r"P99: ([\d.]+)", output))
 
     yield run
 
 
+SERVICES: dict[str, tuple[str, Service]] = {  # the program's name, and how to run it
+    "memcached, memcaslap": ("memcached", memcached),
+    "RocksDB, db_bench": ("db_bench", db_bench),
+    "MariaDB, sysbench": ("mariadbd", mariadb),
+}
+
+
+def run_together(runners: dict[str, Runner], source: random.Random) -> dict[str, Load]:
+    """At once, so that every change in the machine's speed falls on all sides alike."""
+    with ThreadPoolExecutor(len(runners)) as pool:
+        started = {side: pool.submit(runners[side])
+                   for side in source.sample(list(runners), len(runners))}
+        return {side: load.result() for side, load in started.items()}
+
+
 def compare(bench: Bench, service: Service, repeats: int) -> list[str]:
     """A second native side shows what the method reports when there is no difference."""
     sides = {NATIVE: bench.native, "lockprof": bench.lockprof(), CONTROL: bench.native}
     loads: dict[str, list[Load]] = {side: [] for side in sides}
+    source = random.Random(1)
     for _ in range(repeats):
         places = {side: bench.runtime_dir / f"data{i}" for i, side in enumerate(sides)}
         with service(places[NATIVE], sides[NATIVE]) as native, \
                 service(places["lockprof"], sides["lockprof"]) as profiled, \
                 service(places[CONTROL], sides[CONTROL]) as control:
             runners = {NATIVE: native, "lockprof": profiled, CONTROL: control}
-            for side, turns in take_turns(list(sides), 11, lambda s: runners[s]()).items():
-                loads[side] += turns[1:]
+            run_together(runners, source)
+            for _ in range(ROUNDS):
+                for side, load in run_together(runners, source).items():
+                    loads[side].append(load)
         for place in places.values():
             shutil.rmtree(place, ignore_errors=True)
     cpu = ratios_to_native({side: [x.cpu_us_each for x in loads[side]] for side in sides})
@@ -129,9 +148,6 @@ def compare(bench: Bench, service: Service, repeats: int) -> list[str]:
 
 
 def services(bench: Bench, repeats: int) -> None:
-    all_services: dict[str, Service] = {
-        "memcached, memcaslap": memcached, "RocksDB, db_bench": db_bench,
-        "MariaDB, sysbench": mariadb}
-    rows = [[name, *compare(bench, service, repeats)] for name, service in all_services.items()]
+    rows = [[title, *compare(bench, service, repeats)] for title, (_, service) in SERVICES.items()]
     print_table(["service", "native CPU µs a request", "CPU, times native", CONTROL,
                  "p99, times native"], rows)

@@ -3,8 +3,8 @@
 
 #include <lockprof/sampler.h>
 
-/* Steering aims a little low, so that its noise seldom crosses the target. */
-#define AIM 0.85
+/* Steering aims low, to leave room in the target for its own noise and for the fast path. */
+#define AIM 0.7
 
 /* A burst may spend this many periods' budgets of one core before it is cut short. */
 #define BURST_PERIODS 2

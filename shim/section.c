@@ -7,10 +7,12 @@
 #include <errno.h>
 
 /*
- * What a section costs beyond the two clock readings around it, in such readings: one for the
- * readings themselves, the rest for the mispredicted way in and out. bench/honesty.py checks it.
+ * What a section costs beyond the time between its two clock readings: some readings' worth for the
+ * way in and out, and a share of that time, since the way is as cold in the caches as the section.
+ * bench/honesty.py and bench/lock_share.py check both.
  */
-#define UNSEEN_READS 4
+#define UNSEEN_READS 3
+#define UNSEEN_ONE_IN 3
 
 /* The shim's arithmetic must not trip a host's traps, follow its rounding or raise its flags. */
 #ifdef __x86_64__
@@ -85,8 +87,8 @@ never_inline bool section_enter(struct section *section, uint64_t began_ns)
 static uint64_t charge(const struct section *section, enum account account)
 {
     uint64_t now_ns = clock_now_ns();
-    self.spent_ns[account] +=
-        budget_cap_ns(elapsed_ns(section->began_ns, now_ns)) + UNSEEN_READS * shim_clock.read_ns;
+    uint32_t seen_ns = budget_cap_ns(elapsed_ns(section->began_ns, now_ns));
+    self.spent_ns[account] += seen_ns + seen_ns / UNSEEN_ONE_IN + UNSEEN_READS * shim_clock.read_ns;
     return now_ns;
 }
 

@@ -1,7 +1,8 @@
-# Measure cost and accuracy beside native and the peers (about 15 minutes; see --help).
+# Measure cost and accuracy beside native and the peers (about 30 minutes; see --help).
 # shellcheck shell=bash source=tools/common.sh
 . tools/common.sh
 
 install_everything
+install_packages bench
 build build
 exec /usr/bin/python3 bench/cost.py "$@"
