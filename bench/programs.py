@@ -9,6 +9,7 @@ from typing import TypeVar
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 UNPACKED = CACHE / "lockprof" / "unpacked"
+PORT_HOLDERS: list[socket.socket] = []
 
 Result = TypeVar("Result")
 
@@ -22,9 +23,12 @@ def find_program(name: str) -> str:
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """It stays bound, so that only a server that asks for it, with SO_REUSEADDR, can have it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    PORT_HOLDERS.append(holder)
+    return int(holder.getsockname()[1])
 
 
 def wait_until(condition: Callable[[], Result], what: str, timeout_s: float = 60) -> Result:

@@ -94,7 +94,7 @@ static bool save(struct agent *agent, GVariant *marks, GError **error)
     return saved;
 }
 
-/* Metrics show a gain only after its marks are saved, so that no restart shows it again. */
+/* The marks are saved before the metrics show a gain, so that no restart shows it again. */
 static bool run_round(struct agent *agent, GError **error)
 {
     struct collection collection = collector_collect(agent->collector);

@@ -1,5 +1,4 @@
-/* One interval's batches as a spool file. It names everything it uses, so any one may be dropped.
- */
+/* One interval's batches as a spool file. Each has all its names, so any may be dropped. */
 #ifndef LOCKPROF_AGENT_BATCH_FILE_H
 #define LOCKPROF_AGENT_BATCH_FILE_H
 

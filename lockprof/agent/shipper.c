@@ -2,12 +2,14 @@
 
 #include "lockprof/agent/guard.h"
 #include "lockprof/agent/log.h"
+#include "lockprof/fleet/retention.h"
 #include "lockprof/fleet/upload.h"
 
 #include <inttypes.h>
 
 #define FIRST_PAUSE_US (G_USEC_PER_SEC / 2)
 #define FAREWELL_US (3 * G_USEC_PER_SEC)
+#define EXPIRY_PERIOD_US (6 * G_TIME_SPAN_HOUR)
 
 /* A backlog goes in few inserts, since the server makes a part of each. */
 #define INSERT_TARGET_BYTES (4u << 20)
@@ -15,9 +17,11 @@
 struct shipper {
     struct spool *spool;
     struct clickhouse *clickhouse;
+    const char *database;
     struct upload *upload;
     int64_t longest_pause_us;
-    char *last_fault;
+    int64_t expiry_due_us;
+    char *last_fault, *last_expiry_fault;
     GThread *thread;
     GMutex mutex; /* guards the rest */
     GCond changed;
@@ -65,11 +69,28 @@ static bool attempt(struct shipper *shipper)
     return ok;
 }
 
+/* A fleet that started together, or lost its server together, must not keep in step. */
+static int64_t jittered_us(int64_t pause_us)
+{
+    return (int64_t)(g_random_double_range(0.5, 1) * (double)pause_us);
+}
+
+/* A server without TTL has nobody else to do this. */
+static void expire_if_due(struct shipper *shipper)
+{
+    if (g_get_monotonic_time() < shipper->expiry_due_us)
+        return;
+    shipper->expiry_due_us = g_get_monotonic_time() + jittered_us(EXPIRY_PERIOD_US);
+    g_autoptr(GError) error = NULL;
+    if (!retention_enforce(shipper->clickhouse, shipper->database, &error))
+        agent_log_change(&shipper->last_expiry_fault, "expired days were not dropped: %s",
+                         error->message);
+}
+
 /* Returns whether it is stopping. */
 static bool await_work(struct shipper *shipper, int64_t pause_us)
 {
-    /* A fleet that lost its server together must not come back together. */
-    int64_t due_us = g_get_monotonic_time() + (int64_t)(g_random_double_range(0.5, 1) * pause_us);
+    int64_t due_us = g_get_monotonic_time() + jittered_us(pause_us);
     GUARD(&shipper->mutex);
     while (!shipper->stopping && g_cond_wait_until(&shipper->changed, &shipper->mutex, due_us))
         continue;
@@ -81,10 +102,14 @@ static bool await_work(struct shipper *shipper, int64_t pause_us)
 static void *ship(void *context)
 {
     struct shipper *shipper = context;
-    for (int64_t pause_us = 0; !await_work(shipper, pause_us);)
-        pause_us = attempt(shipper)
-                       ? 0
-                       : MIN(MAX(2 * pause_us, FIRST_PAUSE_US), shipper->longest_pause_us);
+    for (int64_t pause_us = 0; !await_work(shipper, pause_us);) {
+        if (attempt(shipper)) {
+            pause_us = 0;
+            expire_if_due(shipper);
+        } else {
+            pause_us = MIN(MAX(2 * pause_us, FIRST_PAUSE_US), shipper->longest_pause_us);
+        }
+    }
     while (spool_file_after(shipper->spool, 0) != 0 && attempt(shipper))
         continue;
     GUARD(&shipper->mutex);
@@ -99,6 +124,7 @@ struct shipper *shipper_start(struct spool *spool, const struct endpoint *endpoi
     struct shipper *shipper = g_new0(struct shipper, 1);
     shipper->spool = spool;
     shipper->clickhouse = clickhouse_open(endpoint);
+    shipper->database = endpoint->database;
     shipper->upload = upload_new();
     shipper->longest_pause_us = longest_pause_ns / 1000;
     g_mutex_init(&shipper->mutex);
@@ -129,6 +155,7 @@ void shipper_stop(struct shipper *shipper)
     g_cond_clear(&shipper->changed);
     g_mutex_clear(&shipper->mutex);
     g_free(shipper->last_fault);
+    g_free(shipper->last_expiry_fault);
     g_free(shipper);
 }
 

@@ -4,8 +4,7 @@
 
 #include "lockprof/agent/spool.h"
 
-/* For each segment: its file name, whether it has been read to its end, and else its packed mark.
- */
+/* For each segment: its file name, whether it was read to its end, and else its packed mark. */
 #define MARKS_TYPE "a(sbay)"
 
 struct store {

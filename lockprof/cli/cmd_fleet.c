@@ -30,11 +30,12 @@ static bool initialise(const struct endpoint *endpoint, const char *cluster, con
         !schema_init(endpoint, &request, &outcome, error))
         return false;
     printf("The tables in %s at %s are ready. Retention: %u d. Expired days dropped: %u.\n",
-           endpoint->database, endpoint->shown, outcome.retention_days, outcome.dropped_days);
+           endpoint->database, endpoint->shown, outcome.retention.days,
+           outcome.retention.dropped_days);
     if (outcome.is_sharded)
         printf("They are sharded: run this command against every server of the cluster.\n");
-    if (!outcome.expires_itself)
-        printf("This server has no TTL: run this command daily to drop expired days.\n");
+    if (!outcome.retention.is_ttl)
+        printf("This server has no TTL: the agents that send to it will drop expired days.\n");
     return true;
 }
 

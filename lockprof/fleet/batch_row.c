@@ -9,16 +9,8 @@
 enum {
     /* Short programs may each bring their own; a fleet's profile shows only a few anyway. */
     TEXTS_PER_BATCH = 16,
-    EXEMPLARS_PER_BATCH = 8, /* the longest: a merge leaves them first */
+    EXEMPLARS_PER_BATCH = 8,
 };
-
-/* The server takes what is missing from the end of an array for zeros. */
-static void put_trimmed(GByteArray *out, const int64_t *values, size_t count)
-{
-    while (count > 0 && values[count - 1] == 0)
-        count--;
-    put_integers(out, values, count);
-}
 
 static void put_texts(GByteArray *out, const GPtrArray *texts)
 {
@@ -52,7 +44,7 @@ static void put_profiler(GByteArray *out, const struct profile *profile)
     put_string(out, profile->sampler);
     put_double(out, profile->target_overhead_pct);
     put_byte(out, profile->used_locks);
-    put_trimmed(out, cost, COST_PLACES);
+    put_integers(out, cost, COST_PLACES);
     put_texts(out, profile->commands);
     put_texts(out, profile->notes);
 }
@@ -71,49 +63,47 @@ static void put_times(GByteArray *out, const struct profile *profile, const stru
     put_integers(out, slices->overhead_ns, slices->count);
 }
 
-static void put_counters(GByteArray *out, const struct profile *profile, uint32_t index)
-{
-    const struct profile_lock *lock = profile_lock_at(profile, index);
-    const int64_t counters[COUNTER_PLACES] = {
-        [COUNTER_SAMPLES] = lock->samples,
-        [COUNTER_MEASURED_BLAME_NS] = lock->measured_blame_ns,
-        [COUNTER_INSTANCES] = lock->instances,
-        [COUNTER_INEXACT_BATCHES] = profile_lock_voids_exact(profile, index),
-        [COUNTER_EXACT_CONTENTIONS] = lock->exact_contentions,
-        [COUNTER_EXACT_WAIT_NS] = lock->exact_wait_ns,
-    };
-    put_trimmed(out, counters, COUNTER_PLACES);
-}
-
 static void put_locks(GByteArray *out, struct batch_names *names, const struct slices *slices)
 {
     const struct profile *profile = names->batch->profile;
-    struct nested locks = nested_begin(5);
+    struct nested locks = nested_begin(11);
     for (uint32_t i = 0; i < profile->locks->len; i++, locks.length++) {
         const struct profile_lock *lock = profile_lock_at(profile, i);
         const struct lock_slices *timeline = &slices->locks[i];
-        const int64_t peaks[PEAK_PLACES] = {
-            [PEAK_WAIT_NS] = lock->wait.longest_ns, [PEAK_HOLD_NS] = lock->hold.longest_ns};
-        put_hash(locks.columns[0], batch_names_site(names, &(struct row_key){.lock = i}));
-        put_counters(locks.columns[1], profile, i);
-        put_trimmed(locks.columns[2], peaks, PEAK_PLACES);
-        put_double(locks.columns[3], timeline->rate_pct);
-        put_integers(locks.columns[4], timeline->wait_ns, timeline->ticks ? slices->count : 0);
+        GByteArray **column = locks.columns;
+        put_hash(*column++, batch_names_site(names, &(struct row_key){.lock = i}));
+        put_byte(*column++, profile_lock_voids_exact(profile, i));
+        put_integer(*column++, lock->exact_contentions);
+        put_integer(*column++, lock->exact_wait_ns);
+        put_integer(*column++, lock->samples);
+        put_integer(*column++, lock->measured_blame_ns);
+        put_integer(*column++, lock->instances);
+        put_integer(*column++, lock->wait.longest_ns);
+        put_integer(*column++, lock->hold.longest_ns);
+        put_double(*column++, timeline->rate_pct);
+        put_integers(*column, timeline->wait_ns, timeline->ticks ? slices->count : 0);
     }
     nested_end(&locks, out);
 }
 
+/* A profile has them longest first. Each lock's longest is chosen before any lock's second. */
 static void put_exemplars(GByteArray *out, struct batch_names *names)
 {
-    const GArray *waits = names->batch->profile->exemplars;
+    const struct profile *profile = names->batch->profile;
     struct nested exemplars = nested_begin(4);
-    for (; exemplars.length < MIN(waits->len, EXEMPLARS_PER_BATCH); exemplars.length++) {
-        const struct profile_wait *wait =
-            &g_array_index(waits, struct profile_wait, exemplars.length);
-        put_hash(exemplars.columns[0], batch_names_site(names, &wait->key));
-        put_integer(exemplars.columns[1], wait->span.start_ns);
-        put_integer(exemplars.columns[2], wait->span.duration_ns);
-        put_string(exemplars.columns[3], wait->trace_id);
+    for (unsigned rank = 0; rank < EXEMPLARS_PER_LOCK; rank++) {
+        g_autofree unsigned *passed = g_new0(unsigned, profile->locks->len);
+        for (guint i = 0; i < profile->exemplars->len; i++) {
+            const struct profile_wait *wait =
+                &g_array_index(profile->exemplars, struct profile_wait, i);
+            if (passed[wait->key.lock]++ != rank || exemplars.length == EXEMPLARS_PER_BATCH)
+                continue;
+            put_hash(exemplars.columns[0], batch_names_site(names, &wait->key));
+            put_integer(exemplars.columns[1], wait->span.start_ns);
+            put_integer(exemplars.columns[2], wait->span.duration_ns);
+            put_string(exemplars.columns[3], wait->trace_id);
+            exemplars.length++;
+        }
     }
     nested_end(&exemplars, out);
 }
@@ -125,8 +115,10 @@ void batch_row_put(GByteArray *out, const struct batch *batch, struct names *nam
     put_identity(out, batch);
     put_profiler(out, batch->profile);
     put_times(out, batch->profile, slices);
-    batch_sums_put(out, &batch_names);
+    size_t entries = batch_sums_put(out, &batch_names);
     put_locks(out, &batch_names, slices);
     put_exemplars(out, &batch_names);
+    /* What a query adds up: those entries, one for each lock, and the row itself. */
+    put_unsigned(out, entries + batch->profile->locks->len + 1, sizeof(uint32_t));
     batch_names_end(&batch_names);
 }

@@ -7,19 +7,34 @@
 /* The server sums only histograms that start alike, so few starts make few groups. */
 #define BUCKET_ALIGNMENT 4
 
+G_STATIC_ASSERT(METRIC_IDLE_NS == 8); /* stored rows hold the metrics' numbers */
+
+/* As in the table: counts have 32 bits and times 40. The metrics outside the ranges have none. */
+static const struct {
+    unsigned low_bytes, high_bytes;
+} widths[METRIC_COUNT] = {
+    [METRIC_CONTENTIONS] = {2, 2}, [METRIC_WAIT_NS] = {4, 1},      [METRIC_BLAME_NS] = {4, 1},
+    [METRIC_HOLD_NS] = {4, 1},     [METRIC_ACQUISITIONS] = {2, 2},
+};
+
 struct site {
     uint64_t hash;
     const struct estimate *metrics;
 };
 
+#define site_at(sites, i) (&g_array_index(sites, struct site, i))
+
+static uint64_t magnitude(const struct site *site, enum metric metric)
+{
+    return (uint64_t)MAX(site->metrics[metric].value, 0);
+}
+
 static int compare_magnitudes(const void *left, const void *right)
 {
-    const struct site *a = left, *b = right;
     int order = 0;
-    for (int i = 0; order == 0 && i < COMMON_METRICS; i++) {
-        int64_t ours = a->metrics[i].value, theirs = b->metrics[i].value;
-        order = (int)g_bit_storage(2 * (gulong)theirs) - (int)g_bit_storage(2 * (gulong)ours);
-    }
+    for (enum metric i = 0; order == 0 && i < METRIC_COUNT; i++)
+        order = (int)g_bit_storage(2 * magnitude(right, i)) -
+                (int)g_bit_storage(2 * magnitude(left, i));
     return order;
 }
 
@@ -37,55 +52,80 @@ static GArray *sorted_sites(struct batch_names *names)
     return sites;
 }
 
-static void add_sums(struct nested *sums, const struct site *site)
+/* What the two columns of a metric in a range hold of its value. */
+static uint64_t ranged_part(const struct site *site, enum metric metric)
 {
-    put_hash(sums->columns[0], site->hash);
-    for (int i = 0; i < COMMON_METRICS; i++) {
-        uint64_t value = (uint64_t)MAX(site->metrics[i].value, 0);
-        put_half(sums->columns[1 + 2 * i], (uint32_t)value);
-        put_half(sums->columns[2 + 2 * i], (uint32_t)(value >> HALF_BITS));
-    }
-    sums->length++;
+    unsigned bits = (widths[metric].low_bytes + widths[metric].high_bytes) * CHAR_BIT;
+    return magnitude(site, metric) & ((UINT64_C(1) << bits) - 1);
 }
 
-static void add_variances(struct nested *variances, const struct site *site)
+static void add_values(struct nested *values, const struct site *site, struct metric_range range)
 {
     bool has_any = false;
-    for (int i = 0; i < COMMON_METRICS; i++)
+    for (enum metric i = range.first; i <= range.last; i++)
+        has_any |= ranged_part(site, i) != 0;
+    if (!has_any)
+        return;
+    GByteArray **column = values->columns;
+    put_hash(*column++, site->hash);
+    for (enum metric i = range.first; i <= range.last; i++) {
+        uint64_t part = ranged_part(site, i);
+        put_unsigned(*column++, part, widths[i].low_bytes);
+        put_unsigned(*column++, part >> widths[i].low_bytes * CHAR_BIT, widths[i].high_bytes);
+    }
+    values->length++;
+}
+
+static void add_variances(struct nested *variances, const struct site *site,
+                          struct metric_range range)
+{
+    bool has_any = false;
+    for (enum metric i = range.first; i <= range.last; i++)
         has_any |= site->metrics[i].variance > 0;
     if (!has_any)
         return;
-    put_hash(variances->columns[0], site->hash);
-    for (int i = 0; i < COMMON_METRICS; i++)
-        put_double(variances->columns[1 + i], site->metrics[i].variance);
+    GByteArray **column = variances->columns;
+    put_hash(*column++, site->hash);
+    for (enum metric i = range.first; i <= range.last; i++)
+        put_double(*column++, site->metrics[i].variance);
     variances->length++;
 }
 
-static void add_rare(struct nested *rare, const struct site *site)
+static size_t put_range(GByteArray *out, const GArray *sites, struct metric_range range)
 {
-    const struct estimate *metrics = site->metrics + COMMON_METRICS;
-    size_t count = RARE_METRICS;
-    while (count > 0 && metrics[count - 1].value == 0 && metrics[count - 1].variance == 0)
-        count--;
-    if (count == 0)
+    unsigned count = range.last - range.first + 1;
+    struct nested values = nested_begin(1 + 2 * count), variances = nested_begin(1 + count);
+    for (guint i = 0; i < sites->len; i++) {
+        add_values(&values, site_at(sites, i), range);
+        add_variances(&variances, site_at(sites, i), range);
+    }
+    nested_end(&values, out);
+    nested_end(&variances, out);
+    return values.length + variances.length;
+}
+
+static void add_rare(struct nested *rare, const struct site *site, enum metric metric)
+{
+    uint64_t rest = magnitude(site, metric) - ranged_part(site, metric);
+    double variance = metric <= HOLD_METRICS.last ? 0 : site->metrics[metric].variance;
+    if (rest == 0 && variance == 0)
         return;
     put_hash(rare->columns[0], site->hash);
-    put_length(rare->columns[1], count);
-    put_length(rare->columns[2], count);
-    for (size_t i = 0; i < count; i++) {
-        put_integer(rare->columns[1], metrics[i].value);
-        put_double(rare->columns[2], metrics[i].variance);
-    }
+    put_byte(rare->columns[1], metric);
+    put_unsigned(rare->columns[2], rest, sizeof(uint32_t));
+    put_unsigned(rare->columns[3], rest >> HALF_BITS, sizeof(uint32_t));
+    put_double(rare->columns[4], variance);
     rare->length++;
 }
 
-static void put_sites(GByteArray *out, const GArray *sites, unsigned column_count,
-                      void (*add)(struct nested *nested, const struct site *site))
+static size_t put_rare(GByteArray *out, const GArray *sites)
 {
-    struct nested nested = nested_begin(column_count);
-    for (guint i = 0; i < sites->len; i++)
-        add(&nested, &g_array_index(sites, struct site, i));
-    nested_end(&nested, out);
+    struct nested rare = nested_begin(5);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        for (guint i = 0; i < sites->len; i++)
+            add_rare(&rare, site_at(sites, i), metric);
+    nested_end(&rare, out);
+    return rare.length;
 }
 
 /* One entry for each byte of the weights, over the buckets in which that byte is not 0. */
@@ -113,7 +153,7 @@ static void add_histogram(struct nested *histograms, uint64_t site, bool is_hold
     }
 }
 
-static void put_histograms(GByteArray *out, struct batch_names *names)
+static size_t put_histograms(GByteArray *out, struct batch_names *names)
 {
     const struct profile *profile = names->batch->profile;
     struct nested histograms = nested_begin(5);
@@ -124,13 +164,14 @@ static void put_histograms(GByteArray *out, struct batch_names *names)
         add_histogram(&histograms, site, true, lock->hold.weights);
     }
     nested_end(&histograms, out);
+    return histograms.length;
 }
 
-void batch_sums_put(GByteArray *out, struct batch_names *names)
+size_t batch_sums_put(GByteArray *out, struct batch_names *names)
 {
     g_autoptr(GArray) sites = sorted_sites(names);
-    put_sites(out, sites, 1 + 2 * COMMON_METRICS, add_sums);
-    put_sites(out, sites, 1 + COMMON_METRICS, add_variances);
-    put_sites(out, sites, 3, add_rare);
-    put_histograms(out, names);
+    size_t entries = put_range(out, sites, WAIT_METRICS);
+    entries += put_range(out, sites, HOLD_METRICS);
+    entries += put_rare(out, sites);
+    return entries + put_histograms(out, names);
 }

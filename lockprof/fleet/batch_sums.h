@@ -1,7 +1,7 @@
 /*
- * The bulk of a batch's row: its sums by site and its histograms. Their integers are cut into
- * narrow parts, which gzip packs tighter and the server reads faster than mostly empty 64-bit
- * words. The server sums each part by itself, and a query joins the sums.
+ * The bulk of a batch's row: its sums by site and its histograms. A query's time goes with the
+ * number of values that the server adds, so a site is listed only where it has figures. Integers
+ * are cut into narrow parts, which gzip packs tighter than mostly empty 64-bit words.
  */
 #ifndef LOCKPROF_FLEET_BATCH_SUMS_H
 #define LOCKPROF_FLEET_BATCH_SUMS_H
@@ -9,13 +9,21 @@
 #include "lockprof/fleet/names.h"
 
 enum {
-    /* The first metrics have columns of their own. The rest share arrays, where a site has any. */
-    COMMON_METRICS = METRIC_ACQUISITIONS + 1,
-    RARE_METRICS = METRIC_COUNT - COMMON_METRICS,
-    HALF_BITS = 32,
+    HALF_BITS = 32
 };
 
-/* Appends the columns sums, variances, rare and histograms. */
-void batch_sums_put(GByteArray *out, struct batch_names *names);
+/* Metrics that a site tends to have together, and that so share a Nested column. */
+struct metric_range {
+    enum metric first, last;
+};
+
+#define WAIT_METRICS ((struct metric_range){METRIC_CONTENTIONS, METRIC_WAIT_NS})
+#define HOLD_METRICS ((struct metric_range){METRIC_BLAME_NS, METRIC_ACQUISITIONS})
+
+/*
+ * Appends the columns from waits to histograms, and returns how many entries they have. `rare` has
+ * what the columns of the two ranges have no room for: higher bits, and the other metrics.
+ */
+size_t batch_sums_put(GByteArray *out, struct batch_names *names);
 
 #endif

@@ -225,6 +225,18 @@ GPtrArray *clickhouse_select_strings(struct clickhouse *clickhouse, GError **err
     return g_steal_pointer(&strings);
 }
 
+bool clickhouse_select_number(struct clickhouse *clickhouse, unsigned *number, GError **error,
+                              const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *select = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GPtrArray) rows = clickhouse_select_strings(clickhouse, error, "%s", select);
+    *number = rows && rows->len ? (unsigned)g_ascii_strtoull(rows->pdata[0], NULL, 10) : 0;
+    return rows != NULL;
+}
+
 char *sql_quote(const char *text)
 {
     GString *quoted = g_string_new("'");

@@ -40,6 +40,10 @@ bool clickhouse_read_rows(GBytes *reply, void (*read_row)(struct reader *reader,
 GPtrArray *clickhouse_select_strings(struct clickhouse *clickhouse, GError **error,
                                      const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* The number that the first row of such a result starts with, or 0 if it has no row. */
+bool clickhouse_select_number(struct clickhouse *clickhouse, unsigned *number, GError **error,
+                              const char *format, ...) G_GNUC_PRINTF(4, 5);
+
 /* `text` as an SQL string literal. Free it with g_free. */
 char *sql_quote(const char *text);
 

@@ -19,14 +19,14 @@ void put_byte(GByteArray *out, unsigned value)
     put(out, &(uint8_t){value}, 1);
 }
 
+void put_unsigned(GByteArray *out, uint64_t value, size_t size)
+{
+    put(out, &value, size);
+}
+
 void put_date(GByteArray *out, uint16_t day)
 {
     put(out, &day, sizeof day);
-}
-
-void put_half(GByteArray *out, uint32_t value)
-{
-    put(out, &value, sizeof value);
 }
 
 void put_integer(GByteArray *out, int64_t value)

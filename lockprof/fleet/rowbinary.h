@@ -8,8 +8,8 @@
 
 void put_length(GByteArray *out, uint64_t length);
 void put_byte(GByteArray *out, unsigned value);
+void put_unsigned(GByteArray *out, uint64_t value, size_t size); /* its low `size` bytes */
 void put_date(GByteArray *out, uint16_t day);
-void put_half(GByteArray *out, uint32_t value);
 void put_integer(GByteArray *out, int64_t value);
 void put_hash(GByteArray *out, uint64_t hash);
 void put_double(GByteArray *out, double value);

@@ -1,11 +1,6 @@
 #include "lockprof/fleet/schema.h"
 
-#include "lockprof/fleet/clickhouse.h"
-#include "lockprof/fleet/moment.h"
-
-#define RETENTION_TABLE "retention_v1"
-#define SHARD_SUFFIX "_shard"
-#define FIRST_MAJOR_WITH_TTL 20
+#include "lockprof/fleet/tables.h"
 
 /*
  * A batch is one row, so it arrives whole or not at all. A retry repeats that row exactly: it goes
@@ -17,7 +12,6 @@ static const struct table {
     const char *columns;
     const char *key;
     const char *sharding_key;
-    unsigned grace_days; /* names must outlive the batches that use them */
 } tables[] = {
     {BATCHES_TABLE,
      "day Date, service String, end_ns Int64, id UInt64, start_ns Int64, "
@@ -26,26 +20,29 @@ static const struct table {
      "commands Array(String), notes Array(String), "
      "spans Nested(start_ns Int64, end_ns Int64), "
      "multiplier Float64, slices Nested(budget_ns Int64, overhead_ns Int64), "
-     "sums Nested(site UInt64, contentions_low UInt32, contentions_high UInt32, "
-     "wait_ns_low UInt32, wait_ns_high UInt32, blame_ns_low UInt32, blame_ns_high UInt32, "
-     "hold_ns_low UInt32, hold_ns_high UInt32, acquisitions_low UInt32, acquisitions_high UInt32), "
-     "variances Nested(site UInt64, contentions Float64, wait_ns Float64, blame_ns Float64, "
-     "hold_ns Float64, acquisitions Float64), "
-     "rare Nested(site UInt64, metrics Array(Int64), variances Array(Float64)), "
+     "waits Nested(site UInt64, contentions_low UInt16, contentions_high UInt16, "
+     "wait_ns_low UInt32, wait_ns_high UInt8), "
+     "wait_variances Nested(site UInt64, contentions Float64, wait_ns Float64), "
+     "holds Nested(site UInt64, blame_ns_low UInt32, blame_ns_high UInt8, hold_ns_low UInt32, "
+     "hold_ns_high UInt8, acquisitions_low UInt16, acquisitions_high UInt16), "
+     "hold_variances Nested(site UInt64, blame_ns Float64, hold_ns Float64, acquisitions Float64), "
+     "rare Nested(site UInt64, metric UInt8, low UInt32, high UInt32, variance Float64), "
      "histograms Nested(site UInt64, is_hold UInt8, shift UInt8, first_bucket UInt8, "
      "weights Array(UInt8)), "
-     "locks Nested(site UInt64, counters Array(Int64), peaks Array(Int64), "
-     "rate_pct Float64, slice_wait_ns Array(Int64)), "
-     "exemplars Nested(site UInt64, start_ns Int64, wait_ns Int64, trace_id String)",
-     "service, end_ns, id", "id", 0},
+     "locks Nested(site UInt64, is_inexact UInt8, exact_contentions Int64, exact_wait_ns Int64, "
+     "samples Int64, measured_blame_ns Int64, instances Int64, longest_wait_ns Int64, "
+     "longest_hold_ns Int64, rate_pct Float64, slice_wait_ns Array(Int64)), "
+     "exemplars Nested(site UInt64, start_ns Int64, wait_ns Int64, trace_id String), "
+     "summands UInt32",
+     "service, end_ns, id", "id"},
     {SITES_TABLE,
      "day Date, service String, hash UInt64, lock_name String, kind UInt8, mode UInt8, "
      "thread String, labels Array(String), stack UInt64, acquired_at UInt64",
-     "service, hash", "hash", 1},
+     "service, hash", "hash"},
     {STACKS_TABLE,
      "day Date, service String, hash UInt64, "
      "frames Nested(name String, file String, module String, line Int64)",
-     "service, hash", "hash", 1},
+     "service, hash", "hash"},
 };
 
 struct setup {
@@ -54,26 +51,15 @@ struct setup {
     const char *suffix; /* of the tables that hold this server's data */
 };
 
-/* The first row of a result as a number, or `absent`. */
-static bool first_number(GPtrArray *rows, unsigned absent, unsigned *number)
-{
-    if (!rows)
-        return false;
-    *number = rows->len ? (unsigned)g_ascii_strtoull(rows->pdata[0], NULL, 10) : absent;
-    g_ptr_array_unref(rows);
-    return true;
-}
-
 /* Plain tables on replicas would each hold a part of their shard, and a query reads only one. */
 static bool check_cluster(const struct setup *setup, const char *cluster, GError **error)
 {
     g_autofree char *quoted = sql_quote(cluster);
     unsigned replicas;
-    if (!first_number(clickhouse_select_strings(setup->clickhouse, error,
-                                                "SELECT toString(max(replica_num)) AS r "
-                                                "FROM system.clusters WHERE cluster = %s",
-                                                quoted),
-                      0, &replicas))
+    if (!clickhouse_select_number(
+            setup->clickhouse, &replicas, error,
+            "SELECT toString(max(replica_num)) AS r FROM system.clusters WHERE cluster = %s",
+            quoted))
         return false;
     if (replicas == 0)
         return fail(error, "the server knows no cluster '%s'; see its remote_servers", cluster);
@@ -128,76 +114,24 @@ static bool create_table(const struct setup *setup, const struct table *table, c
                               table->sharding_key);
 }
 
-static bool settle_retention(const struct setup *setup, unsigned wanted_days, unsigned *days,
-                             GError **error)
-{
-    struct clickhouse *clickhouse = setup->clickhouse;
-    const char *database = setup->database;
-    unsigned stored_days;
-    if (!clickhouse_execute(
-            clickhouse, error,
-            "CREATE TABLE IF NOT EXISTS `%s`." RETENTION_TABLE
-            " (revision UInt64, days UInt32) ENGINE = MergeTree() ORDER BY revision",
-            database) ||
-        !first_number(
-            clickhouse_select_strings(clickhouse, error,
-                                      "SELECT toString(days) AS r FROM `%s`." RETENTION_TABLE
-                                      " ORDER BY revision DESC LIMIT 1",
-                                      database),
-            0, &stored_days))
-        return false;
-    *days = wanted_days ? wanted_days : stored_days ? stored_days : DEFAULT_RETENTION_DAYS;
-    return *days == stored_days ||
-           clickhouse_execute(clickhouse, error,
-                              "INSERT INTO `%s`." RETENTION_TABLE
-                              " SELECT count() + 1, %u FROM `%s`." RETENTION_TABLE,
-                              database, *days, database);
-}
-
-/* A day goes once all of it is older than the retention. */
-static bool expire(const struct setup *setup, const struct table *table,
-                   struct schema_outcome *outcome, GError **error)
-{
-    unsigned life_days = outcome->retention_days + 1 + table->grace_days;
-    g_autofree char *last_expired = moment_text(moment_now_ns() - life_days * NS_PER_DAY);
-    g_autoptr(GPtrArray) days = clickhouse_select_strings(
-        setup->clickhouse, error,
-        "SELECT DISTINCT toString(day) AS r FROM `%s`.%s%s WHERE day <= '%.10s'", setup->database,
-        table->name, setup->suffix, last_expired);
-    if (!days)
-        return false;
-    for (guint i = 0; i < days->len; i++) {
-        g_autofree char *day = sql_quote(days->pdata[i]);
-        if (!clickhouse_execute(setup->clickhouse, error, "ALTER TABLE `%s`.%s%s DROP PARTITION %s",
-                                setup->database, table->name, setup->suffix, day))
-            return false;
-    }
-    outcome->dropped_days = MAX(outcome->dropped_days, days->len);
-    return !outcome->expires_itself ||
-           clickhouse_execute(setup->clickhouse, error,
-                              "ALTER TABLE `%s`.%s%s MODIFY TTL toDateTime(day, 'UTC') + "
-                              "INTERVAL %u DAY",
-                              setup->database, table->name, setup->suffix, life_days);
-}
-
 static bool set_up(struct setup *setup, const struct schema_request *request,
                    struct schema_outcome *outcome, GError **error)
 {
-    unsigned major;
-    if (!first_number(clickhouse_select_strings(setup->clickhouse, error, "SELECT version() AS r"),
-                      0, &major) ||
-        !choose_layout(setup, request->cluster, error) ||
-        !clickhouse_execute(setup->clickhouse, error, "CREATE DATABASE IF NOT EXISTS `%s`",
-                            setup->database) ||
-        !settle_retention(setup, request->retention_days, &outcome->retention_days, error))
+    struct clickhouse *clickhouse = setup->clickhouse;
+    const char *database = setup->database;
+    if (!choose_layout(setup, request->cluster, error) ||
+        !clickhouse_execute(clickhouse, error, "CREATE DATABASE IF NOT EXISTS `%s`", database))
         return false;
-    outcome->expires_itself = major >= FIRST_MAJOR_WITH_TTL;
     outcome->is_sharded = *setup->suffix != '\0';
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        if (!create_table(setup, &tables[i], request->cluster, error) ||
-            !expire(setup, &tables[i], outcome, error))
+        if (!create_table(setup, &tables[i], request->cluster, error))
             return false;
-    return true;
+    return clickhouse_execute(
+               clickhouse, error,
+               "CREATE TABLE IF NOT EXISTS `%s`." RETENTION_TABLE
+               " (revision UInt64, days UInt32) ENGINE = MergeTree() ORDER BY revision",
+               database) &&
+           retention_set(clickhouse, database, request->retention_days, &outcome->retention, error);
 }
 
 bool schema_init(const struct endpoint *endpoint, const struct schema_request *request,

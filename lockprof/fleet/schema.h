@@ -1,17 +1,8 @@
-/* The tables. A change that older commands could not live with takes tables with a new version. */
+/* Sets up one server. */
 #ifndef LOCKPROF_FLEET_SCHEMA_H
 #define LOCKPROF_FLEET_SCHEMA_H
 
-#include "lockprof/fleet/endpoint.h"
-
-#define BATCHES_TABLE "batches_v1"
-#define SITES_TABLE "sites_v1"
-#define STACKS_TABLE "stacks_v1"
-
-enum {
-    DEFAULT_RETENTION_DAYS = 30,
-    MAX_RETENTION_DAYS = 3650
-};
+#include "lockprof/fleet/retention.h"
 
 struct schema_request {
     const char *cluster;     /* NULL: one server, or the cluster of the tables that are there */
@@ -19,13 +10,11 @@ struct schema_request {
 };
 
 struct schema_outcome {
-    unsigned retention_days;
-    unsigned dropped_days;
-    bool expires_itself; /* the server has TTL; else only schema_init enforces the retention */
+    struct retention retention;
     bool is_sharded;
 };
 
-/* Makes what is missing on this one server, and drops the days that are past the retention. */
+/* Makes the tables that are missing, and drops the days that are past the retention. */
 bool schema_init(const struct endpoint *endpoint, const struct schema_request *request,
                  struct schema_outcome *outcome, GError **error);
 

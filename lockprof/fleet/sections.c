@@ -42,50 +42,75 @@ static int64_t shift_saturating(uint64_t part, uint64_t shift)
                                                               : INT64_MAX;
 }
 
+static int64_t take_part(struct reader *reader, unsigned shift)
+{
+    return shift_saturating((uint64_t)take_integer(reader), shift);
+}
+
+static void add_next(int64_t *sum, struct reader *reader)
+{
+    *sum = add_saturating(*sum, take_part(reader, 0));
+}
+
 static struct estimate *take_metrics(struct reader *reader, const struct assembly *assembly)
 {
     struct row_key key = take_site(reader, assembly);
     return profile_row_for(assembly->profile, &key)->metrics;
 }
 
-static void read_sums(struct reader *reader, void *assembly)
+static void read_values(struct reader *reader, const struct assembly *assembly,
+                        struct metric_range range)
 {
     struct estimate *metrics = take_metrics(reader, assembly);
-    for (int i = 0; i < COMMON_METRICS; i++) {
-        for (unsigned shift = 0; shift <= HALF_BITS; shift += HALF_BITS) {
-            int64_t part = shift_saturating((uint64_t)take_integer(reader), shift);
-            estimate_add(&metrics[i], (struct estimate){.value = part});
-        }
-    }
+    for (enum metric i = range.first; i <= range.last; i++)
+        estimate_add(&metrics[i], (struct estimate){.value = take_part(reader, 0)});
 }
 
-static void read_variances(struct reader *reader, void *assembly)
+static void read_variances(struct reader *reader, const struct assembly *assembly,
+                           struct metric_range range)
 {
     struct estimate *metrics = take_metrics(reader, assembly);
-    for (int i = 0; i < COMMON_METRICS; i++)
-        estimate_add(&metrics[i], (struct estimate){.variance = sound(take_double(reader))});
+    for (enum metric i = range.first; i <= range.last; i++)
+        metrics[i].variance += sound(take_double(reader));
 }
 
+static void read_waits(struct reader *reader, void *assembly)
+{
+    read_values(reader, assembly, WAIT_METRICS);
+}
+
+static void read_holds(struct reader *reader, void *assembly)
+{
+    read_values(reader, assembly, HOLD_METRICS);
+}
+
+static void read_wait_variances(struct reader *reader, void *assembly)
+{
+    read_variances(reader, assembly, WAIT_METRICS);
+}
+
+static void read_hold_variances(struct reader *reader, void *assembly)
+{
+    read_variances(reader, assembly, HOLD_METRICS);
+}
+
+/* A newer agent may send metrics that this version does not know. */
 static void read_rare(struct reader *reader, void *assembly)
 {
-    struct estimate *metrics = take_metrics(reader, assembly) + COMMON_METRICS;
-    g_autoptr(GArray) values = take_numbers(reader);
-    g_autoptr(GArray) variances = take_numbers(reader);
-    for (guint i = 0; i < RARE_METRICS; i++) {
-        double variance = i < variances->len ? sound(g_array_index(variances, double, i)) : 0;
-        estimate_add(&metrics[i], (struct estimate){integer_at(values, i), variance});
-    }
+    struct estimate *metrics = take_metrics(reader, assembly);
+    uint64_t metric = (uint64_t)take_integer(reader);
+    int64_t low = take_part(reader, 0);
+    int64_t high = take_part(reader, HALF_BITS);
+    double variance = sound(take_double(reader));
+    if (metric < METRIC_COUNT)
+        estimate_add(&metrics[metric], (struct estimate){add_saturating(low, high), variance});
 }
 
-static struct profile_lock *take_lock(struct reader *reader, const struct assembly *assembly)
+static void read_histogram(struct reader *reader, void *context)
 {
+    const struct assembly *assembly = context;
     uint32_t index = take_site(reader, assembly).lock;
-    return profile_lock_at(assembly->profile, index);
-}
-
-static void read_histogram(struct reader *reader, void *assembly)
-{
-    struct profile_lock *lock = take_lock(reader, assembly);
+    struct profile_lock *lock = profile_lock_at(assembly->profile, index);
     struct histogram *histogram = take_integer(reader) ? &lock->hold : &lock->wait;
     uint8_t shift = (uint8_t)take_integer(reader);
     uint8_t first = (uint8_t)take_integer(reader);
@@ -93,24 +118,6 @@ static void read_histogram(struct reader *reader, void *assembly)
     for (guint i = 0; i < weights->len; i++)
         histogram_add(histogram, first + i,
                       shift_saturating((uint64_t)integer_at(weights, i), shift));
-}
-
-/* Sites whose names are missing are one lock, so those with inexact batches come last. */
-static void read_lock(struct reader *reader, void *assembly)
-{
-    struct profile_lock *lock = take_lock(reader, assembly);
-    g_autoptr(GArray) counters = take_numbers(reader);
-    g_autoptr(GArray) peaks = take_numbers(reader);
-    lock->wait.longest_ns = MAX(lock->wait.longest_ns, integer_at(peaks, PEAK_WAIT_NS));
-    lock->hold.longest_ns = MAX(lock->hold.longest_ns, integer_at(peaks, PEAK_HOLD_NS));
-    add_place(&lock->samples, counters, COUNTER_SAMPLES);
-    add_place(&lock->measured_blame_ns, counters, COUNTER_MEASURED_BLAME_NS);
-    add_place(&lock->instances, counters, COUNTER_INSTANCES);
-    add_place(&lock->exact_contentions, counters, COUNTER_EXACT_CONTENTIONS);
-    add_place(&lock->exact_wait_ns, counters, COUNTER_EXACT_WAIT_NS);
-    lock->has_exact = integer_at(counters, COUNTER_INEXACT_BATCHES) == 0;
-    if (!lock->has_exact)
-        lock->exact_contentions = lock->exact_wait_ns = 0;
 }
 
 /*
@@ -128,9 +135,26 @@ static GArray *take_slices(struct reader *reader, const struct assembly *assembl
     return slices;
 }
 
-static void read_ticks(struct reader *reader, void *context)
+static void add_sampler(struct profile *profile, const char *sampler)
 {
-    const struct assembly *assembly = context;
+    bool is_another = *profile->sampler && strcmp(profile->sampler, sampler) != 0;
+    if (*sampler)
+        profile->sampler = profile_intern_string(profile, is_another ? "mixed" : sampler);
+}
+
+static void read_cost(struct reader *reader, struct profile_cost *cost)
+{
+    g_autoptr(GArray) sums = take_numbers(reader);
+    add_place(&cost->cpu_ns, sums, COST_CPU_NS);
+    add_place(&cost->budget_ns, sums, COST_BUDGET_NS);
+    add_place(&cost->overhead_ns, sums, COST_OVERHEAD_NS);
+    add_place(&cost->fast_path_ns, sums, COST_FAST_PATH_NS);
+    add_place(&cost->samples, sums, COST_SAMPLES);
+    add_place(&cost->overflowed_samples, sums, COST_OVERFLOWED_SAMPLES);
+}
+
+static void read_ticks(struct reader *reader, const struct assembly *assembly)
+{
     struct span span = take_span(reader);
     double multiplier = sound(take_double(reader));
     g_autoptr(GArray) budget_ns = take_slices(reader, assembly, span);
@@ -142,10 +166,20 @@ static void read_ticks(struct reader *reader, void *context)
     }
 }
 
-static void read_lock_ticks(struct reader *reader, void *context)
+static void read_profiler(struct reader *reader, void *assembly)
 {
-    const struct assembly *assembly = context;
-    uint32_t lock = take_site(reader, assembly).lock;
+    struct profile *profile = ((struct assembly *)assembly)->profile;
+    g_autofree char *sampler = take_string(reader);
+    double target_pct = sound(take_double(reader));
+    add_sampler(profile, sampler);
+    profile->target_overhead_pct = MAX(profile->target_overhead_pct, target_pct);
+    profile->used_locks |= take_integer(reader) != 0;
+    read_cost(reader, &profile->cost);
+    read_ticks(reader, assembly);
+}
+
+static void read_lock_ticks(struct reader *reader, const struct assembly *assembly, uint32_t lock)
+{
     struct span span = take_span(reader);
     double rate_pct = sound(take_double(reader));
     g_autoptr(GArray) wait_ns = take_slices(reader, assembly, span);
@@ -155,6 +189,27 @@ static void read_lock_ticks(struct reader *reader, void *context)
         if (tick.wait_ns > 0)
             g_array_append_val(assembly->profile->lock_ticks, tick);
     }
+}
+
+/* A lock has many rows. Those with inexact batches come last, and so void its exact counters. */
+static void read_lock(struct reader *reader, void *context)
+{
+    const struct assembly *assembly = context;
+    uint32_t index = take_site(reader, assembly).lock;
+    struct profile_lock *lock = profile_lock_at(assembly->profile, index);
+    lock->has_exact = take_integer(reader) == 0;
+    add_next(&lock->exact_contentions, reader);
+    add_next(&lock->exact_wait_ns, reader);
+    if (!lock->has_exact)
+        lock->exact_contentions = lock->exact_wait_ns = 0;
+    add_next(&lock->samples, reader);
+    add_next(&lock->measured_blame_ns, reader);
+    add_next(&lock->instances, reader);
+    int64_t longest_wait_ns = take_integer(reader);
+    int64_t longest_hold_ns = take_integer(reader);
+    lock->wait.longest_ns = MAX(lock->wait.longest_ns, longest_wait_ns);
+    lock->hold.longest_ns = MAX(lock->hold.longest_ns, longest_hold_ns);
+    read_lock_ticks(reader, assembly, index);
 }
 
 static void read_span(struct reader *reader, void *context)
@@ -174,26 +229,6 @@ static void read_exemplar(struct reader *reader, void *context)
         g_array_append_val(assembly->profile->exemplars, wait);
 }
 
-static void read_profiler(struct reader *reader, void *context)
-{
-    struct profile *profile = ((struct assembly *)context)->profile;
-    g_autoptr(GPtrArray) samplers = take_strings(reader);
-    profile->target_overhead_pct = sound(take_double(reader));
-    profile->used_locks = take_integer(reader) != 0;
-    g_autoptr(GArray) cost = take_numbers(reader);
-    if (samplers->len > 0)
-        profile->sampler =
-            profile_intern_string(profile, samplers->len > 1 ? "mixed" : samplers->pdata[0]);
-    profile->cost = (struct profile_cost){
-        .cpu_ns = integer_at(cost, COST_CPU_NS),
-        .budget_ns = integer_at(cost, COST_BUDGET_NS),
-        .overhead_ns = integer_at(cost, COST_OVERHEAD_NS),
-        .fast_path_ns = integer_at(cost, COST_FAST_PATH_NS),
-        .samples = integer_at(cost, COST_SAMPLES),
-        .overflowed_samples = integer_at(cost, COST_OVERFLOWED_SAMPLES),
-    };
-}
-
 static void read_command(struct reader *reader, void *context)
 {
     g_autofree char *command = take_string(reader);
@@ -206,48 +241,54 @@ static void read_note(struct reader *reader, void *context)
     profile_add_note(((struct assembly *)context)->profile, "%s", note);
 }
 
-#define BY_SLOTS "intDiv(start_ns, {slot}), intDiv(end_ns, {slot})"
+/* The server is quicker with narrow keys. Ends span few slots, but a first batch starts early. */
+#define BY_SLOTS "toUInt32(intDiv(start_ns, {slot})), toUInt16(intDiv(end_ns, {slot}))"
+#define SUM_COUNT(name) "sum(" name "_low + " name "_high * 65536)"
+#define SUM_NS(name) "sum(" name "_low + " name "_high * 4294967296)"
+#define HOLD_SUMS \
+    SUM_NS("holds.blame_ns") ", " SUM_NS("holds.hold_ns") ", " SUM_COUNT("holds.acquisitions")
+#define WAIT_SUMS SUM_COUNT("waits.contentions") ", " SUM_NS("waits.wait_ns")
 #define COMMONEST "GROUP BY line ORDER BY count() DESC, line LIMIT 32"
 
+/* The slowest come first. */
 const struct section sections[SECTION_COUNT] = {
-    {"sums.site, sum(sums.contentions_low), sum(sums.contentions_high), "
-     "sum(sums.wait_ns_low), sum(sums.wait_ns_high), sum(sums.blame_ns_low), "
-     "sum(sums.blame_ns_high), sum(sums.hold_ns_low), sum(sums.hold_ns_high), "
-     "sum(sums.acquisitions_low), sum(sums.acquisitions_high)",
-     "sums", "GROUP BY sums.site", read_sums},
     {"histograms.site, toInt64(histograms.is_hold), toInt64(histograms.shift), "
      "toInt64(histograms.first_bucket), sumForEach(histograms.weights)",
      "histograms",
      "GROUP BY histograms.site, histograms.is_hold, histograms.shift, histograms.first_bucket",
-     read_histogram},
-    {"variances.site, sum(variances.contentions), sum(variances.wait_ns), "
-     "sum(variances.blame_ns), sum(variances.hold_ns), sum(variances.acquisitions)",
-     "variances", "GROUP BY variances.site", read_variances},
-    {"rare.site, sumForEach(rare.metrics), sumForEach(rare.variances)", "rare",
-     "GROUP BY rare.site", read_rare},
-    {"locks.site, sumForEach(locks.counters), maxForEach(locks.peaks)", "locks",
-     "GROUP BY locks.site ORDER BY sumForEach(locks.counters)[4]", read_lock},
-    {"locks.site, min(start_ns), max(end_ns), avg(locks.rate_pct), sumForEach(locks.slice_wait_ns)",
-     "locks", "GROUP BY locks.site, length(locks.slice_wait_ns), " BY_SLOTS, read_lock_ticks},
-    {"min(start_ns), max(end_ns), avg(multiplier), sumForEach(slices.budget_ns), "
+     read_histogram, IS_SUM},
+    {"holds.site, " HOLD_SUMS, "holds", "GROUP BY holds.site", read_holds, IS_SUM},
+    {"waits.site, " WAIT_SUMS, "waits", "GROUP BY waits.site", read_waits, IS_SUM},
+    {"hold_variances.site, sum(hold_variances.blame_ns), sum(hold_variances.hold_ns), "
+     "sum(hold_variances.acquisitions)",
+     "hold_variances", "GROUP BY hold_variances.site", read_hold_variances, IS_SUM},
+    {"wait_variances.site, sum(wait_variances.contentions), sum(wait_variances.wait_ns)",
+     "wait_variances", "GROUP BY wait_variances.site", read_wait_variances, IS_SUM},
+    {"locks.site, toInt64(locks.is_inexact), sum(locks.exact_contentions), "
+     "sum(locks.exact_wait_ns), sum(locks.samples), sum(locks.measured_blame_ns), "
+     "sum(locks.instances), max(locks.longest_wait_ns), max(locks.longest_hold_ns), "
+     "min(start_ns), max(end_ns), avg(locks.rate_pct), sumForEach(locks.slice_wait_ns)",
+     "locks",
+     "GROUP BY locks.site, locks.is_inexact, toUInt8(length(locks.slice_wait_ns)), " BY_SLOTS
+     " ORDER BY locks.is_inexact",
+     read_lock, IS_SUM},
+    {"rare.site, toInt64(rare.metric), sum(rare.low), sum(rare.high), sum(rare.variance)", "rare",
+     "GROUP BY rare.site, rare.metric", read_rare, IS_SUM},
+    {"sampler, max(target_overhead_pct), toInt64(max(used_locks)), sumForEach(cost), "
+     "min(start_ns), max(end_ns), avg(multiplier), sumForEach(slices.budget_ns), "
      "sumForEach(slices.overhead_ns)",
-     NULL, "GROUP BY length(slices.budget_ns), " BY_SLOTS, read_ticks},
-    /* Spans that cross the same boundary overlap. Only gaps within a hundredth of a slot close. */
-    {"min(spans.start_ns), max(spans.end_ns)", "spans",
-     "GROUP BY intDiv(spans.start_ns, intDiv({slot}, 100)), "
-     "intDiv(spans.end_ns, intDiv({slot}, 100)) ORDER BY min(spans.start_ns)",
-     read_span},
+     NULL, "GROUP BY sampler, length(slices.budget_ns), " BY_SLOTS, read_profiler, IS_SUM},
     {"exemplars.site, argMax(exemplars.start_ns, exemplars.wait_ns), max(exemplars.wait_ns), "
      "argMax(exemplars.trace_id, exemplars.wait_ns)",
      "exemplars",
      "GROUP BY exemplars.site, intDiv(exemplars.start_ns, {slot}) "
      "ORDER BY max(exemplars.wait_ns) DESC LIMIT 4096",
-     read_exemplar},
-    {"groupUniqArrayIf(sampler, sampler != ''), max(target_overhead_pct), "
-     "toInt64(max(used_locks)), sumForEach(cost)",
-     NULL, "", read_profiler},
-    {"line", "commands AS line", COMMONEST, read_command},
-    {"line", "notes AS line", COMMONEST, read_note},
+     read_exemplar, IS_CHOICE},
+    /* Spans that cross the same boundary overlap. Only gaps within a hundredth of a slot close. */
+    {"min(spans.start_ns), max(spans.end_ns)", "spans",
+     "GROUP BY intDiv(spans.start_ns, intDiv({slot}, 100)), "
+     "intDiv(spans.end_ns, intDiv({slot}, 100)) ORDER BY min(spans.start_ns)",
+     read_span, IS_CHOICE},
+    {"line", "commands AS line", COMMONEST, read_command, IS_CHOICE},
+    {"line", "notes AS line", COMMONEST, read_note, IS_CHOICE},
 };
-
-G_STATIC_ASSERT(COUNTER_INEXACT_BATCHES + 1 == 4); /* SQL's arrays count from 1 */

@@ -11,11 +11,17 @@ struct assembly {
     int64_t slot_ns; /* the timeline's resolution */
 };
 
+enum section_kind {
+    IS_SUM,    /* each batch must count once. Together these read all of its `summands` */
+    IS_CHOICE, /* of the longest or the commonest, in which a repeat does no harm */
+};
+
 struct section {
     const char *columns;
     const char *array_join; /* or NULL */
     const char *rest;       /* what follows the filter; {slot} stands for slot_ns */
     void (*read_row)(struct reader *reader, void *assembly);
+    enum section_kind kind;
 };
 
 enum {

@@ -1,7 +1,7 @@
 #include "lockprof/fleet/upload.h"
 
 #include "lockprof/fleet/batch_row.h"
-#include "lockprof/fleet/schema.h"
+#include "lockprof/fleet/tables.h"
 
 struct upload {
     struct names names;

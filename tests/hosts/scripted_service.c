@@ -6,6 +6,7 @@
  *     contend LOCK HOLD_US TIMES   a waiter blocks while the lock with that number is held
  *     stall LOCK                   the same, until the next line
  *     crowd COUNT                  that many more locks, each with a name, are contended once
+ *     give-up LOCK 0 TIMES         a try fails on that lock, and a timed wait for it runs out
  */
 #include <lockprof/labels.h>
 #include <pthread.h>
@@ -75,6 +76,16 @@ static void crowd(long count)
     }
 }
 
+static void give_up(pthread_mutex_t *lock, long times)
+{
+    pthread_mutex_lock(lock);
+    for (long i = 0; i < times; i++)
+        if (pthread_mutex_trylock(lock) == 0 ||
+            pthread_mutex_timedlock(lock, &(struct timespec){0}) == 0)
+            abort();
+    pthread_mutex_unlock(lock);
+}
+
 int main(int argc, char **argv)
 {
     for (int i = 1; i < argc && i <= MOST_LOCKS; i++)
@@ -96,6 +107,8 @@ int main(int argc, char **argv)
             hold_until_wanted(stalled);
         else if (strncmp(line, "crowd", 5) == 0)
             crowd(first);
+        else if (strncmp(line, "give-up", 7) == 0)
+            give_up(&locks[first], times);
         else
             contend(&locks[first], hold_us, times);
         puts("done");

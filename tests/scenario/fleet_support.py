@@ -1,8 +1,12 @@
 """Services, agents and ClickHouse servers for the tests of `agent` and `fleet`."""
+import os
 import re
+import signal
 import subprocess
 import urllib.error
 import uuid
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +17,7 @@ from fleet_proxy import Proxy
 SAMPLE = re.compile(r'(\w+)(?:\{(.*)\})? (\S+)')
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 FIGURES = ("acquisitions", "contentions", "wait_ns", "hold_ns", "wait_histogram", "hold_histogram",
-           "samples", "exact")
+           "samples", "exact", "timeouts", "failed_tries")
 
 
 class Service:
@@ -83,9 +87,24 @@ class Agent:
             last = self.value("agent_last_read_timestamp_seconds")
             self.await_value("agent_last_read_timestamp_seconds", last + 0.001)
 
+    def await_log(self, text):
+        wait_until(lambda: text in self.log, f"the agent to log {text!r}")
+
+    def spool_files(self):
+        return sorted(Path(re.search("state is in (.*)", self.log)[1]).glob("spool/*.batch"))
+
     def await_sent(self):
+        """Until all that happened before is sent. A slow server may never empty the spool."""
         self.await_round()
-        wait_until(lambda: self.value("agent_spool_files") == 0, "an empty spool")
+        waiting = self.spool_files()
+        wait_until(lambda: not any(path.exists() for path in waiting), "the spool to be sent")
+
+    @contextmanager
+    def paused(self):
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+        yield
+        self.process.send_signal(signal.SIGCONT)
 
     def stop(self):
         self.process.terminate()
@@ -172,8 +191,11 @@ class Fleet:
     def assert_equals_local(self, *services):
         assert essence(self.report("--service", "shop")) == essence(self.local_report(*services))
 
-    def spool_files(self):
-        return sorted(self.product.scratch.glob("state/lockprof/*/spool/*.batch"))
+    def keep_repeats(self):
+        """Stops the merges of the tables that exist, which would hide what was sent twice."""
+        for server in self.servers:
+            if server.process:
+                server.sql("SYSTEM STOP MERGES")
 
 
 def essence(report):

@@ -1,11 +1,12 @@
 """From agents through real ClickHouse servers to `lockprof fleet query`."""
 import datetime
 import json
+import subprocess
 import time
 
 import pytest
 
-from product import SOURCE, lock_named
+from product import SOURCE, TIMEOUT_S, lock_named, wait_until
 from clickhouse import CLUSTER
 from fleet_support import essence
 
@@ -23,15 +24,28 @@ def wait_of(groups, name):
     return sum(group["wait_ns"]["value"] for group in groups if group["name"] == name)
 
 
+def store_again(fleet, table, rest, **changed):
+    """Copies the rows that `rest` chooses, with other values in some columns."""
+    columns = [line.split("\t")[0] for line in fleet.sql(f"DESCRIBE DB.{table}").splitlines()]
+    values = ", ".join(changed.get(name.replace(".", "_"), f"`{name}`") for name in columns)
+    fleet.sql(f"INSERT INTO DB.{table} SELECT {values} FROM DB.{table} {rest}")
+
+
 def age_a_copy(fleet, days):
     """Stores every row again as if it had been sent that many days ago."""
+    age_ns = days * 86400 * 10**9
     for table in TABLES:
-        columns = [line.split("\t")[0] for line in fleet.sql(f"DESCRIBE DB.{table}").splitlines()]
-        age_ns = days * 86400 * 10**9
-        shifts = {"day": days, "id": days, "start_ns": age_ns, "end_ns": age_ns}
-        values = [f"{name} - {shifts[name]}" if name in shifts else name for name in columns]
-        fleet.sql(f"INSERT INTO DB.{table} SELECT {', '.join(values)} FROM DB.{table} "
-                  "WHERE day > today() - 3")
+        store_again(fleet, table, "WHERE day > today() - 3", day=f"day - {days}", id=f"id - {days}",
+                    start_ns=f"start_ns - {age_ns}", end_ns=f"end_ns - {age_ns}")
+
+
+def load_sample(fleet):
+    """Returns the flags that choose its one batch."""
+    fleet.server.start()
+    fleet.sql(f"CREATE DATABASE {fleet.database}")
+    for statement in (SAMPLES / "fleet-tables-v1.sql").read_text().split(";\n")[:-1]:
+        fleet.sql(statement)
+    return "--since", "2020-01-01", "--until", "2100-01-01", "--service", "sample"
 
 
 @pytest.mark.parametrize("sharded", [False, True])
@@ -68,29 +82,42 @@ def test_a_fleet_total_equals_the_merge_of_local_profiles(fleet, product, sharde
     assert not total["notes"]
 
 
-def test_figures_wider_than_a_column_arrive_whole(fleet, product):
+@pytest.mark.parametrize("sharded", [False, True])
+def test_every_metric_of_every_width_arrives_whole(fleet, product, sharded):
+    fleet.init_cluster() if sharded else fleet.init()
+    fleet.keep_repeats()
+    printed = subprocess.run([product.build / "tests/fleet_round_trip", fleet.server.url],
+                             env=fleet.environment(), stdout=subprocess.PIPE, text=True,
+                             check=True, timeout=TIMEOUT_S).stdout
+    merged, queried = ([line for line in dump.splitlines() if not line.startswith("tick")]
+                       for dump in printed.split("\f"))
+    assert fleet.sql("SELECT uniqExact(rare.metric) FROM DB.batches_v1 ARRAY JOIN rare") == "9"
+    assert queried == merged
+
+
+def test_timeouts_failed_tries_and_idle_time_arrive(fleet, product):
     fleet.init()
-    fleet.service().contend(1, hold_us=4_400_000).contend(3000, hold_us=0).finish()
-    local = product.report(*map(product.snapshot, product.runtime_dir.glob("*.seg")))
-    cart = lock_named(local, "cart")
-    assert cart["waiters"][0]["wait_ns"]["value"] > 2**32
-    assert max(bucket["count"] for bucket in cart["wait_histogram"]["buckets"]) > 2**8
+    service = fleet.service(idle_waits="on").contend(5).tell("give-up", 0, 0, 7).finish()
     fleet.ship_once()
-    assert essence(fleet.report()) == essence(local)
+    total, local = (product.report(path, "--idle")
+                    for path in (fleet.query(), product.snapshot(service.pid)))
+    assert essence(total) == essence(local) and total["totals"] == local["totals"]
+    assert total["totals"]["timeouts"]["value"] == total["totals"]["failed_tries"]["value"] == 7
+    assert total["totals"]["idle_ns"]["value"] > 0
 
 
 def test_a_stack_is_sent_once(fleet):
     fleet.init()
-    proxy = fleet.proxy()
-    service = fleet.service().contend(20)
-    agent = fleet.shipping_agent(url=proxy.url)
-    agent.await_sent()
+    fleet.keep_repeats()
+    service = fleet.service()
+    agent = fleet.shipping_agent()
     for _ in range(3):
         service.contend(3)
         agent.await_sent()
-    days = int(fleet.sql("SELECT uniqExact(day) FROM DB.batches_v1"))
-    assert sum("stacks_v1" in path for path in proxy.paths) == days
-    assert sum("batches_v1" in path for path in proxy.paths) >= 4
+    assert int(fleet.sql("SELECT count() FROM DB.batches_v1 WHERE notEmpty(waits.site)")) >= 3
+    for table in "sites_v1", "stacks_v1":
+        assert fleet.sql(f"SELECT max(n) FROM (SELECT count() AS n FROM DB.{table} "
+                         "GROUP BY day, hash)") == "1"
 
 
 def test_filters_choose_batches(fleet):
@@ -124,21 +151,22 @@ def test_what_ended_long_ago_keeps_its_own_time(fleet):
     assert fleet.contentions("--until", between) == 1
 
 
-def test_diff_tells_a_worse_release_from_noise(fleet, product):
-    fleet.init()
-    for version, hold_us in ("1", 100), ("2", 20000):
-        agent = fleet.shipping_agent("--version", version)
-        service = fleet.service()
-        for _ in range(40):
-            service.contend(1, hold_us=hold_us)
-            time.sleep((30000 - hold_us) / 1e6)
-        service.finish()
-        agent.await_sent()
-        agent.stop()
-    before, after = (fleet.query("--version", version) for version in "12")
+def test_diff_tells_a_worse_release(fleet, product):
+    window = load_sample(fleet)
+    shift = "step * 30000000"
+    for version in 1, 3:
+        store_again(fleet, "batches_v1", "ARRAY JOIN range(40) AS step WHERE version = '1.0'",
+                    version=f"'{version}'", id=f"intHash64(step + {version}00)",
+                    start_ns=f"start_ns - {shift}", end_ns=f"end_ns - {shift}",
+                    **{f"spans_{end}": f"arrayMap(ns -> ns - {shift}, spans.{end})"
+                       for end in ("start_ns", "end_ns")},
+                    waits_wait_ns_low=f"arrayMap(ns -> ns * {version}, waits.wait_ns_low)",
+                    locks_slice_wait_ns=f"[[locks.slice_wait_ns[1][1] * {version}]]")
+    before, after = (fleet.query(*window, "--version", version) for version in "13")
     timeline = lock_named(product.report(after), "cart")["timeline"]["wait_ns"]
     assert sum(wait_ns > 0 for wait_ns in timeline) >= 4
-    for sides, verdict in ((before, after), "worse"), ((after, after), "unchanged"):
+    for sides, verdict in ((before, after), "worse"), ((after, before), "better"), \
+            ((after, after), "unchanged"):
         compared = json.loads(product.call("diff", *sides, "--format", "json").stdout)
         assert lock_named(compared, "cart")["verdict"] == verdict
 
@@ -155,6 +183,37 @@ def test_init_runs_again_and_drops_expired_days(fleet):
     fleet.init("--retention", "2")
     assert fleet.sql("SELECT count() FROM DB.stacks_v1 WHERE day < today() - 4") == "0"
     assert essence(fleet.report("--since", "30d")) == essence(fleet.local_report(service))
+
+
+@pytest.mark.parametrize("sharded", [False, True])
+def test_an_agent_drops_the_expired_days_of_its_server(fleet, sharded):
+    def ages():
+        return fleet.sql(f"SELECT DISTINCT intDiv(today() + 1 - day, 5) * 5 AS age "
+                         f"FROM DB.stacks_v1{'_shard' * sharded} ORDER BY age").split()
+
+    fleet.init_cluster() if sharded else fleet.init()
+    fleet.init("--retention", "10d")
+    for table in TABLES:
+        fleet.sql(f"INSERT INTO DB.{table}{'_shard' * sharded} (day) "
+                  "SELECT today() - arrayJoin([0, 6, 21])")
+    assert ages() == ["0", "5", "20"]
+    fleet.service().contend(3).finish()
+    agent = fleet.shipping_agent()
+    wait_until(lambda: ages() == ["0", "5"], "the expired day to go")
+    assert "not dropped" not in agent.log
+
+
+def test_an_agent_that_may_not_drop_says_so_and_goes_on(fleet):
+    def inserts_only(exchange):
+        exchange.relay() if "INSERT" in exchange.path else exchange.answer(403, b"forbidden")
+
+    fleet.init()
+    service = fleet.service().contend(3)
+    agent = fleet.shipping_agent(url=fleet.proxy(behaviour=inserts_only).url)
+    agent.await_log("expired days were not dropped")
+    service.contend(2).finish()
+    agent.await_sent()
+    assert fleet.contentions() == 5 and agent.value("agent_send_failures_total") == 0
 
 
 def test_missing_names_are_owned_up_to(fleet):
@@ -184,14 +243,11 @@ def test_a_cluster_can_be_initialised_again(fleet):
 
 
 def test_tables_of_version_1_still_open(fleet):
-    fleet.server.start()
-    fleet.sql(f"CREATE DATABASE {fleet.database}")
-    for statement in (SAMPLES / "fleet-tables-v1.sql").read_text().split(";\n")[:-1]:
-        fleet.sql(statement)
-    window = "--since", "2020-01-01", "--until", "2100-01-01", "--service", "sample"
+    window = load_sample(fleet)
     cart = lock_named(fleet.report(*window), "cart")
-    assert cart["contentions"]["value"] == 3
-    assert sum(bucket["count"] for bucket in cart["wait_histogram"]["buckets"]) == 3
+    assert cart["contentions"]["value"] == 5
+    assert cart["timeouts"]["value"] == cart["failed_tries"]["value"] == 2
+    assert sum(bucket["count"] for bucket in cart["wait_histogram"]["buckets"]) == 5
     assert "wait_for_record" in cart["waiters"][0]["stack"]
     fleet.service().contend(2).finish()
     fleet.ship_once()

@@ -6,7 +6,7 @@ import urllib.parse
 
 import pytest
 
-from product import find_program, wait_until
+from product import find_program
 from clickhouse import PASSWORD, USER
 
 QUOTED = urllib.parse.quote(PASSWORD, safe="")
@@ -70,7 +70,7 @@ def test_credentials_reach_the_server_and_no_log(fleet, product, source):
     proxy = fleet.proxy()
     fleet.service().contend(4).finish()
     refused = fleet.shipping_agent(**given(PASSWORD + "x"))
-    wait_until(lambda: "refused the credentials" in refused.log, "a refusal")
+    refused.await_log("refused the credentials")
     assert_secret(refused.get("/metrics")[1].decode())
     refused.kill()
     admitted = fleet.ship_once(**given(PASSWORD))

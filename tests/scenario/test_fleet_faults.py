@@ -8,17 +8,11 @@ import pytest
 
 from product import lock_named, wait_until
 from fleet_proxy import Exchange
+from fleet_support import essence
 
 
 def lose_batch_replies(exchange):
     exchange.forward() if exchange.is_batch_insert else exchange.relay()
-
-
-def keep_repeats(fleet):
-    """Background merges would hide a query that counted repeats."""
-    for server in fleet.servers:
-        if server.process:
-            server.sql("SYSTEM STOP MERGES")
 
 
 def repeats(fleet):
@@ -33,11 +27,12 @@ def test_the_server_is_down_for_a_while(fleet):
     agent.await_value("agent_send_failures_total", 2)
     service.contend(5).finish()
     agent.await_value("contentions_total", 10)
-    assert agent.log.count("Connection refused") == 1 and fleet.spool_files()
+    assert agent.log.count("Connection refused") == 1 and agent.spool_files()
     assert "Connection refused" in fleet.refusal()
     fleet.server.start()
     agent.await_sent()
-    assert "sending works again" in agent.log and not fleet.spool_files()
+    agent.await_log("sending works again")
+    assert not agent.spool_files()
     fleet.assert_equals_local(service)
 
 
@@ -67,7 +62,7 @@ def test_the_server_is_slow(fleet):
     assert "left for the next start" in patient.log
 
     hasty = fleet.shipping_agent("--timeout", "1", url=proxy.url)
-    wait_until(lambda: "Timeout" in hasty.log, "a timeout")
+    hasty.await_log("Timeout")
     hasty.kill()
     service.finish()
     fleet.ship_once()
@@ -97,11 +92,11 @@ def test_the_server_restarts_in_the_middle_of_an_insert(fleet):
 @pytest.mark.parametrize("sharded", [False, True])
 def test_a_reply_is_lost_after_the_insert(fleet, sharded):
     fleet.init_cluster() if sharded else fleet.init()
-    keep_repeats(fleet)
+    fleet.keep_repeats()
     proxy = fleet.proxy(behaviour=lose_batch_replies)
     service = fleet.service().contend(5)
     agent = fleet.shipping_agent(url=proxy.url)
-    agent.await_value("agent_send_failures_total", 2)
+    wait_until(lambda: repeats(fleet) >= 1, "a batch to be stored twice")
     service.contend(5).finish()
     proxy.heal()
     agent.await_sent()
@@ -119,17 +114,58 @@ def test_a_repeat_on_another_shard_counts_once(fleet):
     fleet.assert_equals_local(service)
 
 
+@pytest.mark.parametrize("is_repeat", [False, True])
+def test_what_lands_during_a_query_counts_once_in_every_part(fleet, is_repeat):
+    """Only the statement that sums the waits meets the repeat: then a merge removes it."""
+    def insert_late(exchange):
+        if b"waits.site" not in exchange.body or not late:
+            return exchange.relay()
+        fleet.keep_repeats()
+        fleet.sql(late.pop())
+        reply = exchange.forward()
+        fleet.sql("SYSTEM START MERGES DB.batches_v1")
+        fleet.sql("OPTIMIZE TABLE DB.batches_v1 FINAL")
+        exchange.answer(*reply)
+
+    fleet.init()
+    services = [fleet.service().contend(5).finish()]
+    fleet.ship_once()
+    fleet.sql("CREATE TABLE DB.held ENGINE = Memory AS SELECT * FROM DB.batches_v1")
+    if not is_repeat:
+        fleet.sql("TRUNCATE TABLE DB.batches_v1")
+    late = ["INSERT INTO DB.batches_v1 SELECT * FROM DB.held"]
+    services.append(fleet.service().contend(2).finish())
+    fleet.ship_once()
+    report = fleet.report(url=fleet.proxy(behaviour=insert_late).url)
+    assert essence(report) == essence(fleet.local_report(*services))
+    assert not late and not any("Late" in note for note in report["notes"])
+
+
+def test_a_query_without_repeats_sums_once_and_without_final(fleet):
+    def record(exchange):
+        statements.append(exchange.body)
+        exchange.relay()
+
+    statements = []
+    fleet.init()
+    fleet.service(sampler="fixed", base_rate=50).contend(50).tell("give-up", 0, 0, 50).finish()
+    fleet.ship_once()
+    fleet.query(url=fleet.proxy(behaviour=record).url)
+    assert [b"FINAL" in text for text in statements if b"waits.site" in text] == [False]
+
+
 def test_a_page_that_is_not_clickhouse_is_no_acknowledgement(fleet):
     proxy = fleet.proxy(behaviour=lambda exchange: exchange.answer(200, b"<html>Sign in</html>"))
     fleet.service().contend(5).finish()
-    fleet.shipping_agent(url=proxy.url).await_value("agent_send_failures_total", 1)
-    assert fleet.spool_files()
+    agent = fleet.shipping_agent(url=proxy.url)
+    agent.await_value("agent_send_failures_total", 1)
+    assert agent.spool_files()
     assert "is not ClickHouse's" in fleet.refusal(url=proxy.url)
 
 
 def test_the_agent_is_killed_again_and_again(fleet):
     fleet.init()
-    keep_repeats(fleet)
+    fleet.keep_repeats()
     chance = random.Random(7)
     services = [fleet.service()]
     for _ in range(12):
@@ -149,7 +185,7 @@ def test_stopping_sends_what_the_last_interval_gained(fleet):
     agent.stop()
     for segment in fleet.product.runtime_dir.iterdir():
         segment.unlink()
-    if fleet.spool_files():  # On a busy machine its few seconds may not have been enough.
+    if agent.spool_files():  # On a busy machine its few seconds may not have been enough.
         fleet.ship_once()
     assert fleet.contentions() == 5
 
@@ -165,7 +201,8 @@ def test_a_full_disk_loses_nothing(fleet):
     agent.await_value("contentions_total", 105)
     resource.prlimit(agent.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
     agent.await_sent()
-    assert "stays in memory" in agent.log and "saving works again" in agent.log
+    agent.await_log("saving works again")
+    assert "stays in memory" in agent.log
     fleet.assert_equals_local(service)
 
 
@@ -176,7 +213,8 @@ def test_a_full_spool_drops_the_oldest_and_says_so(fleet):
     agent = fleet.shipping_agent("--spool-limit", "4K", url=proxy.url)
     agent.await_value("agent_dropped_batches_total", 2)
     assert agent.value("agent_spool_bytes") <= 4096
-    service.contend(3).finish()
+    with agent.paused():  # So that the end is one batch, the newest.
+        service.contend(3).finish()
     agent.await_round()
     dropped = agent.value("agent_dropped_batches_total")
     proxy.heal()
@@ -199,7 +237,7 @@ def test_a_damaged_spool_file_is_reported_and_the_rest_is_sent(fleet):
     fleet.service().contend(10).finish()
     agent.await_round()
     agent.kill()
-    oldest = fleet.spool_files()[0]
+    oldest = agent.spool_files()[0]
     oldest.write_bytes(oldest.read_bytes()[:-9])
     fleet.server.start()
     assert "is damaged; its batches were dropped" in fleet.ship_once().log
@@ -227,11 +265,12 @@ def test_a_shard_that_is_down_is_an_error(fleet):
 
 def test_a_shard_that_fails_while_it_reads_is_an_error(fleet):
     fleet.init_cluster()
+    fleet.keep_repeats()
     fleet.service().contend(5).finish()
     fleet.ship_once()
     second = fleet.servers[1]
     fleet.sql("INSERT INTO DB.batches_v1_shard SELECT * FROM DB.batches_v1", second)
-    for column in second.home.glob(f"data/data/{fleet.database}/batches_v1_shard/*/sums*.bin"):
+    for column in second.home.glob(f"data/data/{fleet.database}/batches_v1_shard/*/waits*.bin"):
         column.write_bytes(bytes(column.stat().st_size))
     assert f"Received from 127.0.0.1:{second.tcp_port}" in fleet.refusal()
 
@@ -245,7 +284,7 @@ def test_a_shard_that_fails_while_it_reads_is_an_error(fleet):
 def test_a_reply_that_breaks_off_is_an_error(fleet, spoil):
     def break_off(exchange):
         status, body = exchange.forward()
-        exchange.answer(status, spoil(body) if b"sums.site" in exchange.body else body)
+        exchange.answer(status, spoil(body) if b"waits.site" in exchange.body else body)
 
     fleet.init()
     fleet.service().contend(5).finish()

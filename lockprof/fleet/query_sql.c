@@ -1,0 +1,105 @@
+#include "lockprof/fleet/query_sql.h"
+
+#include "lockprof/fleet/clickhouse.h"
+#include "lockprof/fleet/moment.h"
+#include "lockprof/fleet/tables.h"
+
+#include <inttypes.h>
+
+static void require(GString *condition, const char *before, const char *text, const char *after)
+{
+    if (!text)
+        return;
+    g_autofree char *quoted = sql_quote(text);
+    g_string_append_printf(condition, " AND %s%s%s", before, quoted, after);
+}
+
+/* This much applies to every table. */
+static GString *match_days(const struct fleet_filter *filter, int64_t until_ns)
+{
+    g_autofree char *since = moment_text(filter->since_ns);
+    g_autofree char *until = moment_text(until_ns);
+    GString *condition = g_string_new(NULL);
+    g_string_printf(condition, "day >= '%.10s' AND day <= '%.10s'", since, until);
+    require(condition, "service = ", filter->origin.service, "");
+    return condition;
+}
+
+/* A record of losses may end long after the time asked for, and still reach back into it. */
+static char *match_batches(const struct fleet_filter *filter, bool losses)
+{
+    int64_t last_ns = losses ? MAX(filter->until_ns, moment_now_ns()) : filter->until_ns;
+    GString *condition = match_days(filter, last_ns);
+    g_string_append_printf(
+        condition, " AND end_ns > %" PRId64 " AND %s <= %" PRId64, filter->since_ns,
+        losses ? "lost_batches > 0 AND start_ns" : "lost_batches = 0 AND end_ns", filter->until_ns);
+    require(condition, "host = ", filter->origin.host, "");
+    require(condition, "version = ", filter->origin.version, "");
+    for (char **tag = filter->origin.tags; tag && *tag; tag++)
+        require(condition, "has(tags, ", *tag, ")");
+    return g_string_free(condition, FALSE);
+}
+
+char *sql_for_stored_rows(const struct scope *scope)
+{
+    g_autofree char *condition = match_batches(scope->filter, false);
+    return g_strdup_printf("SELECT count() AS r FROM `%s`." BATCHES_TABLE " WHERE %s",
+                           scope->database, condition);
+}
+
+char *sql_for_extent(const struct scope *scope)
+{
+    g_autofree char *condition = match_batches(scope->filter, false);
+    return g_strdup_printf("SELECT tuple(count(), uniqExact(id), uniqExact(host), min(start_ns), "
+                           "max(end_ns), sum(summands)) AS r "
+                           "FROM `%s`." BATCHES_TABLE " FINAL PREWHERE %s",
+                           scope->database, condition);
+}
+
+char *sql_for_losses(const struct scope *scope)
+{
+    g_autofree char *condition = match_batches(scope->filter, true);
+    return g_strdup_printf("SELECT sum(lost_batches) AS r FROM (SELECT id, lost_batches "
+                           "FROM `%s`." BATCHES_TABLE " WHERE %s LIMIT 1 BY id)",
+                           scope->database, condition);
+}
+
+static char *sql_for_names(const struct scope *scope, const char *table, const char *columns)
+{
+    g_autoptr(GString) days = match_days(scope->filter, scope->filter->until_ns);
+    return g_strdup_printf("SELECT tuple(%s) AS r FROM `%s`.%s WHERE %s GROUP BY hash", columns,
+                           scope->database, table, days->str);
+}
+
+char *sql_for_sites(const struct scope *scope)
+{
+    return sql_for_names(scope, SITES_TABLE, GLOSSARY_SITE_COLUMNS);
+}
+
+char *sql_for_stacks(const struct scope *scope)
+{
+    return sql_for_names(scope, STACKS_TABLE, GLOSSARY_STACK_COLUMNS);
+}
+
+char *sql_for_section(const struct scope *scope, const struct section *section,
+                      const struct summing *summing)
+{
+    struct fleet_filter filter = *scope->filter;
+    filter.until_ns = summing->last_end_ns;
+    g_autofree char *condition = match_batches(&filter, false);
+    g_autofree char *join =
+        section->array_join ? g_strconcat("ARRAY JOIN ", section->array_join, NULL) : g_strdup("");
+    g_autofree char *slot = g_strdup_printf("%" PRId64, summing->slot_ns);
+    g_autoptr(GString) rest = g_string_new(section->rest);
+    g_string_replace(rest, "{slot}", slot, 0);
+    enum repeats repeats = section->kind == IS_SUM ? summing->repeats : REPEATS_STAY;
+    if (repeats == REPEATS_GO_CENTRALLY)
+        return g_strdup_printf(
+            "SELECT tuple(count(), %s) AS r FROM (SELECT * FROM `%s`." BATCHES_TABLE
+            " WHERE %s LIMIT 1 BY id) %s %s",
+            section->columns, scope->database, condition, join, rest->str);
+    return g_strdup_printf("SELECT tuple(count(), %s) AS r FROM `%s`." BATCHES_TABLE
+                           " %s %s PREWHERE %s %s",
+                           section->columns, scope->database,
+                           repeats == REPEATS_STAY ? "" : "FINAL", join, condition, rest->str);
+}

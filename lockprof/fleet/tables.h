@@ -1,0 +1,13 @@
+/* The tables. A change that older commands could not live with takes tables with a new version. */
+#ifndef LOCKPROF_FLEET_TABLES_H
+#define LOCKPROF_FLEET_TABLES_H
+
+#define BATCHES_TABLE "batches_v1"
+#define SITES_TABLE "sites_v1"
+#define STACKS_TABLE "stacks_v1"
+#define RETENTION_TABLE "retention_v1"
+
+/* On a cluster the first three are Distributed, over tables whose names end in this. */
+#define SHARD_SUFFIX "_shard"
+
+#endif
