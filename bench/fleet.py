@@ -56,8 +56,10 @@ def await_batches(url: str, count: int) -> None:
         time.sleep(3)
 
 
-def measure_agent(bench: Bench, server: Server, processes: int, rounds: int, model: Path) -> Rows:
+def measure_agent(bench: Bench, server: Server, options: argparse.Namespace, model: Path) -> Rows:
     """Also saves its last batch as `model`."""
+    processes, rounds = options.processes, options.rounds
+    settings = {"sampler": "fixed", "base_rate": options.rate} if options.rate else {}
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     command = [str(bench.build / "bin/lockprof"), "agent", "--listen", str(port), "--clickhouse",
@@ -66,7 +68,7 @@ def measure_agent(bench: Bench, server: Server, processes: int, rounds: int, mod
     with ExitStack() as stack:
         for _ in range(processes):
             stack.enter_context(
-                running([str(bench.build / "bench/request_service")], bench.lockprof()))
+                running([str(bench.build / "bench/request_service")], bench.lockprof(**settings)))
         time.sleep(10)
         agent = stack.enter_context(running(command, bench.native))
         await_batches(url, 1)
@@ -174,6 +176,8 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--processes", type=int, default=100)
     parser.add_argument("--rounds", type=int, default=3, help="intervals to watch them for")
+    parser.add_argument("--rate", type=float,
+                        help="sample this percentage of events, so that batches have variances")
     parser.add_argument("--machines", type=int, default=1000,
                         help=f"a multiple of {SENDING_MACHINES}")
     parser.add_argument("--model", type=Path,
@@ -186,8 +190,7 @@ def main() -> None:
         bench.call("fleet", "init", "--clickhouse", server.url)
         model = options.model or bench.scratch / "model.pb.gz"
         if not options.model:
-            print_table(["the agent", "figure"],
-                        measure_agent(bench, server, options.processes, options.rounds, model))
+            print_table(["the agent", "figure"], measure_agent(bench, server, options, model))
         print_table(["an insert", "figure"], measure_inserts(bench, server, model))
         server.sql("DROP DATABASE lockprof")
         bench.call("fleet", "init", "--clickhouse", server.url)
