@@ -128,41 +128,39 @@ static size_t put_rare(GByteArray *out, const GArray *sites)
     return rare.length;
 }
 
-/* One entry for each byte of the weights, over the buckets in which that byte is not 0. */
-static void add_histogram(struct nested *histograms, uint64_t site, bool is_hold,
-                          const int64_t *weights)
+/* One byte of a histogram's weights, over the buckets in which that byte is not 0. */
+static void add_histogram(struct nested *histograms, struct batch_names *names, uint32_t index,
+                          bool is_hold, unsigned shift)
 {
-    for (unsigned shift = 0; weights && shift < sizeof *weights * CHAR_BIT; shift += CHAR_BIT) {
-        uint8_t bytes[HISTOGRAM_BUCKETS];
-        unsigned first = HISTOGRAM_BUCKETS, end = 0;
-        for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
-            bytes[bucket] = (uint8_t)(MAX(weights[bucket], 0) >> shift);
-            if (bytes[bucket]) {
-                first = MIN(first, bucket - bucket % BUCKET_ALIGNMENT);
-                end = bucket + 1;
-            }
+    const struct profile_lock *lock = profile_lock_at(names->batch->profile, index);
+    const int64_t *weights = is_hold ? lock->hold.weights : lock->wait.weights;
+    uint8_t bytes[HISTOGRAM_BUCKETS];
+    unsigned first = HISTOGRAM_BUCKETS, end = 0;
+    for (unsigned bucket = 0; weights && bucket < HISTOGRAM_BUCKETS; bucket++) {
+        bytes[bucket] = (uint8_t)(MAX(weights[bucket], 0) >> shift);
+        if (bytes[bucket]) {
+            first = MIN(first, bucket - bucket % BUCKET_ALIGNMENT);
+            end = bucket + 1;
         }
-        if (end == 0)
-            continue;
-        put_hash(histograms->columns[0], site);
-        put_byte(histograms->columns[1], is_hold);
-        put_byte(histograms->columns[2], shift);
-        put_byte(histograms->columns[3], first);
-        put_bytes(histograms->columns[4], bytes + first, end - first);
-        histograms->length++;
     }
+    if (end == 0)
+        return;
+    put_hash(histograms->columns[0], batch_names_site(names, &(struct row_key){.lock = index}));
+    put_byte(histograms->columns[1], is_hold);
+    put_byte(histograms->columns[2], shift);
+    put_byte(histograms->columns[3], first);
+    put_bytes(histograms->columns[4], bytes + first, end - first);
+    histograms->length++;
 }
 
+/* In this order the columns repeat themselves most. */
 static size_t put_histograms(GByteArray *out, struct batch_names *names)
 {
-    const struct profile *profile = names->batch->profile;
     struct nested histograms = nested_begin(5);
-    for (uint32_t i = 0; i < profile->locks->len; i++) {
-        const struct profile_lock *lock = profile_lock_at(profile, i);
-        uint64_t site = batch_names_site(names, &(struct row_key){.lock = i});
-        add_histogram(&histograms, site, false, lock->wait.weights);
-        add_histogram(&histograms, site, true, lock->hold.weights);
-    }
+    for (unsigned shift = 0; shift < sizeof(int64_t) * CHAR_BIT; shift += CHAR_BIT)
+        for (int is_hold = 0; is_hold <= 1; is_hold++)
+            for (uint32_t i = 0; i < names->batch->profile->locks->len; i++)
+                add_histogram(&histograms, names, i, is_hold, shift);
     nested_end(&histograms, out);
     return histograms.length;
 }
