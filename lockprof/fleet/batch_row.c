@@ -1,5 +1,6 @@
 #include "lockprof/fleet/batch_row.h"
 
+#include "lockprof/base/scratch.h"
 #include "lockprof/fleet/batch_sums.h"
 #include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/rowbinary.h"
@@ -92,7 +93,7 @@ static void put_exemplars(GByteArray *out, struct batch_names *names)
     const struct profile *profile = names->batch->profile;
     struct nested exemplars = nested_begin(4);
     for (unsigned rank = 0; rank < EXEMPLARS_PER_LOCK; rank++) {
-        g_autofree unsigned *passed = g_new0(unsigned, profile->locks->len);
+        g_autofree unsigned *passed = scratch_new(unsigned, profile->locks->len);
         for (guint i = 0; i < profile->exemplars->len; i++) {
             const struct profile_wait *wait =
                 &g_array_index(profile->exemplars, struct profile_wait, i);
