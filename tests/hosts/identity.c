@@ -13,9 +13,7 @@ static void *hold_briefly(void *mutex)
 {
     lockprof_set_label("operator", "hash_join");
     pthread_mutex_lock(mutex);
-    __atomic_store_n(&is_held, true, __ATOMIC_RELEASE);
-    while (__atomic_load_n(&is_held, __ATOMIC_ACQUIRE))
-        sleep_ns(100 * US);
+    AWAIT_WAITER((pthread_mutex_t *)mutex, __atomic_store_n(&is_held, true, __ATOMIC_RELEASE));
     sleep_ns(10 * MS);
     pthread_mutex_unlock(mutex);
     return NULL;
@@ -64,7 +62,7 @@ static void run_classes(int64_t ns __attribute__((unused)))
     for (int i = 0; i < 20; i++)
         make_connection(&mutexes[i]);
     wait_once(&mutexes[3]);
-    for (int i = 0; i < 10; i++)
+    for (int i = 0; i < 20; i++)
         wait_once(&mutexes[7]);
     printf("%p\n", (void *)&mutexes[7]);
     pthread_mutex_destroy(&mutexes[7]);

@@ -20,7 +20,7 @@ static cnd_t c11_condition;
 static sem_t semaphore;
 static pthread_barrier_t barrier;
 
-static bool is_held, is_asking;
+static bool is_held;
 
 static void await(const bool *flag, bool value)
 {
@@ -40,8 +40,7 @@ static void set(bool *flag, bool value)
     static void *hold_##lock(void *unused)                         \
     {                                                              \
         block;                                                     \
-        set(&is_held, true);                                       \
-        await(&is_asking, true);                                   \
+        AWAIT_WAITER(&(lock), set(&is_held, true));                \
         sleep_ns(HOLD_NS);                                         \
         unblock;                                                   \
         return unused;                                             \
@@ -53,10 +52,9 @@ static void set(bool *flag, bool value)
         for (int round = 0; round < ROUNDS; round++) {             \
             pthread_t holder = start_thread_at(hold_##lock, NULL); \
             await(&is_held, true);                                 \
-            set(&is_asking, true);                                 \
             TALLIED(&tally, take, (void)0, release);               \
             pthread_join(holder, NULL);                            \
-            is_held = is_asking = false;                           \
+            is_held = false;                                       \
         }                                                          \
         truth_print(#lock, &tally);                                \
     }

@@ -29,12 +29,10 @@ template <typename Guard, typename Mutex> FRAME void compact(Mutex &mutex, std::
 {
     {
         Guard guard(mutex);
-        step = 1;
-        while (step != 2)
-            sleep_ns(100 * US);
+        AWAIT_WAITER(&mutex, step = 1);
         sleep_ns(20 * MS);
     }
-    step = 3;
+    step = 2;
 }
 
 template <typename Mutex, typename Take, typename Release>
@@ -45,7 +43,6 @@ FRAME void contest(const char *name, Mutex &mutex, Take take, Release release)
     while (step != 1)
         sleep_ns(100 * US);
     tally waited = {};
-    step = 2;
     TALLIED(&waited, take(), (void)0, release());
     holder.join();
     truth_print(name, &waited);

@@ -25,6 +25,7 @@ struct tally {
     int64_t acquisitions;
     int64_t wait_ns;
     int64_t hold_ns;
+    int64_t span_ns; /* from before each call that takes to after each release */
 };
 
 static bool is_stopping;
@@ -53,6 +54,24 @@ static inline void sleep_ns(int64_t ns)
     nanosleep(&pause, NULL);
 }
 
+/* The bytes that glibc changes when a thread begins to wait for a lock of any kind. */
+static inline uint64_t lock_head(const volatile void *lock, size_t size)
+{
+    uint64_t head = 0;
+    for (size_t i = 0; i < size && i < sizeof head; i++)
+        head = head << 8 | ((const volatile unsigned char *)lock)[i];
+    return head;
+}
+
+/* Runs `invite`, and returns once another thread waits. Some spinlocks never show that. */
+#define AWAIT_WAITER(lock, invite)                                                 \
+    do {                                                                           \
+        uint64_t head = lock_head(lock, sizeof *(lock));                           \
+        invite;                                                                    \
+        for (int i = 0; i < 10000 && lock_head(lock, sizeof *(lock)) == head; i++) \
+            sleep_ns(100 * US);                                                    \
+    } while (0)
+
 static inline struct timespec deadline_in(clockid_t clock, int64_t ns)
 {
     struct timespec deadline;
@@ -71,6 +90,7 @@ static inline struct timespec deadline_in(clockid_t clock, int64_t ns)
         work;                                    \
         (tally)->hold_ns += now_ns() - taken_ns; \
         release;                                 \
+        (tally)->span_ns += now_ns() - asked_ns; \
         (tally)->wait_ns += taken_ns - asked_ns; \
         (tally)->acquisitions++;                 \
     } while (0)
@@ -83,13 +103,15 @@ static inline void tally_merge(struct tally *sum, const struct tally *part)
     __atomic_fetch_add(&sum->acquisitions, part->acquisitions, __ATOMIC_RELAXED);
     __atomic_fetch_add(&sum->wait_ns, part->wait_ns, __ATOMIC_RELAXED);
     __atomic_fetch_add(&sum->hold_ns, part->hold_ns, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&sum->span_ns, part->span_ns, __ATOMIC_RELAXED);
 }
 
 static inline void truth_print(const char *lock, const struct tally *tally)
 {
-    printf("{\"name\": \"%s\", \"acquisitions\": %lld, \"wait_ns\": %lld, \"hold_ns\": %lld}\n",
+    printf("{\"name\": \"%s\", \"acquisitions\": %lld, \"wait_ns\": %lld, \"hold_ns\": %lld, "
+           "\"span_ns\": %lld}\n",
            lock, (long long)tally->acquisitions, (long long)tally->wait_ns,
-           (long long)tally->hold_ns);
+           (long long)tally->hold_ns, (long long)tally->span_ns);
 }
 
 static inline pthread_t start_thread_at(void *(*work)(void *), void *argument)

@@ -1,11 +1,16 @@
 """Every kind of lock, through every call that takes it."""
 import pytest
-from pytest import approx
 
 from product import lock_named, wait_until
 from truth import profile, value
 
 ROUNDS = 3
+HOLD_NS = 10e6
+
+
+def assert_waited(lock, least_ns, tally):
+    """The host's own figure is a bound: it includes any preemption just outside the wait."""
+    assert 0.99 * least_ns <= value(lock, "wait_ns") <= 1.01 * tally["wait_ns"], lock["name"]
 
 
 def kind_of(name):
@@ -21,9 +26,8 @@ def test_every_call_is_timed_and_blamed(product, fast_path):
     for name, tally in truth.items():
         lock = lock_named(report, name)
         assert lock["kind"] == kind_of(name)
-        # On a busy machine a waiter may come too late to wait at all.
-        assert 1 <= value(lock, "contentions") <= ROUNDS, name
-        assert 0.5 * tally["wait_ns"] <= value(lock, "wait_ns") <= tally["wait_ns"] * 1.01, name
+        assert value(lock, "contentions") == ROUNDS, name
+        assert_waited(lock, ROUNDS * HOLD_NS, tally)
         assert lock["waiters"][0]["stack"][-1] == f"wait_for_{name}"
         assert f"hold_{name}" in [h["stack"][-1] for h in lock["holders"] if value(h, "blame_ns")]
 
@@ -36,7 +40,7 @@ def test_time_outs_and_failed_tries_are_counted(product):
     truth, report = profile(product, "primitives", "failures")
     lock = lock_named(report, "timing_out")
     assert (value(lock, "timeouts"), value(lock, "acquisitions")) == (ROUNDS, 1)
-    assert value(lock, "wait_ns") == approx(truth["timing_out"]["wait_ns"], rel=0.2)
+    assert_waited(lock, HOLD_NS, truth["timing_out"])  # A late call has less time left to wait.
     tried = lock_named(report, "tried")
     assert (value(tried, "failed_tries"), value(tried, "wait_ns")) == (7, 0)
 
@@ -62,7 +66,7 @@ def test_the_standard_librarys_locks(product):
     assert len(truth) == 3
     for name, tally in truth.items():
         lock = lock_named(report, name)
-        assert 0.5 * tally["wait_ns"] <= value(lock, "wait_ns") <= tally["wait_ns"] * 1.01
+        assert_waited(lock, 2 * HOLD_NS, tally)
         assert any("store::compact" in frame for holder in lock["holders"]
                    for frame in holder["stack"] if value(holder, "blame_ns"))
 

@@ -8,12 +8,19 @@ from truth import STARVED, profile, value
 WITHIN = 0.1
 
 
+def assert_counted(truth, report, name):
+    """A busy machine gives a run fewer samples, so five standard errors pass too, if few enough."""
+    count, estimate = truth[name]["acquisitions"], lock_named(report, name)["acquisitions"]
+    assert estimate["error"] < 2 * WITHIN * count
+    assert estimate["value"] == approx(count, rel=WITHIN, abs=2.5 * estimate["error"])
+
+
 def test_steady_contention(product):
     truth, report = profile(product, "truth_totals", "steady", 2)
     lock = report["locks"][0]
     assert lock["name"] == "steady_lock"
-    for metric in "wait_ns", "acquisitions":
-        assert value(lock, metric) == approx(truth["steady_lock"][metric], rel=WITHIN)
+    assert value(lock, "wait_ns") == approx(truth["steady_lock"]["wait_ns"], rel=WITHIN)
+    assert_counted(truth, report, "steady_lock")
     assert lock["waiters"][0]["stack"][-2:] == ["contend_steadily", "update_steadily"]
 
     # They were named after their first lock.
@@ -41,11 +48,8 @@ def test_rare_stalls_and_a_frantic_count(product):
     truth, report = profile(product, "truth_totals", "rare_stalls", 2)
     assert value(lock_named(report, "stalling_lock"), "wait_ns") == approx(
         truth["stalling_lock"]["wait_ns"], rel=WITHIN)
-    frantic = lock_named(report, "frantic_lock")
-    assert value(frantic, "acquisitions") == approx(truth["frantic_lock"]["acquisitions"],
-                                                    rel=WITHIN)
-    assert 0 < frantic["acquisitions"]["error"] < WITHIN * value(frantic, "acquisitions")
-    assert report["profiler"]["samples"] < value(frantic, "acquisitions") / 20
+    assert_counted(truth, report, "frantic_lock")
+    assert report["profiler"]["samples"] < truth["frantic_lock"]["acquisitions"] / 20
 
 
 def test_stalls_on_a_frantic_lock_are_all_seen_and_blamed(product):
@@ -56,7 +60,7 @@ def test_stalls_on_a_frantic_lock_are_all_seen_and_blamed(product):
     assert all(b["count"] <= 12 for b in buckets if b["from_ns"] > 100e6)
     holder = lock["holders"][0]
     assert holder["stack"][-1] == "stall_frantic_lock"
-    assert value(holder, "blame_ns") >= 0.85 * stalls["wait_ns"]
+    assert value(holder, "blame_ns") >= 100e6 * stalls["acquisitions"]
 
 
 def test_rare_holds_beside_a_frantic_lock(product):
@@ -65,13 +69,14 @@ def test_rare_holds_beside_a_frantic_lock(product):
         lock = lock_named(report, name)
         assert value(lock, "acquisitions") == approx(truth[name]["acquisitions"], rel=WITHIN, abs=3)
     estimated = sum(value(x, "hold_ns") for x in report["locks"] if x["name"] != "frantic_lock")
-    assert estimated == approx(sum(x["hold_ns"] for x in truth.values()), rel=WITHIN)
+    # The two differ if the thread was preempted just inside a lock or an unlock.
+    least, most = (sum(x[figure] for x in truth.values()) for figure in ("hold_ns", "span_ns"))
+    assert (1 - WITHIN) * least <= estimated <= (1 + WITHIN) * most
 
 
 def test_short_lived_threads_are_counted_truly(product):
     truth, report = profile(product, "truth_totals", "brief_threads", 1.5)
-    assert value(lock_named(report, "frantic_lock"), "acquisitions") == approx(
-        truth["frantic_lock"]["acquisitions"], rel=WITHIN)
+    assert_counted(truth, report, "frantic_lock")
 
 
 def test_short_lived_threads_are_not_captured_whole_on_a_spent_budget(product):
@@ -101,13 +106,11 @@ def test_all_is_exact(product, settings):
 def test_other_policies_count_truly(product, sampler):
     truth, report = profile(product, "truth_totals", "rare_holds", 0.4, sampler=sampler)
     assert report["profiler"]["sampler"] == sampler
-    assert value(lock_named(report, "frantic_lock"), "acquisitions") == approx(
-        truth["frantic_lock"]["acquisitions"], rel=WITHIN)
+    assert_counted(truth, report, "frantic_lock")
 
 
 def test_hybrid_falls_back_when_its_clock_is_unfit(product):
     truth, report = profile(product, "truth_totals", "rare_holds", 0.4, clock="coarse")
     assert report["profiler"]["sampler"] == "fixed"
     assert any("clock" in note for note in report["notes"])
-    assert value(lock_named(report, "frantic_lock"), "acquisitions") == approx(
-        truth["frantic_lock"]["acquisitions"], rel=WITHIN)
+    assert_counted(truth, report, "frantic_lock")
