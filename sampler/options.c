@@ -26,7 +26,7 @@ static const struct lockprof_sampler_options defaults = {
     .uncontended_share_pct = 20,
     .steer_period_ns = 50e6,
     .damping = 0.5,
-    .cpu_floor_pct = 25,
+    .cpu_floor_pct = 50,
 };
 
 void lockprof_sampler_default_options(struct lockprof_sampler_options *options, size_t size)

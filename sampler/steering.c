@@ -50,9 +50,11 @@ static void steer_hybrid(struct lockprof_sampler *sampler, const struct lockprof
         share_ns = at_least(budget_ns - usage->contended_ns, share_ns);
     if (sampler->uncontended_multiplier < PROMPT_STREAMS_MULTIPLIER)
         sampler->overspent_steps[1] = 0;
+    /* Cutting cannot lower what the least rate costs, and would only blind the quiet streams. */
+    double steered_ns = usage->uncontended_ns - at_least(usage->least_rate_ns - share_ns / 2, 0);
     store_shared(sampler->uncontended_multiplier,
-                 steered_hybrid(options, sampler->uncontended_multiplier, usage->uncontended_ns,
-                                share_ns, &sampler->overspent_steps[1]));
+                 steered_hybrid(options, sampler->uncontended_multiplier, steered_ns, share_ns,
+                                &sampler->overspent_steps[1]));
     if (usage->uncontended_ns > share_ns)
         store_shared(sampler->has_overspent, 1);
 }

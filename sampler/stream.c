@@ -12,8 +12,7 @@
 /* A new stream counts as this quiet, and none as quieter, so that a burst is soon noticed. */
 #define QUIET_GAP_NS 12e6
 
-/* But no quieter than this, or a host that keeps starting threads could not be held to its budget.
- */
+/* But no quieter than this, or a host that keeps starting threads would overrun its budget. */
 #define NEW_GAP_NS 100e6
 
 /* No lock is faster; a clock that has not ticked makes one seem so. */
@@ -24,6 +23,17 @@
 
 /* Even the longest gap that this can draw fits 31 bits. */
 #define LEAST_PROBABILITY 2e-8
+
+static double least_paced_probability(const struct lockprof_sampler *sampler)
+{
+    return sampler->options.target_pct * LEAST_PROBABILITY_A_PERCENT;
+}
+
+bool lockprof_sampler_is_least_rate(const struct lockprof_sampler *sampler, double weight)
+{
+    const double rounding = 0.001;
+    return weight * least_paced_probability(sampler) > 1 - rounding;
+}
 
 static double next_mean_gap_ns(const struct lockprof_stream *stream, bool was_captured,
                                uint64_t now_ns, double quiet_gap_ns)
@@ -48,8 +58,7 @@ static double paced_probability(const struct lockprof_sampler *sampler,
         gap_ns = at_least(gap_ns, interval_ns);
     stream->mean_gap_ns = (float)gap_ns;
     /* A brief dip of the multiplier must not blind the stream for a long gap. */
-    double least = at_least(stream->probability / 2,
-                            sampler->options.target_pct * LEAST_PROBABILITY_A_PERCENT);
+    double least = at_least(stream->probability / 2, least_paced_probability(sampler));
     return at_least(gap_ns / interval_ns, least);
 }
 

@@ -21,7 +21,7 @@ void acquire_prepare_capture(struct hold *hold, enum lock_kind kind)
     if (weight > 0 && tuning_is_enabled()) {
         hold->weight = weight;
         hold->class = class_of(hold->lock, kind, FILL_HALF).class;
-        section_leave_quickly(&section, ACCOUNT_UNCONTENDED);
+        section_leave_quickly(&section, budget_account_for(weight));
     } else {
         section_leave(&section, ACCOUNT_UNCONTENDED);
     }
@@ -37,7 +37,7 @@ static void record_at_once(const struct hold *hold, bool has_failed)
         record_failed_try(hold);
     else
         record_hold(hold, record_lesser_stack(), NOT_TIMED);
-    section_leave(&section, ACCOUNT_UNCONTENDED);
+    section_leave(&section, budget_account_for(hold->weight));
 }
 
 static int finish(const struct call *call, struct hold *hold, int result)

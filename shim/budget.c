@@ -5,7 +5,7 @@
 #include "shim/tuning.h"
 
 struct budget {
-    uint64_t spent_ns[2]; /* these three are since the last steering */
+    uint64_t spent_ns[ACCOUNT_COUNT]; /* these three are since the last steering */
     uint64_t acquisitions;
     uint64_t unsampled_reads;
     _Alignas(64) uint64_t steered_ns; /* the rest is under process->steering_claim */
@@ -20,6 +20,14 @@ struct budget {
 #define ACQUISITIONS_BEFORE_MEASURING 1000
 
 double (*budget_measure_fast_path_ns)(void);
+
+_Static_assert(sizeof self.spent_ns == ACCOUNT_COUNT * sizeof *self.spent_ns, "one for each");
+
+enum account budget_account_for(float weight)
+{
+    return lockprof_sampler_is_least_rate(&shim.sampler, weight) ? ACCOUNT_LEAST_RATE
+                                                                 : ACCOUNT_UNCONTENDED;
+}
 
 void budget_count_acquisitions(uint64_t count)
 {
@@ -66,11 +74,13 @@ static void steer(uint64_t now_ns)
 {
     uint64_t period_ns = elapsed_ns(period_start_ns(), now_ns);
     store_relaxed(state->steered_ns, now_ns);
+    double least_rate_ns = (double)take(&state->spent_ns[ACCOUNT_LEAST_RATE]);
     struct lockprof_usage usage = {
         .elapsed_ns = (double)period_ns,
         .cpu_ns = (double)take_cpu_ns(period_ns),
         .contended_ns = (double)take(&state->spent_ns[ACCOUNT_CONTENDED]),
-        .uncontended_ns = (double)take(&state->spent_ns[ACCOUNT_UNCONTENDED]),
+        .uncontended_ns = (double)take(&state->spent_ns[ACCOUNT_UNCONTENDED]) + least_rate_ns,
+        .least_rate_ns = least_rate_ns,
     };
     lockprof_sampler_steer(&shim.sampler, &usage);
 
@@ -89,7 +99,7 @@ static void steer(uint64_t now_ns)
 static uint64_t report_spending(uint64_t now_ns)
 {
     uint64_t total_ns = 0;
-    for (int account = 0; account < 2; account++) {
+    for (int account = 0; account < ACCOUNT_COUNT; account++) {
         uint32_t spent_ns = self.spent_ns[account];
         self.spent_ns[account] = 0;
         total_ns += add_relaxed(state->spent_ns[account], spent_ns) + spent_ns;

@@ -6,8 +6,13 @@
 
 enum account {
     ACCOUNT_CONTENDED,
-    ACCOUNT_UNCONTENDED
+    ACCOUNT_UNCONTENDED,
+    ACCOUNT_LEAST_RATE, /* uncontended too, but beyond steering */
+    ACCOUNT_COUNT
 };
+
+/* Inside a section: the account for a captured acquisition. */
+enum account budget_account_for(float weight);
 
 /* A thread reports its spending in amounts of this size, to keep off the shared counters. */
 #define BUDGET_BATCH_NS 4000

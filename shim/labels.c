@@ -15,8 +15,7 @@ static size_t pair_size(const char *pair)
     return key_size + strlen(pair + key_size) + 1;
 }
 
-/* Pairs are kept sorted by key, so that equal sets have equal bytes. Returns where `key` belongs.
- */
+/* Pairs are sorted by key, so that equal sets have equal bytes. Returns where `key` belongs. */
 static char *remove_pair(const char *key)
 {
     struct thread_labels *labels = &self.labels;

@@ -70,7 +70,7 @@ static never_inline enum account record_release(const struct release *release, b
         record_hold(hold, stack, elapsed_ns(hold->since_ns + shim_clock.read_ns, release->now_ns));
     if (is_blamed)
         record_blame(release->instance, hold, stack, release->charge, release->probability);
-    return hold->weight > 0 && !is_blamed ? ACCOUNT_UNCONTENDED : ACCOUNT_CONTENDED;
+    return hold->weight > 0 && !is_blamed ? budget_account_for(hold->weight) : ACCOUNT_CONTENDED;
 }
 
 void release_end(struct release *release)

@@ -25,8 +25,7 @@ static void redraw(unsigned stream, uint64_t now_ns)
         draw(stream, (uint32_t)*countdown_at(stream), now_ns);
 }
 
-/* When the budget is short, one visit starts all of a thread's streams, and spares it the others.
- */
+/* When the budget is short, one visit starts all of a thread's streams, to spare the others. */
 static void start_stream(unsigned stream, uint64_t now_ns)
 {
     const float short_budget_probability = 0.5F;

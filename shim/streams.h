@@ -21,8 +21,7 @@ always_inline bool stream_count(const void *lock)
     return --*countdown_of(lock) <= 0;
 }
 
-/* After stream_count has returned true, inside a section: draws anew and returns the weight, or 0.
- */
+/* In a section, after stream_count has returned true: draws anew. Returns the weight, or 0. */
 float stream_capture(const void *lock, uint64_t now_ns);
 
 /* Keeps a thread that will never be profiled on the fast path. */

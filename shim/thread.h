@@ -77,8 +77,8 @@ struct thread {
     uint8_t inits_in_tick;
     uint32_t init_tick;
     uint32_t thinning_bits;
-    uint32_t unsampled_reads; /* these three are not yet in the process's accounts */
-    uint32_t spent_ns[2];
+    uint32_t unsampled_reads; /* these two are not yet in the process's accounts */
+    uint32_t spent_ns[3];
     uint64_t settled_ns;
     struct lockprof_random random;
     struct lockprof_stream streams[THREAD_SLOTS * 2];

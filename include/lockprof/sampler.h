@@ -101,6 +101,7 @@ struct lockprof_usage {
     double cpu_ns; /* of the whole process */
     double contended_ns;
     double uncontended_ns;
+    double least_rate_ns; /* the part of that spent on streams at their least rate; may be left 0 */
 };
 
 /* Fills the first `size` bytes of `options`. */
@@ -173,6 +174,9 @@ double lockprof_sampler_blame_probability(const struct lockprof_sampler *sampler
 uint32_t lockprof_sampler_next_gap(const struct lockprof_sampler *sampler,
                                    struct lockprof_stream *stream, uint32_t remaining,
                                    uint64_t now_ns, struct lockprof_random *random);
+
+/* Whether an acquisition of this weight came from a stream that steering cannot slow further. */
+bool lockprof_sampler_is_least_rate(const struct lockprof_sampler *sampler, double weight);
 
 #ifdef __cplusplus
 }

@@ -63,8 +63,7 @@ static bool is_signal_return(uintptr_t code, struct range readable)
            load_word(code) == SIGNAL_RETURN_CODE;
 }
 
-/* Linkers for aarch64 give the PLT no table. Its entries leave the stack and link register alone.
- */
+/* On aarch64 the PLT has no table. Its entries leave the stack and link register alone. */
 static bool is_plt_entry(uintptr_t address, struct range readable)
 {
     for (uintptr_t at = address; PLT_LAST_INSTRUCTION && at < address + PLT_ENTRY_BYTES; at += 4)

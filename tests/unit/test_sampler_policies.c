@@ -58,7 +58,7 @@ static double stream_rate_pct(struct rig *rig)
 
 static void steer(struct rig *rig, int periods, double overhead_pct)
 {
-    struct lockprof_usage usage = {5e7, 5e7, 5e7 * overhead_pct / 100, 0};
+    struct lockprof_usage usage = {5e7, 5e7, 5e7 * overhead_pct / 100, 0, 0};
     for (int i = 0; i < periods; i++)
         lockprof_sampler_steer(&rig->sampler, &usage);
 }

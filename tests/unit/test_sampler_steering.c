@@ -73,8 +73,7 @@ static void overhead_settles_and_follows_the_load(void **state G_GNUC_UNUSED)
         follow_a_tenfold_change(LOCKPROF_POLICY_OVERHEAD, targets_pct[i], targets_pct[i]);
 }
 
-/* The multipliers start far above where they begin to matter, and a small excess moves them slowly.
- */
+/* The multipliers start far above where they matter, and a small excess moves them slowly. */
 static void a_small_excess_from_many_quiet_locks_is_cut_in_time(void **state G_GNUC_UNUSED)
 {
     for (int is_contended = 0; is_contended < 2; is_contended++) {
@@ -142,6 +141,24 @@ static void contention_comes_first(void **state G_GNUC_UNUSED)
     assert_settles(&simulation, "once the contention has gone");
 }
 
+/* Even at its least rate, the frantic lock costs more than all acquisitions may. */
+static void a_lock_beyond_steering_does_not_blind_a_rare_one(void **state G_GNUC_UNUSED)
+{
+    const struct simulated_lock locks[4] = {
+        {50000, 0, 2e3, WAITS_EXPONENTIAL},
+        {0, 1e8, 1, WAITS_EXPONENTIAL},
+        {0, 20, 1, WAITS_EXPONENTIAL},
+    };
+    struct simulation simulation;
+    simulation_start(&simulation, locks, 1);
+    simulation_configure(&simulation, LOCKPROF_POLICY_HYBRID, 1);
+    simulation_run(&simulation, SETTLING_S);
+    assert_between(simulation_run(&simulation, 5), 0.5, 1.25, "overhead over its target");
+    const struct sampled_total *rare = &simulation.totals[2].acquisitions;
+    assert_true(rare->truth > 100);
+    assert_close(rare->estimate, rare->truth, 0.01);
+}
+
 static void a_quiet_program_is_captured_whole(void **state G_GNUC_UNUSED)
 {
     struct simulation simulation;
@@ -166,6 +183,7 @@ int main(void)
         cmocka_unit_test(a_new_target_is_followed),
         cmocka_unit_test(the_budget_grows_with_the_cores_in_use),
         cmocka_unit_test(contention_comes_first),
+        cmocka_unit_test(a_lock_beyond_steering_does_not_blind_a_rare_one),
         cmocka_unit_test(a_quiet_program_is_captured_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -83,6 +83,8 @@ static double acquire(struct simulation *simulation, int lock, uint32_t count)
             lockprof_sampler_count_operations(&simulation->sampler, &simulation->states[lock],
                                               weight);
             cost_ns += CAPTURE_COST_NS;
+            if (lockprof_sampler_is_least_rate(&simulation->sampler, weight))
+                simulation->usage.least_rate_ns += CAPTURE_COST_NS;
             *countdown = 0;
             count--;
         }
