@@ -229,7 +229,7 @@ static bool has_other_use(const char *assignment)
 {
     return after_prefix(assignment, "CONFIG=") || after_prefix(assignment, "RUN_TOKEN=") ||
            after_prefix(assignment, "DEBUG_PATH=") || after_prefix(assignment, "TEST_") ||
-           after_prefix(assignment, "DEBUG_PATH=") || after_prefix(assignment, "CLICKHOUSE_");
+           after_prefix(assignment, "CLICKHOUSE_");
 }
 
 /* An empty variable counts as one that is not set. */
