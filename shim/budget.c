@@ -14,7 +14,7 @@ struct budget {
     uint64_t busy_periods;
 };
 
-#define state process_room(struct budget, ROOM_BUDGET, ROOM_TIMELINE)
+#define state process_room(struct budget, ROOM_BUDGET, ROOM_ROWS)
 
 /* Short runs are not worth the few microseconds that measuring the fast path takes. */
 #define ACQUISITIONS_BEFORE_MEASURING 1000

@@ -21,7 +21,7 @@ struct classes {
 
 static inline struct class *class_at(uint16_t index)
 {
-    return &process_room(struct classes, ROOM_CLASSES, ROOM_ROWS)->classes[index % SEGMENT_LOCKS];
+    return &process_room(struct classes, ROOM_CLASSES, ROOM_END)->classes[index % SEGMENT_LOCKS];
 }
 
 /* Writes the [other] records. */

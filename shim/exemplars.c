@@ -55,6 +55,8 @@ void exemplar_offer(uint16_t class, uint16_t stack, uint64_t wait_ns, uint64_t n
 {
     if (wait_ns <= load_relaxed(state->least_ns) && now_ns < load_relaxed(state->least_until_ns))
         return;
+    if (!tables_secure_exemplars())
+        return;
     /* Waits that one stall caused end together, and are the ones most worth keeping. */
     for (int tries = 0; !try_claim(&state->claim); tries++)
         if (tries == 1000)

@@ -48,14 +48,14 @@ struct process {
 /* Each part of the shim has a fixed share of the zeroed memory, for a struct of its own. */
 enum room {
     ROOM_BUDGET = 0,
-    ROOM_TIMELINE = ROOM_BUDGET + 256,
+    ROOM_ROWS = ROOM_BUDGET + 256,
+    ROOM_TIMELINE = ROOM_ROWS + 64,
     ROOM_EXEMPLARS = ROOM_TIMELINE + 1024,
     ROOM_TABLES = ROOM_EXEMPLARS + 1024,
     ROOM_INSTANCES = ROOM_TABLES + 1152 * 1024,
     ROOM_ORIGINS = ROOM_INSTANCES + 128 * 1024,
     ROOM_CLASSES = ROOM_ORIGINS + 680 * 1024,
-    ROOM_ROWS = ROOM_CLASSES + 40 * 1024,
-    ROOM_END = ROOM_ROWS + 64,
+    ROOM_END = ROOM_CLASSES + 40 * 1024,
 };
 
 #define process_room(type, start, end)                                              \

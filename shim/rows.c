@@ -9,7 +9,7 @@ struct overflow_rows {
     uint32_t rows[2][ROW_ROLE_COUNT]; /* for contention, and for idleness */
 };
 
-#define overflow process_room(struct overflow_rows, ROOM_ROWS, ROOM_END)
+#define overflow process_room(struct overflow_rows, ROOM_ROWS, ROOM_TIMELINE)
 
 struct key {
     uint16_t class, thread, labels, stack;

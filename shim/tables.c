@@ -24,6 +24,7 @@ struct node {
 
 struct tables {
     struct table tables[TABLE_COUNT];
+    bool has_exemplars; /* their pages are secured */
     uint32_t node_count;
     uint32_t buckets[BUCKETS]; /* each publishes the nodes that it leads to */
     uint64_t cache[CACHE_ENTRIES];
@@ -82,7 +83,7 @@ static void freeze(enum segment_table id)
 int tables_open(int file)
 {
     /* Before Linux 5.14 pages cannot be secured one by one, so all are taken now. */
-    bool is_whole = !populate(0, offsetof(struct segment, modules));
+    bool is_whole = !populate(0, offsetof(struct segment, exemplars));
     if (is_whole && errno != EINVAL)
         return -ENOSPC;
     if (is_whole && syscall(SYS_fallocate, file, 0, 0L, sizeof *shim.segment) != 0)
@@ -92,6 +93,7 @@ int tables_open(int file)
         state->tables[id] = (struct table){reserved_records(id), segment_tables[id].capacity,
                                            is_whole ? sizeof *shim.segment : end_of(id, 0)};
     }
+    state->has_exemplars = is_whole;
     /* Samples that find no other room go to the first rows, and to the first locks. */
     const uint32_t overflow_rows = 1 + 2 * ROW_ROLE_COUNT;
     if (!secure(TABLE_LOCKS, LOCK_KIND_COUNT) || !secure(TABLE_ROWS, overflow_rows))
@@ -139,8 +141,21 @@ uint32_t table_append(enum segment_table id, uint32_t count, enum fill fill)
     return first;
 }
 
+bool tables_secure_exemplars(void)
+{
+    if (!load_relaxed(state->has_exemplars) && !shim.is_confined &&
+        !(load_relaxed(process->flags) & SEGMENT_NO_SPACE)) {
+        if (populate(offsetof(struct segment, exemplars), offsetof(struct segment, modules)))
+            store_relaxed(state->has_exemplars, true);
+        else
+            process_flag(SEGMENT_NO_SPACE);
+    }
+    return load_relaxed(state->has_exemplars);
+}
+
 void tables_confine(void)
 {
+    tables_secure_exemplars();
     for (enum segment_table id = 0; id < TABLE_COUNT; id++) {
         uint32_t capacity = segment_tables[id].capacity;
         uint32_t wanted = load_relaxed(state->tables[id].count) + capacity / 8;

@@ -240,7 +240,8 @@ static void read_variable(struct settings_reader *reader, const char *variable)
     if (!assignment || has_other_use(assignment) ||
         !split_at_equals(slice_of(assignment), &name, &value) || value.length == 0)
         return;
-    assign(reader, (struct origin){{variable, strcspn(variable, "=")}, 0}, name, value);
+    struct slice whole_name = {variable, (size_t)(name.start - variable) + name.length};
+    assign(reader, (struct origin){whole_name, 0}, name, value);
 }
 
 /* This reads `environ` itself: some hosts, such as bash, define a getenv of their own. */

@@ -2,7 +2,8 @@
 
 #include "shim/unwind/unwind.h"
 
-_Alignas(64) struct rule_entry rule_cache[RULE_CACHE_SETS][RULE_CACHE_WAYS];
+/* As a common symbol it lies after all the small variables, which then share one page. */
+__attribute__((common)) _Alignas(64) struct rule_entry rule_cache[RULE_CACHE_SETS][RULE_CACHE_WAYS];
 
 static bool is_used(struct rule_entry *entry)
 {
