@@ -76,6 +76,7 @@ int lockprof_sampler_configure(struct lockprof_sampler *sampler,
                                   ? clamp(full.base_rate_pct, full.min_rate_pct, full.max_rate_pct)
                                   : full.max_multiplier;
         sampler->uncontended_multiplier = full.max_multiplier;
+        sampler->least_rate_scale = 1;
         sampler->has_overspent = 0;
     }
     return 0;

@@ -12,6 +12,7 @@
 /* Below this, a stream's gap can outlast a period, and overspending may only be that delay. */
 #define PROMPT_STREAMS_MULTIPLIER 0.1
 
+#define LEAST_RATE_SCALE 0.01
 #define OVERHEAD_SMOOTHING 0.25
 
 /* multiplier * allowed / spent when damping is 1; a share of that step otherwise. */
@@ -50,7 +51,12 @@ static void steer_hybrid(struct lockprof_sampler *sampler, const struct lockprof
         share_ns = at_least(budget_ns - usage->contended_ns, share_ns);
     if (sampler->uncontended_multiplier < PROMPT_STREAMS_MULTIPLIER)
         sampler->overspent_steps[1] = 0;
-    /* Cutting cannot lower what the least rate costs, and would only blind the quiet streams. */
+    /* The least rate is steered apart, since a cut of the multiplier would only blind the others.
+     */
+    store_shared(sampler->least_rate_scale,
+                 clamp(steered(sampler->least_rate_scale, usage->least_rate_ns, budget_ns / 2,
+                               options->damping),
+                       LEAST_RATE_SCALE, 1));
     double steered_ns = usage->uncontended_ns - at_least(usage->least_rate_ns - share_ns / 2, 0);
     store_shared(sampler->uncontended_multiplier,
                  steered_hybrid(options, sampler->uncontended_multiplier, steered_ns, share_ns,

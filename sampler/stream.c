@@ -18,7 +18,7 @@
 /* No lock is faster; a clock that has not ticked makes one seem so. */
 #define LEAST_GAP_NS 1
 
-/* Even on a lock that does nothing else, so few captures take a small share of the target. */
+/* Keeps a frantic lock's count good, usually for a small share of the target. */
 #define LEAST_PROBABILITY_A_PERCENT 5e-5
 
 /* Even the longest gap that this can draw fits 31 bits. */
@@ -26,13 +26,14 @@
 
 static double least_paced_probability(const struct lockprof_sampler *sampler)
 {
-    return sampler->options.target_pct * LEAST_PROBABILITY_A_PERCENT;
+    return sampler->options.target_pct * LEAST_PROBABILITY_A_PERCENT *
+           load_shared(sampler->least_rate_scale);
 }
 
 bool lockprof_sampler_is_least_rate(const struct lockprof_sampler *sampler, double weight)
 {
-    const double rounding = 0.001;
-    return weight * least_paced_probability(sampler) > 1 - rounding;
+    /* The least rate may have fallen since the gap was drawn. */
+    return weight * least_paced_probability(sampler) > 0.7;
 }
 
 static double next_mean_gap_ns(const struct lockprof_stream *stream, bool was_captured,

@@ -7,7 +7,7 @@
 enum account {
     ACCOUNT_CONTENDED,
     ACCOUNT_UNCONTENDED,
-    ACCOUNT_LEAST_RATE, /* uncontended too, but beyond steering */
+    ACCOUNT_LEAST_RATE, /* uncontended too, but steered apart */
     ACCOUNT_COUNT
 };
 

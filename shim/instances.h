@@ -17,6 +17,7 @@ struct instance {
     const void *lock; /* NULL in an entry never used; the first way of a set is used first */
     uint16_t class;   /* 0 once the lock is gone, or has been named */
     bool is_marked;
+    uint8_t tuning; /* under which the share below was set */
     uint32_t unloads;
     uint32_t tracked_of_2_32;  /* the share of waits to track, until the next field's time */
     uint64_t thinned_until_ns; /* by the coarse clock */

@@ -18,6 +18,9 @@
 #define TIMING_READS 2
 #define WEIGHING_READS 4
 
+/* Renewing a share takes a section that steering cannot spare, for each lock. So it is seldom. */
+#define THINNING_NS (CENSUS_LINGER_NS * 2 / 5)
+
 #define CERTAIN UINT32_MAX
 
 /* One wait, from the moment the lock is found busy. */
@@ -49,22 +52,29 @@ static uint32_t next_thinning_bits(void)
     return self.thinning_bits = bits;
 }
 
-/* A busy lock's waits are thinned before any section, by a share that holds for one tick. */
+/* A busy lock's waits are thinned before any section, by a share that holds for a while. */
 static uint32_t tracked_share(const struct wait *wait)
 {
     const struct instance *instance = wait->instance;
     bool applies = instance && wait->coarse_ns < load_relaxed(instance->thinned_until_ns) &&
+                   load_relaxed(instance->tuning) == (uint8_t)load_relaxed(process->tuning) &&
                    self.segment_id == process->segment_id && self.waiter &&
                    instance_is_current(instance, wait->call->lock, wait->call->primitive->kind);
     return applies ? load_relaxed(instance->tracked_of_2_32) : CERTAIN;
 }
 
-static void thin_for_a_tick(const struct wait *wait, double probability)
+static void thin_for_a_while(const struct wait *wait, double probability)
 {
-    if (!wait->instance || probability > 0.9)
+    if (!wait->instance)
         return;
+    if (probability > 0.9) {
+        if (load_relaxed(wait->instance->thinned_until_ns))
+            store_relaxed(wait->instance->thinned_until_ns, 0);
+        return;
+    }
     store_relaxed(wait->instance->tracked_of_2_32, (uint32_t)(probability * 0x1p32) + 1);
-    store_relaxed(wait->instance->thinned_until_ns, wait->coarse_ns + 1);
+    store_relaxed(wait->instance->thinned_until_ns, wait->coarse_ns + THINNING_NS);
+    store_relaxed(wait->instance->tuning, (uint8_t)load_relaxed(process->tuning));
 }
 
 static struct lockprof_lock_state *sampling_of(const struct wait *wait)
@@ -77,8 +87,8 @@ static void make_plan(struct wait *wait, uint32_t share, uint64_t now_ns)
     struct lockprof_plan *plan = &wait->plan;
     lockprof_sampler_plan(&shim.sampler, sampling_of(wait), now_ns, &self.random, plan);
     wait->is_planned = true;
-    /* Each tracked wait renews the share, or a burst would keep a quiet lock's for a whole tick. */
-    thin_for_a_tick(wait, plan->track_probability);
+    /* Each tracked wait renews the share, or a burst would keep a quiet lock's. */
+    thin_for_a_while(wait, plan->track_probability);
     if (share == CERTAIN)
         return;
     /* The draw that let this wait through is the one that counts. */
@@ -130,7 +140,7 @@ static never_inline void begin_in_section(struct wait *wait, uint32_t share, uin
         wait->class = class_of(call->lock, kind, FILL_ALL).class;
     live_wait_prepare();
     if (!tuning_is_enabled()) {
-        thin_for_a_tick(wait, 0);
+        thin_for_a_while(wait, 0);
         return;
     }
     wait->is_exact = tuning_counts_exactly();

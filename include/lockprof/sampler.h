@@ -63,7 +63,8 @@ struct lockprof_sampler {
     double overhead_pct;           /* as last measured, smoothed */
     uint64_t has_overspent;        /* until then, hybrid captures every acquisition */
     uint32_t overspent_steps[2];   /* in a row, by each of hybrid's multipliers */
-    uint64_t reserved[6];
+    double least_rate_scale; /* up to 1; lowers the least rate where even that costs too much */
+    uint64_t reserved[5];
 };
 
 /* What the sampler remembers of one contended lock. It may be zeroed at any time to reclaim it. */
@@ -175,7 +176,7 @@ uint32_t lockprof_sampler_next_gap(const struct lockprof_sampler *sampler,
                                    struct lockprof_stream *stream, uint32_t remaining,
                                    uint64_t now_ns, struct lockprof_random *random);
 
-/* Whether an acquisition of this weight came from a stream that steering cannot slow further. */
+/* Whether an acquisition of this weight came from a stream at about its least rate. */
 bool lockprof_sampler_is_least_rate(const struct lockprof_sampler *sampler, double weight);
 
 #ifdef __cplusplus

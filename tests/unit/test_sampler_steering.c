@@ -142,7 +142,7 @@ static void contention_comes_first(void **state G_GNUC_UNUSED)
 }
 
 /* Even at its least rate, the frantic lock costs more than all acquisitions may. */
-static void a_lock_beyond_steering_does_not_blind_a_rare_one(void **state G_GNUC_UNUSED)
+static void a_frantic_lock_does_not_blind_a_rare_one(void **state G_GNUC_UNUSED)
 {
     const struct simulated_lock locks[4] = {
         {50000, 0, 2e3, WAITS_EXPONENTIAL},
@@ -157,6 +157,17 @@ static void a_lock_beyond_steering_does_not_blind_a_rare_one(void **state G_GNUC
     const struct sampled_total *rare = &simulation.totals[2].acquisitions;
     assert_true(rare->truth > 100);
     assert_close(rare->estimate, rare->truth, 0.01);
+}
+
+static void the_least_rate_gives_way_to_the_target(void **state G_GNUC_UNUSED)
+{
+    const struct simulated_lock locks[2] = {{0, 1e9, 1, WAITS_EXPONENTIAL}};
+    struct simulation simulation;
+    simulation_start(&simulation, locks, 1);
+    simulation_configure(&simulation, LOCKPROF_POLICY_HYBRID, 1);
+    simulation_run(&simulation, SETTLING_S);
+    for (int window = 0; window < 8; window++)
+        assert_between(simulation_run(&simulation, 0.5), 0.5, 1.25, "overhead over its target");
 }
 
 static void a_quiet_program_is_captured_whole(void **state G_GNUC_UNUSED)
@@ -183,7 +194,8 @@ int main(void)
         cmocka_unit_test(a_new_target_is_followed),
         cmocka_unit_test(the_budget_grows_with_the_cores_in_use),
         cmocka_unit_test(contention_comes_first),
-        cmocka_unit_test(a_lock_beyond_steering_does_not_blind_a_rare_one),
+        cmocka_unit_test(a_frantic_lock_does_not_blind_a_rare_one),
+        cmocka_unit_test(the_least_rate_gives_way_to_the_target),
         cmocka_unit_test(a_quiet_program_is_captured_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
