@@ -51,8 +51,7 @@ static void steer_hybrid(struct lockprof_sampler *sampler, const struct lockprof
         share_ns = at_least(budget_ns - usage->contended_ns, share_ns);
     if (sampler->uncontended_multiplier < PROMPT_STREAMS_MULTIPLIER)
         sampler->overspent_steps[1] = 0;
-    /* The least rate is steered apart, since a cut of the multiplier would only blind the others.
-     */
+    /* The least rate is steered apart: a cut of the multiplier would only blind the others. */
     store_shared(sampler->least_rate_scale,
                  clamp(steered(sampler->least_rate_scale, usage->least_rate_ns, budget_ns / 2,
                                options->damping),

@@ -14,7 +14,7 @@ void release_begin(struct release *release, const void *lock, enum lock_mode mod
     struct hold *entry = self.is_busy ? NULL : hold_find(lock);
     bool is_current = entry && section_is_at_hand() && self.segment_id == process->segment_id;
     release->now_ns = is_current && hold_is_timed(entry) ? clock_now_ns() : 0;
-    release->charge.wait_ns = 0;
+    release->charge = (struct charge){0};
     release->has_entry = is_current;
     if (entry)
         release->hold = hold_remove(entry);
