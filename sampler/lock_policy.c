@@ -129,8 +129,7 @@ static double probability_in_lock(const struct lockprof_sampler *sampler,
     return at_most(at_least(probability_by_size(sampler, size_ns), by_share), 1);
 }
 
-/* Where an uncaptured event's draw lies among those with its fate. That is as random as a new one.
- */
+/* Where an uncaptured event's draw lies among those with its fate: as random as a new one. */
 static double spare_draw(const struct lockprof_plan *plan)
 {
     bool is_tracked = plan->draw < plan->track_probability;

@@ -1,5 +1,4 @@
-/* Decides whether the shim may speak glibc's lock protocols itself, and measures what that costs.
- */
+/* Decides whether the shim may speak glibc's lock protocols, and measures what that costs. */
 #ifndef SHIM_SELF_CHECK_H
 #define SHIM_SELF_CHECK_H
 

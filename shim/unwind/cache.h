@@ -12,8 +12,7 @@ enum {
     RULE_CACHE_WAYS = 4
 };
 
-/* The seal ties the rule to its address, so a half-written entry matches nothing. No order needed.
- */
+/* The seal ties the rule to its address: a half-written entry matches nothing, in any order. */
 struct rule_entry {
     _Atomic uint64_t seal;
     _Atomic uint64_t rule;

@@ -1,5 +1,4 @@
-/* Reads DWARF's encodings from tables that may hold anything. After a failure every read gives 0.
- */
+/* Reads DWARF's encodings from tables that may hold anything. After a failure, reads give 0. */
 #ifndef SHIM_UNWIND_CURSOR_H
 #define SHIM_UNWIND_CURSOR_H
 

@@ -6,8 +6,7 @@
 
 void own_stack_init(void);
 
-/* Empty if unknown. Only the part above a stack pointer that was seen in it is sure to be mapped.
- */
+/* Empty if unknown. Only the part above a stack pointer seen in it is sure to be mapped. */
 struct range own_stack(void);
 
 #endif

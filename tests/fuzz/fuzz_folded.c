@@ -1,5 +1,4 @@
-/* Folded stacks. Bytes that would mark the input as binary are changed, so that all of it counts.
- */
+/* Folded stacks. Bytes that would mark the input as binary are changed, so that all counts. */
 #include "tests/fuzz/exercise_profile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

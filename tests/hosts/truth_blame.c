@@ -65,8 +65,7 @@ static FRAME void slow_rebuild(struct tally *tally)
 static FRAME void quick_lookup(struct tally *tally, void (*take)(void))
 {
     lockprof_set_label("query", "lookup");
-    /* A frantic thread is preempted mostly while it times itself, which the tally takes for wait.
-     */
+    /* A frantic thread is preempted mostly as it times itself, and that would pass for wait. */
     if (!quick_pause_ns && pthread_mutex_trylock(&table_mutex) == 0) {
         release();
         return;
