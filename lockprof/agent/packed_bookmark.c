@@ -1,5 +1,7 @@
 #include "lockprof/agent/packed_bookmark.h"
 
+#include "lockprof/base/memory.h"
+
 #include <zlib.h>
 
 #define BOOKMARK_LIMIT_BYTES (64u << 20)
@@ -13,7 +15,7 @@ GBytes *packed_bookmark_save(const struct watch *watch)
     memcpy(packed, &size, sizeof size);
     if (compress2(packed + sizeof size, &packed_size, g_bytes_get_data(bookmark, NULL), size,
                   Z_BEST_SPEED) != Z_OK)
-        g_error("out of memory");
+        memory_exhausted();
     return g_bytes_new(packed, sizeof size + packed_size);
 }
 

@@ -1,6 +1,7 @@
 #include "lockprof/report/views.h"
 
 #include "lockprof/base/index.h"
+#include "lockprof/base/memory.h"
 #include "lockprof/base/scratch.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/profile/order.h"
@@ -92,7 +93,7 @@ struct top_stacks *top_stacks_new(const struct summary *summary)
     }
     progress_end();
     if (!complete)
-        g_error("out of memory");
+        memory_exhausted();
     return tops;
 }
 
