@@ -46,9 +46,9 @@ int64_t bookmark_advance(int64_t *seen, int64_t total)
 {
     if (total <= *seen)
         return 0;
-    int64_t gain = total - MAX(*seen, 0);
+    int64_t delta = total - MAX(*seen, 0);
     *seen = total;
-    return MAX(gain, 0);
+    return MAX(delta, 0);
 }
 
 int64_t bookmark_advance_real(int64_t *seen, double total)
@@ -58,12 +58,12 @@ int64_t bookmark_advance_real(int64_t *seen, double total)
 
 static struct estimate advance_estimate(struct estimate *seen, struct segment_estimate total)
 {
-    struct estimate gain = {bookmark_advance_real(&seen->value, total.value), 0};
+    struct estimate delta = {bookmark_advance_real(&seen->value, total.value), 0};
     if (total.variance > seen->variance) {
-        gain.variance = total.variance - MAX(seen->variance, 0);
+        delta.variance = total.variance - MAX(seen->variance, 0);
         seen->variance = total.variance;
     }
-    return gain;
+    return delta;
 }
 
 struct row_totals bookmark_advance_row(struct row_totals *seen, const struct segment_row *row)

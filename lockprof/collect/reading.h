@@ -8,14 +8,14 @@
 #include "lockprof/collect/inheritance.h"
 #include "lockprof/collect/lock_name.h"
 
-struct row_gain {
+struct row_delta {
     const struct segment_row *row;
     struct row_totals totals;
 };
 
-/* What one lock of the segment gained. */
-struct lock_gain {
-    GArray *rows; /* struct row_gain: those about to be fitted; NULL if there are none */
+/* What is new of one lock of the segment. */
+struct lock_delta {
+    GArray *rows; /* struct row_delta: those about to be fitted; NULL if there are none */
     struct row_totals unsampled; /* waits that were counted, and that no sample stands for */
     int64_t unsampled_timeouts;  /* among those */
     struct fitting fittings[FITTED_METRICS];
@@ -32,7 +32,7 @@ struct reading {
     struct bookmark *bookmark;
     struct profile *profile; /* NULL only moves the bookmark */
     struct translator translator;
-    struct lock_gain *gains; /* by segment index */
+    struct lock_delta *deltas; /* by segment index */
     struct process_totals before;
     int64_t epoch_ns; /* when the host started, in Unix time */
     int64_t until_ns; /* the end of this read, since then */

@@ -1,36 +1,36 @@
 #include "lockprof/collect/reading.h"
 
-struct histogram_gain {
+struct histogram_delta {
     int64_t weights[HISTOGRAM_BUCKETS];
     int64_t longest_ns;
     bool any;
 };
 
-/* If the record was set before this read, all that is known is the highest bucket that gained. */
+/* If the record was set before this read, all that is known is the highest bucket that grew. */
 static void take_histogram(struct reading *reading, uint32_t index, int64_t *seen_longest_ns,
-                           int64_t longest_ns, struct histogram_gain *gain)
+                           int64_t longest_ns, struct histogram_delta *delta)
 {
-    *gain = (struct histogram_gain){0};
+    *delta = (struct histogram_delta){0};
     int64_t *seen = bookmark_record(reading->bookmark, BOOKMARK_HISTOGRAMS, index);
     for (unsigned bucket = 0; index != 0 && bucket < HISTOGRAM_BUCKETS; bucket++) {
         double total = reading->copy->histograms[index].weights[bucket];
-        gain->weights[bucket] = bookmark_advance_real(&seen[bucket], total);
-        if (gain->weights[bucket] > 0) {
-            gain->longest_ns = MIN((int64_t)histogram_bucket_start_ns(bucket), longest_ns);
-            gain->any = true;
+        delta->weights[bucket] = bookmark_advance_real(&seen[bucket], total);
+        if (delta->weights[bucket] > 0) {
+            delta->longest_ns = MIN((int64_t)histogram_bucket_start_ns(bucket), longest_ns);
+            delta->any = true;
         }
     }
     if (bookmark_advance(seen_longest_ns, longest_ns) > 0) {
-        gain->longest_ns = longest_ns;
-        gain->any = true;
+        delta->longest_ns = longest_ns;
+        delta->any = true;
     }
 }
 
-static void add_histogram(struct histogram *histogram, const struct histogram_gain *gain)
+static void add_histogram(struct histogram *histogram, const struct histogram_delta *delta)
 {
-    for (unsigned bucket = 0; gain->any && bucket < HISTOGRAM_BUCKETS; bucket++)
-        histogram_add(histogram, bucket, gain->weights[bucket]);
-    histogram->longest_ns = MAX(histogram->longest_ns, gain->longest_ns);
+    for (unsigned bucket = 0; delta->any && bucket < HISTOGRAM_BUCKETS; bucket++)
+        histogram_add(histogram, bucket, delta->weights[bucket]);
+    histogram->longest_ns = MAX(histogram->longest_ns, delta->longest_ns);
 }
 
 static int64_t take_hottest_wait_ns(struct lock_totals *seen, const struct segment_lock *record)
@@ -66,11 +66,11 @@ static bool take_exactness(struct reading *reading)
 static void add_lock(struct reading *reading, uint32_t index, bool exact)
 {
     const struct segment_lock *record = &reading->copy->locks[index];
-    struct lock_gain *gain = &reading->gains[index];
+    struct lock_delta *delta = &reading->deltas[index];
     struct lock_totals *seen = bookmark_record(reading->bookmark, BOOKMARK_LOCKS, index);
     if ((int64_t)record->longest_wait_ns > seen->longest_wait_ns && record->longest_wait_ended_ns)
-        gain->unlisted_wait_ns = (int64_t)record->longest_wait_ns;
-    struct histogram_gain wait, hold;
+        delta->unlisted_wait_ns = (int64_t)record->longest_wait_ns;
+    struct histogram_delta wait, hold;
     take_histogram(reading, record->wait_histogram, &seen->longest_wait_ns,
                    (int64_t)record->longest_wait_ns, &wait);
     take_histogram(reading, record->hold_histogram, &seen->longest_hold_ns,
@@ -81,7 +81,7 @@ static void add_lock(struct reading *reading, uint32_t index, bool exact)
     int64_t wait_ns = bookmark_advance(&seen->exact_wait_ns, (int64_t)record->exact_wait_ns);
     bool more_instances = seen->instances > 0 && (int64_t)record->instances > seen->instances;
     if (!reading->profile ||
-        !(gain->has_rows || wait.any || hold.any || contentions || wait_ns || more_instances))
+        !(delta->has_rows || wait.any || hold.any || contentions || wait_ns || more_instances))
         return;
 
     uint32_t id = translate_lock(&reading->translator, index);
@@ -91,14 +91,14 @@ static void add_lock(struct reading *reading, uint32_t index, bool exact)
     lock->instances = record->origin == ORIGIN_GLOBAL || record->is_shared
                           ? MAX(lock->instances, instances)
                           : add_saturating(lock->instances, instances);
-    add_hottest(lock, record->hottest_instance, MIN(hottest_wait_ns, gain->wait_ns.value));
+    add_hottest(lock, record->hottest_instance, MIN(hottest_wait_ns, delta->wait_ns.value));
     add_histogram(&lock->wait, &wait);
     add_histogram(&lock->hold, &hold);
-    lock->measured_blame_ns = add_saturating(lock->measured_blame_ns, gain->measured_blame_ns);
+    lock->measured_blame_ns = add_saturating(lock->measured_blame_ns, delta->measured_blame_ns);
     lock->is_shared |= record->is_shared != 0;
-    fittings_add(lock->fittings, gain->fittings);
+    fittings_add(lock->fittings, delta->fittings);
     lock->has_exact = exact && (lock->has_exact || lock->samples == 0);
-    lock->samples = add_saturating(lock->samples, gain->samples);
+    lock->samples = add_saturating(lock->samples, delta->samples);
     if (exact) {
         lock->exact_contentions = add_saturating(lock->exact_contentions, contentions);
         lock->exact_wait_ns = add_saturating(lock->exact_wait_ns, wait_ns);

@@ -82,7 +82,7 @@ void reading_add_process(struct reading *reading)
     add_to(&cost->fast_path_ns,
            bookmark_advance_real(&seen->fast_path_ns, header->cost.fast_path_ns));
     for (uint32_t i = 0; i < header->counts[TABLE_LOCKS]; i++)
-        add_to(&cost->samples, reading->gains[i].samples);
+        add_to(&cost->samples, reading->deltas[i].samples);
     int64_t overflowed =
         bookmark_advance(&seen->overflowed_samples, (int64_t)header->overflowed_samples);
     add_to(&cost->overflowed_samples, MAX(overflowed, reading->inherited.without_stack));

@@ -8,17 +8,17 @@ static bool is_blame(const struct segment_row *row)
     return role_meaning(row->role)->time == METRIC_BLAME_NS;
 }
 
-/* Moves the row's bookmark. False if it gained nothing that a profile wants. */
-static bool take_gain(struct reading *reading, uint32_t index, struct row_totals *gain)
+/* Moves the row's bookmark. False if it has nothing new that a profile wants. */
+static bool take_delta(struct reading *reading, uint32_t index, struct row_totals *delta)
 {
     const struct segment_row *row = &reading->copy->rows[index];
-    *gain = bookmark_advance_row(bookmark_record(reading->bookmark, BOOKMARK_ROWS, index), row);
-    struct lock_gain *lock = &reading->gains[row->lock];
-    lock->samples = add_saturating(lock->samples, gain->samples);
-    bool gained = gain->samples > 0 || gain->count.value > 0 || gain->time_ns.value > 0 ||
-                  gain->count.variance > 0 || gain->time_ns.variance > 0;
-    lock->has_rows |= gained;
-    return gained && reading->profile;
+    *delta = bookmark_advance_row(bookmark_record(reading->bookmark, BOOKMARK_ROWS, index), row);
+    struct lock_delta *lock = &reading->deltas[row->lock];
+    lock->samples = add_saturating(lock->samples, delta->samples);
+    bool grew = delta->samples > 0 || delta->count.value > 0 || delta->time_ns.value > 0 ||
+                delta->count.variance > 0 || delta->time_ns.variance > 0;
+    lock->has_rows |= grew;
+    return grew && reading->profile;
 }
 
 static struct row_key key_of(struct reading *reading, const struct segment_row *row)
@@ -44,21 +44,21 @@ static struct row_key key_of(struct reading *reading, const struct segment_row *
     return key;
 }
 
-static void add_row(struct reading *reading, const struct segment_row *row, struct row_totals gain)
+static void add_row(struct reading *reading, const struct segment_row *row, struct row_totals delta)
 {
     const struct role_meaning *role = role_meaning(row->role);
     struct row_key key = key_of(reading, row);
     struct profile_row *sum = profile_row_for(reading->profile, &key);
-    profile_add_figure(reading->profile, sum, role->count, gain.count);
-    profile_add_figure(reading->profile, sum, role->second_count, gain.count);
-    profile_add_figure(reading->profile, sum, role->time, gain.time_ns);
+    profile_add_figure(reading->profile, sum, role->count, delta.count);
+    profile_add_figure(reading->profile, sum, role->second_count, delta.count);
+    profile_add_figure(reading->profile, sum, role->time, delta.time_ns);
 }
 
-static void keep_for_fitting(struct lock_gain *lock, struct row_gain gain)
+static void keep_for_fitting(struct lock_delta *lock, struct row_delta delta)
 {
     if (!lock->rows)
-        lock->rows = g_array_new(FALSE, FALSE, sizeof gain);
-    g_array_append_val(lock->rows, gain);
+        lock->rows = g_array_new(FALSE, FALSE, sizeof delta);
+    g_array_append_val(lock->rows, delta);
 }
 
 static void add_unsampled(struct reading *reading, uint32_t index, uint16_t traits, int64_t waits,
@@ -79,11 +79,11 @@ static void add_unsampled(struct reading *reading, uint32_t index, uint16_t trai
 
 static void add_fitted_rows(struct reading *reading, uint32_t index)
 {
-    struct lock_gain *lock = &reading->gains[index];
+    struct lock_delta *lock = &reading->deltas[index];
     g_autoptr(GArray) rows = g_steal_pointer(&lock->rows);
     for (guint i = 0; rows && i < rows->len; i++) {
-        const struct row_gain *gain = &g_array_index(rows, struct row_gain, i);
-        add_row(reading, gain->row, gain->totals);
+        const struct row_delta *delta = &g_array_index(rows, struct row_delta, i);
+        add_row(reading, delta->row, delta->totals);
     }
     /* Which part of the time was the time-outs' is not known, so it goes by their number. */
     int64_t waits = lock->unsampled.count.value, timeouts = lock->unsampled_timeouts, so_far = 0;
@@ -108,27 +108,27 @@ static void add_blame(struct profile *profile, struct row_key key, struct estima
 static void take_charge(struct reading *reading, uint32_t index)
 {
     const struct segment_row *row = &reading->copy->rows[index];
-    struct lock_gain *lock = &reading->gains[row->lock];
+    struct lock_delta *lock = &reading->deltas[row->lock];
     bool too_early = reading->profile && reading->host_alive && lock->wait_ns.value == 0 &&
                      !is_shared(reading, row->lock);
-    struct row_totals gain;
-    if (too_early || !take_gain(reading, index, &gain) || gain.time_ns.value == 0)
+    struct row_totals delta;
+    if (too_early || !take_delta(reading, index, &delta) || delta.time_ns.value == 0)
         return;
-    lock->measured_blame_ns = add_saturating(lock->measured_blame_ns, gain.time_ns.value);
-    keep_for_fitting(lock, (struct row_gain){row, gain});
+    lock->measured_blame_ns = add_saturating(lock->measured_blame_ns, delta.time_ns.value);
+    keep_for_fitting(lock, (struct row_delta){row, delta});
 }
 
 /* The charges say how a lock's wait divides, and its waiters say how much there was. */
 static void add_charges(struct reading *reading, uint32_t index)
 {
-    struct lock_gain *lock = &reading->gains[index];
+    struct lock_delta *lock = &reading->deltas[index];
     if (lock->rows && !is_shared(reading, index))
         reading_fit_blame(lock);
     g_autoptr(GArray) rows = g_steal_pointer(&lock->rows);
     for (guint i = 0; rows && i < rows->len; i++) {
-        const struct row_gain *gain = &g_array_index(rows, struct row_gain, i);
-        if (gain->totals.time_ns.value > 0)
-            add_blame(reading->profile, key_of(reading, gain->row), gain->totals.time_ns);
+        const struct row_delta *delta = &g_array_index(rows, struct row_delta, i);
+        if (delta->totals.time_ns.value > 0)
+            add_blame(reading->profile, key_of(reading, delta->row), delta->totals.time_ns);
     }
     if (rows || lock->wait_ns.value == 0 || is_shared(reading, index))
         return;
@@ -141,9 +141,9 @@ void reading_add_rows(struct reading *reading)
 {
     for (uint32_t i = 0; i < reading->copy->header.counts[TABLE_ROWS]; i++) {
         const struct segment_row *row = &reading->copy->rows[i];
-        struct row_totals gain;
-        if (!is_blame(row) && take_gain(reading, i, &gain))
-            keep_for_fitting(&reading->gains[row->lock], (struct row_gain){row, gain});
+        struct row_totals delta;
+        if (!is_blame(row) && take_delta(reading, i, &delta))
+            keep_for_fitting(&reading->deltas[row->lock], (struct row_delta){row, delta});
     }
     reading_fit_rows(reading);
     for (uint32_t i = 0; i < reading->copy->header.counts[TABLE_LOCKS]; i++)

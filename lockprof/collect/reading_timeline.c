@@ -1,6 +1,6 @@
 /*
  * A first read takes its timeline from the host's ticks, and ends it with one of its own. A later
- * read is one tick. Either way the ticks add up to what the read gained.
+ * read is one tick. Either way the ticks add up to the read's totals.
  */
 #include "lockprof/collect/reading.h"
 
@@ -59,7 +59,7 @@ static void add_lock_ticks(struct reading *reading, uint32_t index, uint32_t cou
     const struct segment_lock *lock = &reading->copy->locks[index];
     if (lock->series == 0)
         count = 0;
-    int64_t total_ns = reading->gains[index].wait_ns.value, seen_ns = 0;
+    int64_t total_ns = reading->deltas[index].wait_ns.value, seen_ns = 0;
     for (uint32_t i = 0; i <= count; i++) {
         struct profile_lock_tick tick = {.span = tick_span(reading, i, count),
                                          .lock = translate_lock(&reading->translator, index)};
@@ -83,6 +83,6 @@ void reading_add_timeline(struct reading *reading)
     uint32_t count = usable_ticks(reading);
     add_process_ticks(reading, count);
     for (uint32_t i = 0; i < reading->copy->header.counts[TABLE_LOCKS]; i++)
-        if (reading->gains[i].wait_ns.value > 0)
+        if (reading->deltas[i].wait_ns.value > 0)
             add_lock_ticks(reading, i, count);
 }

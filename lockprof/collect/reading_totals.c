@@ -13,7 +13,7 @@ static GPtrArray *times_of(const GArray *rows, enum metric time)
 {
     GPtrArray *parts = g_ptr_array_new();
     for (guint i = 0; rows && i < rows->len; i++) {
-        struct row_gain *row = &g_array_index(rows, struct row_gain, i);
+        struct row_delta *row = &g_array_index(rows, struct row_delta, i);
         if (role_meaning(row->row->role)->time == time)
             g_ptr_array_add(parts, &row->totals.time_ns);
     }
@@ -24,7 +24,7 @@ static GPtrArray *counts_of(const GArray *rows, enum row_role role)
 {
     GPtrArray *parts = g_ptr_array_new();
     for (guint i = 0; rows && i < rows->len; i++) {
-        struct row_gain *row = &g_array_index(rows, struct row_gain, i);
+        struct row_delta *row = &g_array_index(rows, struct row_delta, i);
         if (row->row->role == role)
             g_ptr_array_add(parts, &row->totals.count);
     }
@@ -44,14 +44,14 @@ static int64_t fit_waits(struct fitting *fitting, const GPtrArray *parts, int64_
     return rest;
 }
 
-static void fit_counts(struct lock_gain *gain, int64_t waits, int64_t timeouts)
+static void fit_counts(struct lock_delta *delta, int64_t waits, int64_t timeouts)
 {
-    struct fitting *fitting = &gain->fittings[METRIC_CONTENTIONS];
-    g_autoptr(GPtrArray) served = counts_of(gain->rows, ROLE_WAIT);
-    g_autoptr(GPtrArray) timed_out = counts_of(gain->rows, ROLE_TIMEOUT);
-    gain->unsampled_timeouts = fit_waits(fitting, timed_out, timeouts);
-    gain->unsampled.count.value =
-        gain->unsampled_timeouts + fit_waits(fitting, served, waits - timeouts);
+    struct fitting *fitting = &delta->fittings[METRIC_CONTENTIONS];
+    g_autoptr(GPtrArray) served = counts_of(delta->rows, ROLE_WAIT);
+    g_autoptr(GPtrArray) timed_out = counts_of(delta->rows, ROLE_TIMEOUT);
+    delta->unsampled_timeouts = fit_waits(fitting, timed_out, timeouts);
+    delta->unsampled.count.value =
+        delta->unsampled_timeouts + fit_waits(fitting, served, waits - timeouts);
 }
 
 /* Only some policies time every wait, and the policy can change while a process runs. */
@@ -59,7 +59,7 @@ static void take_counted_waits(struct reading *reading, uint32_t index, bool row
 {
     const struct segment_lock *record = &reading->copy->locks[index];
     struct lock_totals *seen = bookmark_record(reading->bookmark, BOOKMARK_LOCKS, index);
-    struct lock_gain *gain = &reading->gains[index];
+    struct lock_delta *delta = &reading->deltas[index];
     int64_t waits = bookmark_advance(&seen->counted_waits, (int64_t)record->counted_waits);
     int64_t wait_ns = bookmark_advance(&seen->counted_wait_ns, (int64_t)record->counted_wait_ns);
     /* Time-outs that were copied ahead of their waits stay for the next read. */
@@ -68,28 +68,28 @@ static void take_counted_waits(struct reading *reading, uint32_t index, bool row
         MIN((int64_t)record->counted_timeouts, add_saturating(seen->counted_timeouts, waits)));
     bool has_uncounted =
         bookmark_advance(&seen->uncounted_samples, (int64_t)record->uncounted_samples) > 0;
-    if (!reading->profile || (!gain->rows && !waits && !wait_ns))
+    if (!reading->profile || (!delta->rows && !waits && !wait_ns))
         return;
-    g_autoptr(GPtrArray) sampled = times_of(gain->rows, METRIC_WAIT_NS);
-    gain->wait_ns = sum_of_parts(sampled);
+    g_autoptr(GPtrArray) sampled = times_of(delta->rows, METRIC_WAIT_NS);
+    delta->wait_ns = sum_of_parts(sampled);
     if (!record->counted_waits || has_uncounted || !rows_are_whole)
         return;
-    gain->is_counted = true;
-    fit_counts(gain, waits, MIN(timeouts, waits));
-    struct fitting *fitting = &gain->fittings[METRIC_WAIT_NS];
-    gain->unsampled.time_ns.value = fit_waits(fitting, sampled, wait_ns);
-    gain->wait_ns = (struct estimate){wait_ns, fitting->variance - fitting->cancelled};
-    gain->has_rows |= waits || wait_ns;
+    delta->is_counted = true;
+    fit_counts(delta, waits, MIN(timeouts, waits));
+    struct fitting *fitting = &delta->fittings[METRIC_WAIT_NS];
+    delta->unsampled.time_ns.value = fit_waits(fitting, sampled, wait_ns);
+    delta->wait_ns = (struct estimate){wait_ns, fitting->variance - fitting->cancelled};
+    delta->has_rows |= waits || wait_ns;
 }
 
 /* One thread holds a lock at a time, or all of them for reading. */
 static double most_hold_ns(const struct reading *reading, uint32_t index)
 {
     const struct segment_lock *record = &reading->copy->locks[index];
-    const GArray *rows = reading->gains[index].rows;
+    const GArray *rows = reading->deltas[index].rows;
     double holders = 1;
     for (guint i = 0; i < rows->len; i++)
-        if (g_array_index(rows, struct row_gain, i).row->mode == MODE_READ)
+        if (g_array_index(rows, struct row_delta, i).row->mode == MODE_READ)
             holders = MAX(reading->copy->header.counts[TABLE_THREADS] - 1, 1);
     /* The last read of an ended process can have samples, and yet add no time. */
     int64_t stretch_ns = reading->until_ns - reading->before.elapsed_ns ?: reading->until_ns;
@@ -100,9 +100,9 @@ static double most_hold_ns(const struct reading *reading, uint32_t index)
  */
 static void limit_hold(struct reading *reading, uint32_t index)
 {
-    if (!reading->gains[index].rows || reading->copy->locks[index].origin == ORIGIN_OTHER)
+    if (!reading->deltas[index].rows || reading->copy->locks[index].origin == ORIGIN_OTHER)
         return;
-    g_autoptr(GPtrArray) parts = times_of(reading->gains[index].rows, METRIC_HOLD_NS);
+    g_autoptr(GPtrArray) parts = times_of(reading->deltas[index].rows, METRIC_HOLD_NS);
     struct estimate sum = sum_of_parts(parts);
     /* Cutting each of many short reads at its own length would take off their upward noise alone.
      */
@@ -123,26 +123,26 @@ static void limit_hold(struct reading *reading, uint32_t index)
 void reading_fit_rows(struct reading *reading)
 {
     /* A wait whose row lost its lock is in that lock's totals still, and must not count twice. */
-    g_autoptr(GPtrArray) strays = times_of(reading->gains[LOCK_UNKNOWN].rows, METRIC_WAIT_NS);
+    g_autoptr(GPtrArray) strays = times_of(reading->deltas[LOCK_UNKNOWN].rows, METRIC_WAIT_NS);
     for (uint32_t i = 0; i < reading->copy->header.counts[TABLE_LOCKS]; i++) {
         take_counted_waits(reading, i, strays->len == 0);
         limit_hold(reading, i);
     }
 }
 
-void reading_fit_blame(struct lock_gain *gain)
+void reading_fit_blame(struct lock_delta *delta)
 {
-    g_autoptr(GPtrArray) parts = times_of(gain->rows, METRIC_BLAME_NS);
-    if (!gain->is_counted) {
-        scale_to_total(parts, gain->wait_ns.value);
+    g_autoptr(GPtrArray) parts = times_of(delta->rows, METRIC_BLAME_NS);
+    if (!delta->is_counted) {
+        scale_to_total(parts, delta->wait_ns.value);
         return;
     }
-    fit_wholly_to_total(parts, gain->wait_ns.value);
+    fit_wholly_to_total(parts, delta->wait_ns.value);
     double variance = 0;
     for (guint i = 0; i < parts->len; i++) {
         const struct estimate *part = parts->pdata[i];
         variance += part->value > 0 ? part->variance : 0;
     }
-    gain->fittings[METRIC_BLAME_NS] =
-        (struct fitting){variance, MAX(variance - gain->wait_ns.variance, 0)};
+    delta->fittings[METRIC_BLAME_NS] =
+        (struct fitting){variance, MAX(variance - delta->wait_ns.variance, 0)};
 }

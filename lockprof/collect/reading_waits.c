@@ -19,18 +19,18 @@ static void add_exemplar(struct reading *reading, const struct segment_exemplar 
 
     struct histogram *histogram = &profile_lock_at(reading->profile, wait.key.lock)->wait;
     histogram->longest_ns = MAX(histogram->longest_ns, wait.span.duration_ns);
-    if (wait.span.duration_ns >= reading->gains[exemplar->lock].unlisted_wait_ns)
-        reading->gains[exemplar->lock].unlisted_wait_ns = 0;
+    if (wait.span.duration_ns >= reading->deltas[exemplar->lock].unlisted_wait_ns)
+        reading->deltas[exemplar->lock].unlisted_wait_ns = 0;
 }
 
 /* A lock that has no list of its slowest waits still knows when its longest was. */
 static void add_unlisted_waits(struct reading *reading)
 {
     for (uint32_t i = 0; i < reading->copy->header.counts[TABLE_LOCKS]; i++)
-        if (reading->gains[i].unlisted_wait_ns > 0)
+        if (reading->deltas[i].unlisted_wait_ns > 0)
             add_exemplar(reading, &(struct segment_exemplar){
                                       .lock = (uint16_t)i,
-                                      .wait_ns = (uint64_t)reading->gains[i].unlisted_wait_ns,
+                                      .wait_ns = (uint64_t)reading->deltas[i].unlisted_wait_ns,
                                       .ended_ns = reading->copy->locks[i].longest_wait_ended_ns});
 }
 

@@ -132,7 +132,7 @@ bool watch_read(struct watch *watch, struct profile *profile, GError **error)
         .bookmark = &watch->bookmark,
         .profile = profile,
         .translator = {.names = &watch->names, .copy = copy, .profile = profile},
-        .gains = g_new0(struct lock_gain, copy->header.counts[TABLE_LOCKS]),
+        .deltas = g_new0(struct lock_delta, copy->header.counts[TABLE_LOCKS]),
         .before = watch->bookmark.totals,
         .host_alive = alive,
         .inherited = bookmark_inherited(&watch->bookmark, copy),
@@ -147,7 +147,7 @@ bool watch_read(struct watch *watch, struct profile *profile, GError **error)
         profile_add_note(profile, "The segment held values that make no sense, and they were left "
                                   "out. The process may have overwritten its own memory.");
     translator_clear(&reading.translator);
-    g_free(reading.gains);
+    g_free(reading.deltas);
     segment_copy_free(copy);
     return true;
 }

@@ -1,4 +1,4 @@
-/* Turns what a segment gained into a profile. */
+/* Turns what is new in a segment into a profile. */
 #ifndef LOCKPROF_COLLECT_WATCH_H
 #define LOCKPROF_COLLECT_WATCH_H
 

@@ -53,11 +53,11 @@ struct digest digest_locks(const struct diff *diff, unsigned top)
 
 static unsigned count_causes(const struct diff_lock *lock, const GArray *sites)
 {
-    double lock_gain = lock->judged.rate[AFTER] - lock->judged.rate[BEFORE];
+    double lock_rise = lock->judged.rate[AFTER] - lock->judged.rate[BEFORE];
     unsigned count = 0;
     for (; count < MIN(MOST_STACKS, sites->len); count++) {
         const struct diff_stack *stack = &diff_site_at(sites, count)->stack;
-        if (count > 0 && (stack->rate[AFTER] - stack->rate[BEFORE]) / lock_gain < 0.02)
+        if (count > 0 && (stack->rate[AFTER] - stack->rate[BEFORE]) / lock_rise < 0.02)
             break;
     }
     return count;

@@ -48,14 +48,14 @@ static double scattered_pct(const struct comparison *comparison, int only_side)
     return sum;
 }
 
-static enum verdict weigh(const struct diff *diff, const struct findings *findings,
-                          double gained_pct, double lost_pct)
+static enum verdict weigh(const struct diff *diff, const struct findings *findings, double rise_pct,
+                          double fall_pct)
 {
     if (!findings->worse.count && !findings->better.count)
         return diff->total_verdict;
-    if ((findings->worse.count && findings->worse.greatest->hangs) || gained_pct > 2 * lost_pct)
+    if ((findings->worse.count && findings->worse.greatest->hangs) || rise_pct > 2 * fall_pct)
         return VERDICT_WORSE;
-    return lost_pct >= 2 * gained_pct ? VERDICT_BETTER : VERDICT_MOVED;
+    return fall_pct >= 2 * rise_pct ? VERDICT_BETTER : VERDICT_MOVED;
 }
 
 /* The unchanged lock whose change, if real, is the greatest in the direction of `sign`, if given.
@@ -145,12 +145,12 @@ static double bound_pct(const struct diff *diff)
 void judge_whole(struct comparison *comparison)
 {
     struct diff *diff = comparison->diff;
-    double gained_pct = scattered_pct(comparison, AFTER);
-    double lost_pct = scattered_pct(comparison, BEFORE);
+    double rise_pct = scattered_pct(comparison, AFTER);
+    double fall_pct = scattered_pct(comparison, BEFORE);
     rank_results(diff->locks);
     struct findings findings = {find_movers(diff, true), find_movers(diff, false), NULL};
-    diff->verdict = weigh(diff, &findings, gained_pct + findings.worse.impact_pct,
-                          lost_pct + findings.better.impact_pct);
+    diff->verdict = weigh(diff, &findings, rise_pct + findings.worse.impact_pct,
+                          fall_pct + findings.better.impact_pct);
     if (is_outweighed(comparison, &findings) || may_be_outweighed(diff, &findings)) {
         diff->conflicting = diff->total_verdict != VERDICT_WORSE;
         diff->verdict = diff->conflicting ? VERDICT_UNCHANGED : VERDICT_WORSE;

@@ -19,7 +19,7 @@ enum {
 static const char *const role_keys[ROLE_COUNT] = {
     [ROLE_WAITER] = "waiters", [ROLE_HOLDER] = "holders"};
 
-static const struct page diff_page = {
+static const struct page_assets diff_page = {
     .title = "lockprof diff",
     .markup = html_diff_markup,
     .script = html_diff_script,

@@ -21,7 +21,7 @@ static void write_hash(FILE *out, const char *text)
     fprintf(out, " 'sha256-%s'", encoded);
 }
 
-static void write_head(FILE *out, const struct page *page)
+static void write_head(FILE *out, const struct page_assets *page)
 {
     fputs("<head>\n<meta charset=\"utf-8\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -38,7 +38,7 @@ static void write_head(FILE *out, const struct page *page)
             page->title, html_style);
 }
 
-static void write_footer(FILE *out, const struct page *page)
+static void write_footer(FILE *out, const struct page_assets *page)
 {
     fputs("<footer>\n<p>Made by lockprof " LOCKPROF_VERSION ".</p>\n", out);
     if (page->has_charts) {
@@ -65,7 +65,7 @@ static void end_data(struct json *json)
     fputs("</template>\n", json->out);
 }
 
-struct json page_begin(FILE *out, const struct page *page)
+struct json page_begin(FILE *out, const struct page_assets *page)
 {
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n", out);
     write_head(out, page);
@@ -76,7 +76,7 @@ struct json page_begin(FILE *out, const struct page *page)
     return json;
 }
 
-void page_begin_flame(struct json *json, const struct page *page)
+void page_begin_flame(struct json *json, const struct page_assets *page)
 {
     end_data(json);
     if (page->has_charts)

@@ -8,7 +8,7 @@
 #include "lockprof/base/json.h"
 #include "lockprof/profile/profile.h"
 
-struct page {
+struct page_assets {
     const char *title;
     const char *markup;
     const char *script;
@@ -19,8 +19,8 @@ struct page {
  * Between these, write the members of two objects. The flame graph's is most of a large page, so it
  * comes after the script, and the rest of the page shows while the browser still reads it.
  */
-struct json page_begin(FILE *out, const struct page *page);
-void page_begin_flame(struct json *json, const struct page *page);
+struct json page_begin(FILE *out, const struct page_assets *page);
+void page_begin_flame(struct json *json, const struct page_assets *page);
 void page_end(struct json *json);
 
 /* A function with its file and line, or null. */

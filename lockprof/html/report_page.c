@@ -18,7 +18,7 @@ enum {
     TIMELINE_BINS = 64
 };
 
-static const struct page report_page = {
+static const struct page_assets report_page = {
     .title = "lockprof report",
     .markup = html_report_markup,
     .script = html_report_script,

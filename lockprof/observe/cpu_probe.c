@@ -138,7 +138,7 @@ static bool take_sample(struct cpu_probe *probe)
     return is_whole;
 }
 
-static int64_t cpu_time_gained_ns(struct cpu_probe *probe)
+static int64_t take_cpu_time_ns(struct cpu_probe *probe)
 {
     uint64_t before_ns = probe->counted_ns;
     if (read(probe->fd, &probe->counted_ns, sizeof probe->counted_ns) < 0)
@@ -163,7 +163,7 @@ struct cpu_catch cpu_probe_catch(struct cpu_probe *probe)
     poll(&ready, 1, 0); /* forgets a sample that came too late */
     take_sample(probe);
     if (probe->is_overdue)
-        cpu_time_gained_ns(probe);
+        take_cpu_time_ns(probe);
     int64_t start_ns = monotonic_ns();
     ioctl(probe->fd, probe->is_armed ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_REFRESH,
           probe->is_armed ? 0 : 1);
@@ -172,7 +172,7 @@ struct cpu_catch cpu_probe_catch(struct cpu_probe *probe)
     struct cpu_catch result = cpu_probe_collect(probe);
     int64_t waited_ns =
         (result.is_caught ? (int64_t)probe->sample.time_ns : monotonic_ns()) - start_ns;
-    result.was_on_cpu = cpu_time_gained_ns(probe) > waited_ns / 2 || waited_ns < PROMPT_NS;
+    result.was_on_cpu = take_cpu_time_ns(probe) > waited_ns / 2 || waited_ns < PROMPT_NS;
     /* One that ran and was not caught is in the kernel, where the timer would only slow it. */
     probe->is_overdue = !result.is_caught && !result.was_on_cpu;
     if (!result.is_caught && result.was_on_cpu)

@@ -183,7 +183,7 @@ static int open_memory(struct subject *subject)
     return problem;
 }
 
-static int attach(struct subject *subject)
+static int take_up_program(struct subject *subject)
 {
     subject->listed_at_ns = monotonic_ns();
     list_tasks(subject);
@@ -193,7 +193,7 @@ static int attach(struct subject *subject)
     return problem;
 }
 
-static void detach(struct subject *subject)
+static void forget_program(struct subject *subject)
 {
     g_queue_init(&subject->active);
     g_queue_init(&subject->quiet);
@@ -222,7 +222,7 @@ struct subject *subject_open(int32_t pid, GHashTable *code_files)
                                 .tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free),
                                 .by_own_tid = g_hash_table_new(NULL, NULL)};
     address_space_init(&subject->space, pid, code_files);
-    int problem = attach(subject);
+    int problem = take_up_program(subject);
     if (!problem)
         return subject;
     subject_close(subject);
@@ -232,7 +232,7 @@ struct subject *subject_open(int32_t pid, GHashTable *code_files)
 
 void subject_close(struct subject *subject)
 {
-    detach(subject);
+    forget_program(subject);
     g_hash_table_unref(subject->tasks);
     g_hash_table_unref(subject->by_own_tid);
     close(subject->directory_fd);
@@ -243,9 +243,9 @@ enum subject_change subject_check(struct subject *subject)
 {
     if (memory_is_gone(subject->memory_fd)) {
         GHashTable *code_files = subject->space.files;
-        detach(subject);
+        forget_program(subject);
         address_space_init(&subject->space, subject->pid, code_files);
-        subject->problem = attach(subject);
+        subject->problem = take_up_program(subject);
         return subject->problem ? SUBJECT_ENDED : SUBJECT_REPLACED;
     }
     if (!subject->problem && subject->active.length + subject->quiet.length == 0 &&

@@ -23,7 +23,7 @@ static struct elf_file *fetch(struct image *image, const struct module_identity 
 }
 
 /* Left to itself, libdw would open the linked path later, whatever it leads to. */
-static bool attach_shared_dwarf(struct image *image, const struct elf_file *user, int32_t pid)
+static bool open_shared_dwarf(struct image *image, const struct elf_file *user, int32_t pid)
 {
     struct module_identity shared = {.pid = pid};
     const void *build_id;
@@ -53,7 +53,7 @@ static void read_dwarf(struct image *image, const struct module_identity *identi
              "cannot read, so lines, inlined calls and members are missing. Convert it with "
              "'objcopy --compress-debug-sections=zlib'.",
              identity->path);
-    else if (image->dwarf && attach_shared_dwarf(image, file, identity->pid))
+    else if (image->dwarf && open_shared_dwarf(image, file, identity->pid))
         image->info = debug_info_new(image->dwarf);
 }
 

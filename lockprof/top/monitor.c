@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-/* What one read of a process gained. */
+/* One read of a process. */
 struct slice {
     struct profile *profile;
     int64_t start_ns;
