@@ -5,6 +5,7 @@
 #include "lockprof/agent/log.h"
 #include "lockprof/agent/rounds.h"
 #include "lockprof/agent/server.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/fleet/moment.h"
 
 #include <signal.h>
@@ -44,7 +45,7 @@ static void expose_shipping(GString *out, const struct agent *agent)
 static GString *current_metrics(void *context, const char *scraper)
 {
     struct agent *agent = context;
-    if (agent->options->interval_ns > NS_PER_SECOND)
+    if (agent->options->interval_ns > SECOND_NS)
         rounds_refresh(agent->rounds);
     GString *out = metrics_page(agent->metrics, scraper);
     if (agent->shipper)
@@ -104,7 +105,7 @@ static bool start(struct agent *agent, GError **error)
     agent->collector = collector_new(&collecting, agent->store->bookmarks);
     if (options->endpoint) {
         agent_log("sending to %s", options->endpoint->route);
-        int64_t pause_ns = CLAMP(4 * options->interval_ns, 2 * NS_PER_SECOND, 300 * NS_PER_SECOND);
+        int64_t pause_ns = CLAMP(4 * options->interval_ns, 2 * SECOND_NS, 300 * SECOND_NS);
         agent->shipper = shipper_start(agent->store->spool, options->endpoint, pause_ns);
     }
     struct round_parts parts = {agent->collector, agent->store,

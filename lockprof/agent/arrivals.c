@@ -1,7 +1,7 @@
 #include "lockprof/agent/arrivals.h"
 
-#include "lockprof/agent/guard.h"
 #include "lockprof/agent/log.h"
+#include "lockprof/base/guard.h"
 #include "shim/contract/runtime_dir.h"
 
 #include <errno.h>

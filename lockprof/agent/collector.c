@@ -1,8 +1,8 @@
 #include "lockprof/agent/collector.h"
 
 #include "lockprof/agent/bounds.h"
-#include "lockprof/agent/guard.h"
 #include "lockprof/agent/totals.h"
+#include "lockprof/base/guard.h"
 #include "lockprof/fleet/batch.h"
 #include "lockprof/fleet/moment.h"
 #include "lockprof/profile/merge.h"

@@ -1,5 +1,6 @@
 #include "lockprof/agent/exposition.h"
 
+#include "lockprof/base/clock.h"
 #include "lockprof/fleet/moment.h"
 
 #include <stddef.h>
@@ -84,7 +85,7 @@ static double value_of(const struct family *family, const void *record, bool is_
     if (is_new && g_str_has_suffix(family->name, "_total"))
         return 0;
     double value = (double)G_STRUCT_MEMBER(int64_t, record, family->offset);
-    return strstr(family->name, "_seconds") ? value / NS_PER_SECOND : value;
+    return strstr(family->name, "_seconds") ? value / SECOND_NS : value;
 }
 
 static void put_histogram(GString *out, const struct service_series *service,
@@ -95,13 +96,12 @@ static void put_histogram(GString *out, const struct service_series *service,
     for (unsigned i = 0; i < SERIES_BUCKETS; i++) {
         char bound[G_ASCII_DTOSTR_BUF_SIZE] = "+Inf";
         if (i + 1 < SERIES_BUCKETS)
-            g_ascii_formatd(bound, sizeof bound, "%.12g",
-                            (double)SERIES_BOUND_NS(i) / NS_PER_SECOND);
+            g_ascii_formatd(bound, sizeof bound, "%.12g", (double)SERIES_BOUND_NS(i) / SECOND_NS);
         count += (double)figures->buckets[i];
         put_sample(out, HISTOGRAM "_bucket", service, lock, bound, count);
     }
     put_sample(out, HISTOGRAM "_sum", service, lock, NULL,
-               (double)figures->bucketed_wait_ns / NS_PER_SECOND);
+               (double)figures->bucketed_wait_ns / SECOND_NS);
     put_sample(out, HISTOGRAM "_count", service, lock, NULL, count);
 }
 

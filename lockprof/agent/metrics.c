@@ -1,13 +1,14 @@
 #include "lockprof/agent/metrics.h"
 
 #include "lockprof/agent/exposition.h"
-#include "lockprof/agent/guard.h"
+#include "lockprof/base/clock.h"
+#include "lockprof/base/guard.h"
 #include "lockprof/fleet/moment.h"
 
 #define MOST_SCRAPERS 256
 
 /* To a scraper's first visit, what is older than this is history and no incident. */
-#define STRANGER_LOOKS_BACK_NS (120 * NS_PER_SECOND)
+#define STRANGER_LOOKS_BACK_NS (120 * SECOND_NS)
 
 struct metrics {
     struct series *series;
@@ -40,7 +41,7 @@ void metrics_free(struct metrics *metrics)
 
 void metrics_add(struct metrics *metrics, const GPtrArray *deltas)
 {
-    series_add(metrics->series, deltas, g_get_monotonic_time() * 1000);
+    series_add(metrics->series, deltas, monotonic_ns());
 }
 
 void metrics_publish(struct metrics *metrics, struct health health)
@@ -72,7 +73,7 @@ static int64_t known_until_ns(struct metrics *metrics, const char *scraper)
 
 static gboolean has_stayed_away(G_GNUC_UNUSED void *scraper, void *seen_ns, void *metrics)
 {
-    return ((struct metrics *)metrics)->published->updated_ns - *(int64_t *)seen_ns > NS_PER_DAY;
+    return ((struct metrics *)metrics)->published->updated_ns - *(int64_t *)seen_ns > DAY_NS;
 }
 
 GString *metrics_page(struct metrics *metrics, const char *scraper)
@@ -83,7 +84,7 @@ GString *metrics_page(struct metrics *metrics, const char *scraper)
     expose_series(out, metrics->published, known_until_ns(metrics, scraper));
     expose_number(out, "lockprof_agent_last_read_timestamp_seconds",
                   "When the processes were last read.",
-                  (double)metrics->published_unix_ns / NS_PER_SECOND);
+                  (double)metrics->published_unix_ns / SECOND_NS);
     expose_number(out, "lockprof_agent_unreadable_segments",
                   "Segments that the agent cannot open, such as other users'.",
                   metrics->health.unreadable_segments);

@@ -1,7 +1,8 @@
 #include "lockprof/agent/rounds.h"
 
-#include "lockprof/agent/guard.h"
 #include "lockprof/agent/log.h"
+#include "lockprof/base/clock.h"
+#include "lockprof/base/guard.h"
 #include "lockprof/fleet/moment.h"
 
 #include <inttypes.h>
@@ -81,13 +82,6 @@ static bool save(struct rounds *rounds, GVariant *bookmarks, GError **error)
     return saved;
 }
 
-static double thread_cpu_s(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / NS_PER_SECOND;
-}
-
 static double credit_now_s(const struct rounds *rounds)
 {
     double passed_s = (double)(g_get_monotonic_time() - rounds->ended_us) / G_USEC_PER_SEC;
@@ -98,7 +92,7 @@ static double credit_now_s(const struct rounds *rounds)
 static bool run(struct rounds *rounds, bool saves, GError **error)
 {
     const struct round_parts *parts = &rounds->parts;
-    double began_s = thread_cpu_s();
+    int64_t began_ns = thread_cpu_ns();
     struct collection collection = collector_collect(parts->collector, saves);
     rounds->health.unreadable_segments = collection.unreadable_segments;
     rounds->health.lost_processes += collection.lost_processes;
@@ -117,7 +111,7 @@ static bool run(struct rounds *rounds, bool saves, GError **error)
         shipper_wake(parts->shipper);
     g_ptr_array_unref(collection.deltas);
     g_clear_pointer(&collection.bookmarks, g_variant_unref);
-    double cost_s = thread_cpu_s() - began_s, credit_s = credit_now_s(rounds) - cost_s;
+    double credit_s = credit_now_s(rounds) - (double)(thread_cpu_ns() - began_ns) / SECOND_NS;
     /* The first round reads the symbols, which says nothing of what the next will cost. */
     rounds->credit_s = MAX(credit_s, rounds->ended_us ? -MOST_CREDIT_S : 0);
     rounds->ended_us = g_get_monotonic_time();

@@ -1,16 +1,17 @@
 #include "lockprof/agent/series.h"
 
+#include "lockprof/base/clock.h"
 #include "lockprof/fleet/moment.h"
 
 #include <math.h>
 
 /* For this long a lock loses its series only to an incident: one that waits much more, and long. */
-#define TENURE_NS (600 * NS_PER_SECOND)
+#define TENURE_NS (600 * SECOND_NS)
 #define INCIDENT_FACTOR 2
 #define INCIDENT_LEAST_NS 10e6
 #define MOST_INCIDENTS_PER_ROUND 16
-#define RECENT_HALF_LIFE_NS (60 * NS_PER_SECOND)
-#define SERVICE_EXPIRY_NS (3600 * NS_PER_SECOND)
+#define RECENT_HALF_LIFE_NS (60 * SECOND_NS)
+#define SERVICE_EXPIRY_NS (3600 * SECOND_NS)
 
 /* The delta of one round for a lock that has no series yet. */
 struct candidate {

@@ -1,6 +1,7 @@
 #include "lockprof/agent/server.h"
 
-#include "lockprof/agent/guard.h"
+#include "lockprof/base/clock.h"
+#include "lockprof/base/guard.h"
 #include "lockprof/fleet/moment.h"
 #include "lockprof/pprof/pprof.h"
 
@@ -112,8 +113,8 @@ static enum MHD_Result serve_pull(struct server *server, struct MHD_Connection *
 {
     const char *seconds = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds");
     int64_t duration_ns = 0;
-    if (seconds && !duration_parse("seconds", seconds, 1000000, MAX_PULL_S * NS_PER_SECOND,
-                                   &duration_ns, NULL))
+    if (seconds &&
+        !duration_parse("seconds", seconds, 1000000, MAX_PULL_S * SECOND_NS, &duration_ns, NULL))
         return say(connection, MHD_HTTP_BAD_REQUEST, "seconds must be above 0 and at most 3600");
     int64_t turn_us = admit_pull(server);
     if (turn_us == 0)

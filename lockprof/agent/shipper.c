@@ -1,7 +1,7 @@
 #include "lockprof/agent/shipper.h"
 
-#include "lockprof/agent/guard.h"
 #include "lockprof/agent/log.h"
+#include "lockprof/base/guard.h"
 #include "lockprof/fleet/retention.h"
 #include "lockprof/fleet/upload.h"
 

@@ -1,8 +1,8 @@
 #include "lockprof/agent/spool.h"
 
 #include "lockprof/agent/batch_file.h"
-#include "lockprof/agent/guard.h"
 #include "lockprof/agent/log.h"
+#include "lockprof/base/guard.h"
 #include "lockprof/base/units.h"
 
 #include <errno.h>

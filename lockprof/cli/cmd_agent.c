@@ -1,5 +1,6 @@
 #include "lockprof/agent/agent.h"
 #include "lockprof/agent/store.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/cli/fleet_options.h"
 #include "lockprof/collect/configure.h"
 #include "lockprof/fleet/moment.h"
@@ -47,7 +48,7 @@ static bool run_with(const struct command *self, struct flags *flags, GError **e
     if (!configure(&settings, &flags->settings, error) ||
         !deployment_check(&flags->deployment, error) ||
         !duration_parse("--interval", flags->interval ? flags->interval : DEFAULT_INTERVAL,
-                        NS_PER_SECOND / 20, NS_PER_DAY, &options.interval_ns, error) ||
+                        SECOND_NS / 20, DAY_NS, &options.interval_ns, error) ||
         !parse_size(flags->spool_limit ? flags->spool_limit : DEFAULT_SPOOL_LIMIT,
                     &options.spool_limit_bytes, error))
         return false;

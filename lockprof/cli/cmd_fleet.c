@@ -1,3 +1,4 @@
+#include "lockprof/base/clock.h"
 #include "lockprof/base/file.h"
 #include "lockprof/cli/fleet_options.h"
 #include "lockprof/fleet/moment.h"
@@ -13,11 +14,11 @@ static bool parse_retention(const char *text, unsigned *days, GError **error)
         text[strspn(text, "0123456789")] ? g_strdup(text) : g_strconcat(text, "d", NULL);
     int64_t retention_ns;
     if (!duration_parse("--retention", with_unit, 0, INT64_MAX / 2, &retention_ns, NULL) ||
-        retention_ns < NS_PER_DAY || retention_ns > MAX_RETENTION_DAYS * NS_PER_DAY ||
-        retention_ns % NS_PER_DAY != 0)
+        retention_ns < DAY_NS || retention_ns > MAX_RETENTION_DAYS * DAY_NS ||
+        retention_ns % DAY_NS != 0)
         return fail(error, "--retention '%s' is not a whole number of days from 1d to %dd", text,
                     MAX_RETENTION_DAYS);
-    *days = (unsigned)(retention_ns / NS_PER_DAY);
+    *days = (unsigned)(retention_ns / DAY_NS);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "lockprof/collect/watch.h"
 
+#include "lockprof/base/clock.h"
 #include "lockprof/collect/inheritance.h"
 #include "lockprof/collect/process.h"
 #include "lockprof/collect/reading.h"
@@ -7,9 +8,6 @@
 
 #include <fcntl.h>
 #include <time.h>
-
-#define MILLISECOND_NS 1000000
-#define SECOND_NS 1000000000
 
 struct watch {
     struct segment_info *info;
@@ -75,20 +73,13 @@ bool watch_used_locks(const struct watch *watch)
     return segment_file_read_header(&watch->file, &header) && (header.flags & SEGMENT_USED_LOCKS);
 }
 
-static int64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * SECOND_NS + now.tv_nsec;
-}
-
 /* The wall clock can be set, so it serves only if the host has another monotonic clock. */
 static int64_t host_age_ns(struct watch *watch, const struct segment_header *header)
 {
-    int64_t wall_age_ns = clock_ns(CLOCK_REALTIME) - (int64_t)header->start_unix_ns;
+    int64_t wall_age_ns = read_clock_ns(CLOCK_REALTIME) - (int64_t)header->start_unix_ns;
     if (!watch->shares_clock)
         return wall_age_ns;
-    int64_t age_ns = clock_ns(CLOCK_MONOTONIC) - (int64_t)header->start_monotonic_ns;
+    int64_t age_ns = monotonic_ns() - (int64_t)header->start_monotonic_ns;
     int64_t step_ns = (wall_age_ns - age_ns) / MILLISECOND_NS * MILLISECOND_NS;
     if (step_ns > watch->clock_step_ns + SECOND_NS || step_ns < watch->clock_step_ns - SECOND_NS)
         watch->clock_step_ns = step_ns;

@@ -1,5 +1,6 @@
 #include "lockprof/fleet/endpoint.h"
 
+#include "lockprof/base/clock.h"
 #include "lockprof/base/file.h"
 #include "lockprof/fleet/moment.h"
 
@@ -198,7 +199,7 @@ static bool read_options(struct endpoint *endpoint, const struct endpoint_option
         return fail(error, "cannot read %s: %s", endpoint->ca_file, g_strerror(errno));
     return duration_parse("--timeout",
                           flag_or_variable(options->timeout, "TIMEOUT", DEFAULT_TIMEOUT),
-                          NS_PER_SECOND / 10, NS_PER_DAY, &endpoint->timeout_ns, error);
+                          SECOND_NS / 10, DAY_NS, &endpoint->timeout_ns, error);
 }
 
 struct endpoint *endpoint_new(const struct endpoint_options *options, GError **error)

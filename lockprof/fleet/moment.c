@@ -1,5 +1,6 @@
 #include "lockprof/fleet/moment.h"
 
+#include "lockprof/base/clock.h"
 #include "lockprof/base/units.h"
 
 #include <math.h>
@@ -10,9 +11,8 @@ static const struct {
     const char *name;
     int64_t ns;
 } units[] = {
-    {"ms", NS_PER_SECOND / 1000}, {"s", NS_PER_SECOND},        {"min", 60 * NS_PER_SECOND},
-    {"m", 60 * NS_PER_SECOND},    {"h", 3600 * NS_PER_SECOND}, {"d", NS_PER_DAY},
-    {"w", 7 * NS_PER_DAY},
+    {"ms", MILLISECOND_NS},  {"s", SECOND_NS}, {"min", 60 * SECOND_NS}, {"m", 60 * SECOND_NS},
+    {"h", 3600 * SECOND_NS}, {"d", DAY_NS},    {"w", 7 * DAY_NS},
 };
 
 int64_t moment_now_ns(void)
@@ -22,12 +22,12 @@ int64_t moment_now_ns(void)
 
 uint16_t moment_day(int64_t moment_ns)
 {
-    return (uint16_t)CLAMP(moment_ns / NS_PER_DAY, 0, UINT16_MAX);
+    return (uint16_t)CLAMP(moment_ns / DAY_NS, 0, UINT16_MAX);
 }
 
 char *moment_text(int64_t moment_ns)
 {
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(moment_ns / NS_PER_SECOND);
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(moment_ns / SECOND_NS);
     return g_date_time_format(time, "%Y-%m-%dT%H:%M:%SZ");
 }
 
@@ -70,7 +70,7 @@ bool duration_parse(const char *flag, const char *text, int64_t least_ns, int64_
 {
     const char *rest = text;
     double seconds = take_number(&rest);
-    double ns = *rest ? read_duration_ns(text) : seconds * NS_PER_SECOND;
+    double ns = *rest ? read_duration_ns(text) : seconds * SECOND_NS;
     if (isnan(ns))
         return fail(error, "%s '%s' is not a length of time such as 30s, 5m or 7d", flag, text);
     if (ns < (double)least_ns || ns > (double)most_ns)
@@ -107,7 +107,6 @@ bool moment_parse(const char *flag, const char *text, int64_t now_ns, int64_t *m
                     flag, text);
     if (g_date_time_to_unix(time) < 0 || g_date_time_get_year(time) > LAST_YEAR)
         return fail(error, "%s '%s' must be in the years 1970 to %d", flag, text, LAST_YEAR);
-    *moment_ns =
-        g_date_time_to_unix(time) * NS_PER_SECOND + g_date_time_get_microsecond(time) * 1000;
+    *moment_ns = g_date_time_to_unix(time) * SECOND_NS + g_date_time_get_microsecond(time) * 1000;
     return true;
 }

@@ -6,9 +6,6 @@
 
 #include <stdint.h>
 
-#define NS_PER_SECOND INT64_C(1000000000)
-#define NS_PER_DAY (86400 * NS_PER_SECOND)
-
 int64_t moment_now_ns(void);
 
 /* The day in UTC, as ClickHouse's Date counts it. */

@@ -1,6 +1,6 @@
 #include "lockprof/observe/address_space.h"
 
-#include "lockprof/observe/clock.h"
+#include "lockprof/base/clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>

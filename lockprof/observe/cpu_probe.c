@@ -1,6 +1,6 @@
 #include "lockprof/observe/cpu_probe.h"
 
-#include "lockprof/observe/clock.h"
+#include "lockprof/base/clock.h"
 
 #include <asm/perf_regs.h>
 #include <errno.h>

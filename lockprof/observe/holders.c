@@ -1,7 +1,7 @@
 /* Finds who holds a lock, and what that thread is doing while it holds it. */
 #include "lockprof/analysis/deadlocks.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/observe/acquisitions.h"
-#include "lockprof/observe/clock.h"
 #include "lockprof/observe/sampling.h"
 
 #include <errno.h>

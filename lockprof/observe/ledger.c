@@ -1,6 +1,6 @@
 #include "lockprof/observe/ledger.h"
 
-#include "lockprof/observe/clock.h"
+#include "lockprof/base/clock.h"
 
 enum {
     MOST_OWN_ACCOUNTS = 10000,

@@ -1,5 +1,5 @@
 /* One look at one thread. Reading is a race, so a stack counts only if the thread stayed put. */
-#include "lockprof/observe/clock.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/observe/sampling.h"
 
 #include <errno.h>

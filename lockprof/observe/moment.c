@@ -1,5 +1,5 @@
 /* One moment: which threads are looked at, and the time that each look stands for. */
-#include "lockprof/observe/clock.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/observe/leading_stacks.h"
 #include "lockprof/observe/sampling.h"
 

@@ -1,8 +1,9 @@
 #include "lockprof/observe/observer.h"
 
 #include "lockprof/analysis/deadlocks.h"
+#include "lockprof/base/clock.h"
+#include "lockprof/base/guard.h"
 #include "lockprof/base/text.h"
-#include "lockprof/observe/clock.h"
 #include "lockprof/observe/leading_stacks.h"
 #include "lockprof/observe/refusal.h"
 #include "lockprof/observe/sampling_loop.h"
@@ -155,7 +156,7 @@ void observer_stop(struct observer *observer)
 
 bool observer_has_ended(struct observer *observer)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&observer->mutex);
+    GUARD(&observer->mutex);
     return observer->loop.ended_at_ns;
 }
 
@@ -166,7 +167,7 @@ const char *observer_command(const struct observer *observer)
 
 static struct ledger *take_ledger(struct observer *observer)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&observer->mutex);
+    GUARD(&observer->mutex);
     return sampling_loop_take(&observer->loop);
 }
 

@@ -1,6 +1,6 @@
 #include "lockprof/observe/sampling_loop.h"
 
-#include "lockprof/observe/clock.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/observe/cpus.h"
 #include "lockprof/observe/leading_stacks.h"
 

@@ -1,7 +1,7 @@
 #include "lockprof/observe/subject.h"
 
+#include "lockprof/base/clock.h"
 #include "lockprof/collect/process.h"
-#include "lockprof/observe/clock.h"
 #include "lockprof/profile/order.h"
 
 #include <dirent.h>

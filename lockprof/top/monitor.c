@@ -1,6 +1,7 @@
 #include "lockprof/top/monitor.h"
 
 #include "lockprof/analysis/groups.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/profile/merge.h"
 #include "lockprof/symbols/symbols.h"
 
@@ -12,11 +13,6 @@ struct slice {
     int64_t start_ns;
     int64_t end_ns;
 };
-
-static int64_t now_ns(void)
-{
-    return g_get_monotonic_time() * 1000;
-}
 
 static void slice_free(void *data)
 {
@@ -70,13 +66,13 @@ static bool add_process(struct monitor *monitor, const struct segment_info *info
     struct watch *watch = watch_open(info, monitor->symbols, error);
     if (!watch)
         return false;
-    int64_t age_ns = g_get_real_time() * 1000 - info->start_unix_ns;
+    int64_t age_ns = read_clock_ns(CLOCK_REALTIME) - info->start_unix_ns;
     bool young = age_ns >= 0 && age_ns < monitor->window_ns;
     if (!young && !watch_read(watch, NULL, error)) {
         watch_close(watch);
         return false;
     }
-    struct process *process = new_process(monitor, now_ns() - (young ? age_ns : 0));
+    struct process *process = new_process(monitor, monotonic_ns() - (young ? age_ns : 0));
     process->watch = watch;
     process->pid = watch_info(watch)->pid;
     process->id = info->id;
@@ -122,8 +118,8 @@ static bool add_target(struct monitor *monitor, struct target *target, GError **
         return false;
     }
     GPtrArray *processes = monitor->processes;
-    struct process *process =
-        target->segment ? processes->pdata[processes->len - 1] : new_process(monitor, now_ns());
+    struct process *process = target->segment ? processes->pdata[processes->len - 1]
+                                              : new_process(monitor, monotonic_ns());
     process->observer = observer;
     process->command = process->command ?: observer_command(observer);
     monitor->pid = process->pid = target->pid;
@@ -149,7 +145,7 @@ static bool read_slice(struct process *process, GError **error)
     if (!alive && process->watch)
         watch_saw_end(process->watch);
     struct slice *slice = g_new(struct slice, 1);
-    *slice = (struct slice){profile_new(), process->read_at_ns, now_ns()};
+    *slice = (struct slice){profile_new(), process->read_at_ns, monotonic_ns()};
     if (process->watch && !watch_read(process->watch, slice->profile, error)) {
         slice_free(slice);
         return false;
@@ -188,7 +184,7 @@ static void slide_window(struct process *process, int64_t window_ns)
 static bool poll_process(struct monitor *monitor, struct process *process, GError **error)
 {
     if (process->ended_at_ns)
-        return monitor->pid || now_ns() - process->ended_at_ns < monitor->window_ns;
+        return monitor->pid || monotonic_ns() - process->ended_at_ns < monitor->window_ns;
     if (!read_slice(process, error))
         return false;
     slide_window(process, monitor->window_ns);

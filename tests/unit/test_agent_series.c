@@ -1,11 +1,12 @@
 #include "lockprof/agent/exposition.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/fleet/moment.h"
 
 #include <setjmp.h>
 
 #include <cmocka.h>
 
-#define MINUTE_NS (60 * NS_PER_SECOND)
+#define MINUTE_NS (60 * SECOND_NS)
 #define DOCUMENTED_MOST_SERIES 4009
 
 static void add_locks(GPtrArray *deltas, const char *service, const char *prefix, unsigned count,
@@ -93,12 +94,12 @@ static void a_hot_lock_ousts_a_quiet_one_after_its_tenure(G_GNUC_UNUSED void **s
 static void an_incident_gets_a_series_at_once(G_GNUC_UNUSED void **state)
 {
     struct series *series = series_new();
-    add_round(series, 0, "old", SERIES_MAX_LOCKS, NS_PER_SECOND / 10);
-    add_round(series, 0, "alike", 100, NS_PER_SECOND / 8);
+    add_round(series, 0, "old", SERIES_MAX_LOCKS, SECOND_NS / 10);
+    add_round(series, 0, "alike", 100, SECOND_NS / 8);
     assert_int_equal(count_locks(series, "alike"), 0);
-    add_round(series, 0, "hot", 1, NS_PER_SECOND / 2);
+    add_round(series, 0, "hot", 1, SECOND_NS / 2);
     assert_int_equal(count_locks(series, "hot"), 1);
-    add_round(series, 0, "flood", 100, NS_PER_SECOND / 2);
+    add_round(series, 0, "flood", 100, SECOND_NS / 2);
     assert_int_equal(count_locks(series, "flood"), 16);
     assert_int_equal(count_locks(series, "hot"), 1);
     series_free(series);
@@ -110,11 +111,11 @@ static void add_futex(struct series *series, enum wait_group group, bool has_end
     g_autoptr(GPtrArray) deltas = deltas_new();
     struct profile *profile = deltas_find(deltas, "shop", 0)->profile;
     struct profile_wait wait = {.key.lock = profile_intern_lock(profile, "word", LOCK_FUTEX),
-                                .span.duration_ns = NS_PER_SECOND};
+                                .span.duration_ns = SECOND_NS};
     profile_lock_at(profile, 0)->group = group;
     if (has_ended)
         profile_add_figure(profile, profile_row_for(profile, &wait.key), METRIC_WAIT_NS,
-                           (struct estimate){.value = NS_PER_SECOND});
+                           (struct estimate){.value = SECOND_NS});
     else
         g_array_append_val(profile->live_waits, wait);
     series_add(series, deltas, 0);

@@ -1,3 +1,4 @@
+#include "lockprof/base/clock.h"
 #include "lockprof/fleet/clickhouse.h"
 #include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/slices.h"
@@ -28,9 +29,8 @@ static void moments_are_read_as_people_write_them(G_GNUC_UNUSED void **state)
     };
     int64_t moment_ns;
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        assert_true(
-            moment_parse("--since", cases[i].text, NOON_S * NS_PER_SECOND, &moment_ns, NULL));
-        assert_int_equal(moment_ns, (NOON_S - cases[i].before_noon_s) * NS_PER_SECOND);
+        assert_true(moment_parse("--since", cases[i].text, NOON_S * SECOND_NS, &moment_ns, NULL));
+        assert_int_equal(moment_ns, (NOON_S - cases[i].before_noon_s) * SECOND_NS);
     }
     const char *bad[] = {"",   "5",    "-1h",        "1h5",        "h",         "1e3s",
                          "1y", "\xff", "2026-02-30", "1969-12-31", "9999-01-01"};

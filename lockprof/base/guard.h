@@ -1,5 +1,5 @@
-#ifndef LOCKPROF_AGENT_GUARD_H
-#define LOCKPROF_AGENT_GUARD_H
+#ifndef LOCKPROF_BASE_GUARD_H
+#define LOCKPROF_BASE_GUARD_H
 
 #include <glib.h>
 

@@ -1,5 +1,6 @@
-#ifndef LOCKPROF_OBSERVE_CLOCK_H
-#define LOCKPROF_OBSERVE_CLOCK_H
+/* Clocks and lengths of time, in nanoseconds. */
+#ifndef LOCKPROF_BASE_CLOCK_H
+#define LOCKPROF_BASE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
@@ -7,6 +8,7 @@
 #define MICROSECOND_NS INT64_C(1000)
 #define MILLISECOND_NS INT64_C(1000000)
 #define SECOND_NS INT64_C(1000000000)
+#define DAY_NS (86400 * SECOND_NS)
 
 static inline int64_t read_clock_ns(clockid_t clock)
 {
