@@ -2,6 +2,7 @@
 
 #include "lockprof/agent/log.h"
 #include "lockprof/agent/packed_bookmark.h"
+#include "lockprof/base/path.h"
 
 #include <unistd.h>
 
@@ -34,8 +35,8 @@ static char *service_of_process(const struct segment_info *info, const char *cho
 {
     if (chosen)
         return g_strdup(chosen);
-    g_autofree char *program = g_strndup(info->command, strcspn(info->command, " "));
-    return *program ? g_path_get_basename(program) : g_strdup(NAME_UNKNOWN);
+    g_autofree char *program = program_name_of(info->command);
+    return g_strdup(*program ? program : NAME_UNKNOWN);
 }
 
 static struct watch *open_path(const char *path, struct symbols *symbols, GError **error)

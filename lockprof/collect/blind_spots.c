@@ -1,5 +1,7 @@
 #include "lockprof/collect/blind_spots.h"
 
+#include "lockprof/base/path.h"
+#include "lockprof/base/proc.h"
 #include "lockprof/symbols/elf_file.h"
 
 #define GO_NOTE                                                                                  \
@@ -67,15 +69,10 @@ void blind_spots_of_process(struct profile *profile, int32_t pid)
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
     blind_spots_of_file(profile, program);
 
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-    g_autofree char *maps = NULL;
-    if (!g_file_get_contents(path, &maps, NULL, NULL))
-        return;
-    char *rest = NULL;
-    for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        const char *slash = strrchr(line, '/');
-        note_library(profile, slash ? slash + 1 : NULL);
-    }
+    struct proc_maps *maps = proc_maps_open(pid);
+    for (struct proc_mapping mapping; proc_maps_next(maps, &mapping);)
+        note_library(profile, file_name_of(mapping.path));
+    proc_maps_close(maps);
 }
 
 bool has_blind_spot(const struct profile *profile)

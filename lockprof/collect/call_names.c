@@ -1,6 +1,7 @@
 #include "lockprof/collect/call_names.h"
 
 #include "lockprof/base/names.h"
+#include "lockprof/base/path.h"
 #include "lockprof/base/text.h"
 #include "lockprof/collect/sleep_name.h"
 

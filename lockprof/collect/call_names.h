@@ -9,12 +9,6 @@ struct module_call {
     uint64_t offset;       /* of the return address */
 };
 
-static inline const char *file_name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* "get (cache.c:41)", or else "get+0x1f". `frame` is one of the call's. */
 char *call_name(const struct profile_frame *frame, struct module_call call);
 

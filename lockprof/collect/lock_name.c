@@ -1,5 +1,6 @@
 #include "lockprof/collect/lock_name.h"
 
+#include "lockprof/base/path.h"
 #include "lockprof/collect/class_name.h"
 
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 #include "lockprof/collect/process.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "lockprof/base/path.h"
+#include "lockprof/base/proc.h"
 
-#define DELETED_SUFFIX " (deleted)"
+#include <errno.h>
+#include <stdlib.h>
 
 static char *read_entry(const char *directory, int32_t id, const char *entry)
 {
@@ -39,40 +39,32 @@ static int32_t next_id(GDir *directory)
     return 0;
 }
 
-static bool parse_mapping(char *line, int32_t own_pid, struct process_mapping *mapping)
+static bool is_own_segment(const struct proc_mapping *seen, int32_t own_pid,
+                           struct process_mapping *mapping)
 {
-    line[strcspn(line, "\n")] = '\0';
-    if (g_str_has_suffix(line, DELETED_SUFFIX))
-        line[strlen(line) - strlen(DELETED_SUFFIX)] = '\0';
-    const char *path = strchr(line, '/');
-    if (!path || !runtime_dir_parse_name(strrchr(path, '/') + 1, &mapping->name) ||
-        mapping->name.pid != own_pid)
+    g_autofree char *path = proc_original_path(seen->path);
+    if (!runtime_dir_parse_name(file_name_of(path), &mapping->name) || mapping->name.pid != own_pid)
         return false;
-    char *dash;
-    mapping->start = strtoull(line, &dash, 16);
-    mapping->end = strtoull(dash + 1, NULL, 16);
-    mapping->path = g_strdup(path);
+    mapping->start = seen->start;
+    mapping->end = seen->end;
+    mapping->path = g_steal_pointer(&path);
     return true;
 }
 
 int process_find_mapping(int32_t pid, struct process_mapping *mapping)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-    FILE *maps = fopen(path, "re");
+    struct proc_maps *maps = proc_maps_open(pid);
     if (!maps)
         return errno == EACCES || errno == EPERM ? EACCES : ENOENT;
-    int32_t own_pid = own_id("/proc", pid);
-    char *line = NULL;
-    size_t room = 0;
+    int32_t own_pid = process_own_id(pid);
     int result = ESRCH;
-    while (result != 0 && getline(&line, &room, maps) > 0) {
-        if (parse_mapping(line, own_pid, mapping))
+    for (struct proc_mapping seen; result != 0 && proc_maps_next(maps, &seen);) {
+        if (is_own_segment(&seen, own_pid, mapping))
             result = 0;
-        else if (strstr(line, "/liblockprof-shim"))
+        else if (strstr(seen.path, "/liblockprof-shim"))
             result = ENODATA;
     }
-    free(line);
-    fclose(maps);
+    proc_maps_close(maps);
     return result;
 }
 

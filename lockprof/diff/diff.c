@@ -1,6 +1,7 @@
 #include "lockprof/diff/diff.h"
 
 #include "lockprof/base/error.h"
+#include "lockprof/base/path.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/diff/judge.h"
 #include "lockprof/diff/stacks.h"
@@ -109,11 +110,7 @@ static bool share_a_site(const struct side sides[SIDE_COUNT])
 static char *program_of(const struct side *side)
 {
     const GPtrArray *commands = side->runs->profile->commands;
-    const char *command = commands->len ? commands->pdata[0] : "";
-    const char *end = strchrnul(command, ' ');
-    const char *slash = memrchr(command, '/', (size_t)(end - command));
-    const char *start = slash ? slash + 1 : command;
-    return g_strndup(start, (size_t)(end - start));
+    return program_name_of(commands->len ? commands->pdata[0] : "");
 }
 
 static bool share_a_program(const struct side sides[SIDE_COUNT])

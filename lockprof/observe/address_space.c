@@ -1,12 +1,12 @@
 #include "lockprof/observe/address_space.h"
 
 #include "lockprof/base/clock.h"
+#include "lockprof/base/proc.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/uio.h>
 
-#define DELETED " (deleted)"
 #define VDSO "[vdso]"
 
 enum {
@@ -57,28 +57,21 @@ size_t address_space_read(const struct address_space *space, uint64_t address, v
     return (size_t)MAX(copied, 0);
 }
 
-/* A line reads "start-end rwxp offset device inode path". */
-static void add_mapping(struct address_space *space, char *line)
+static void add_mapping(struct address_space *space, const struct proc_mapping *mapping)
 {
-    char *path = strpbrk(line, "/[");
-    if (!path || (path[0] == '[' && strcmp(g_strchomp(path), VDSO) != 0))
+    if (mapping->path[0] == '[' && strcmp(mapping->path, VDSO) != 0)
         return;
-    char *rest;
-    uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-    bool is_executable = rest[3] == 'x';
-    uint64_t offset = strtoull(rest + 5, &rest, 16);
-    g_autofree char *identity = g_strstrip(g_strndup(rest, (size_t)(path - rest)));
     GArray *loads = space->loads;
     struct load *last = loads->len ? &g_array_index(loads, struct load, loads->len - 1) : NULL;
     /* Some linkers begin several segments in a file's first page. */
-    if (last && strcmp(last->identity, identity) == 0 &&
-        (offset || !last->is_code || start - last->start < 1 << 20)) {
+    if (last && strcmp(last->identity, mapping->file_id) == 0 &&
+        (mapping->offset || !last->is_code || mapping->start - last->start < 1 << 20)) {
         last->is_code = true;
-    } else if (offset == 0) {
-        struct load load = {start, end, g_steal_pointer(&identity), g_strdup(g_strchomp(path)),
-                            .is_code = is_executable};
+    } else if (mapping->offset == 0) {
+        struct load load = {mapping->start, mapping->end, g_strdup(mapping->file_id),
+                            g_strdup(mapping->path), .is_code = mapping->is_executable};
         g_array_append_val(loads, load);
-        space->has_shim |= strstr(path, "/liblockprof-shim") != NULL;
+        space->has_shim |= strstr(mapping->path, "/liblockprof-shim") != NULL;
     }
 }
 
@@ -88,16 +81,13 @@ bool address_space_refresh(struct address_space *space, bool missed)
     if (space->listed_at_ns && monotonic_ns() - space->listed_at_ns < keep_ns)
         return false;
     int64_t start_ns = thread_cpu_ns();
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", space->tid);
-    FILE *maps = fopen(path, "re");
+    struct proc_maps *maps = proc_maps_open(space->tid);
     if (!maps)
         return false;
     g_array_set_size(space->loads, 0);
-    char *line = NULL;
-    for (size_t room = 0; getline(&line, &room, maps) > 0;)
-        add_mapping(space, line);
-    free(line);
-    fclose(maps);
+    for (struct proc_mapping mapping; proc_maps_next(maps, &mapping);)
+        add_mapping(space, &mapping);
+    proc_maps_close(maps);
     space->listed_at_ns = monotonic_ns();
     space->listing_cost_ns = thread_cpu_ns() - start_ns;
     return true;
@@ -106,11 +96,10 @@ bool address_space_refresh(struct address_space *space, bool missed)
 /* Anyone may open the program itself, even a deleted one; only root a deleted library. */
 static char *path_from_here(int32_t tid, const struct load *load)
 {
-    g_autofree char *exe = g_strdup_printf("/proc/%d/exe", tid);
-    g_autofree char *program = g_file_read_link(exe, NULL);
+    g_autofree char *program = proc_program_path(tid);
     if (g_strcmp0(program, load->path) == 0)
-        return g_steal_pointer(&exe);
-    if (g_str_has_suffix(load->path, DELETED))
+        return g_strdup_printf("/proc/%d/exe", tid);
+    if (g_str_has_suffix(load->path, PROC_DELETED_SUFFIX))
         return g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, load->start,
                                load->first_end);
     /* The list has a chrooted process's paths as they are seen from here. */
@@ -125,9 +114,7 @@ static struct code_file *open_file(int32_t tid, const struct load *load)
         return code_file_new_vdso();
     g_autofree char *here = path_from_here(tid, load);
     struct elf_file *file = elf_file_open(here, NULL);
-    g_autofree char *path = g_strdup(load->path);
-    if (g_str_has_suffix(path, DELETED))
-        path[strlen(path) - strlen(DELETED)] = '\0';
+    g_autofree char *path = proc_original_path(load->path);
     return file ? code_file_new(file, path, tid) : NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "lockprof/observe/target.h"
 
+#include "lockprof/base/proc.h"
 #include "lockprof/collect/process.h"
 
 #include <errno.h>
@@ -7,8 +8,7 @@
 /* A process that has ended, or that is not ours to read, does not show its program. */
 static bool runs_a_program(int32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
-    g_autofree char *program = g_file_read_link(path, NULL);
+    g_autofree char *program = proc_program_path(pid);
     return program;
 }
 

@@ -1,4 +1,5 @@
 #include "lockprof/base/index.h"
+#include "lockprof/base/path.h"
 #include "lockprof/pprof/reader.h"
 
 struct string {
@@ -107,9 +108,9 @@ static bool read_mapping(struct reader *reader, const void *message)
 {
     const Pb__Mapping *mapping = message;
     const char *path = reader_string(reader, mapping->filename);
-    const char *slash = reader->is_ours ? NULL : strrchr(path, '/');
+    const char *name = reader->is_ours ? path : file_name_of(path);
     return table_add(reader, &reader->code->mappings,
-                     (struct entry){.id = mapping->id, .name = slash ? slash + 1 : path});
+                     (struct entry){.id = mapping->id, .name = name});
 }
 
 static bool read_function(struct reader *reader, const void *message)

@@ -1,5 +1,6 @@
 #include "lockprof/profile/filter.h"
 
+#include "lockprof/base/path.h"
 #include "lockprof/base/pattern.h"
 #include "lockprof/base/scratch.h"
 #include "lockprof/profile/merge.h"
@@ -49,8 +50,7 @@ static bool frame_matches(const struct profile *profile, uint32_t id, char **glo
 {
     const struct profile_frame *frame = profile_frame_at(profile, id);
     /* Directories are left out: a project's name is in all of its paths. */
-    const char *slash = strrchr(frame->file, '/');
-    const char *file = slash ? slash + 1 : frame->file;
+    const char *file = file_name_of(frame->file);
     if (matches(globs, frame->function))
         return true;
     for (; *globs; globs++)

@@ -1,6 +1,7 @@
 #include "lockprof/report/wording.h"
 
 #include "lockprof/base/names.h"
+#include "lockprof/base/path.h"
 #include "lockprof/profile/uncertainty.h"
 
 enum {
@@ -58,8 +59,7 @@ char *place_text(const struct profile_frame *frame)
 {
     if (!frame->file[0])
         return g_strdup("");
-    const char *slash = strrchr(frame->file, '/');
-    g_autofree char *file = name_ellipsise(slash ? slash + 1 : frame->file, PLACE_COLUMNS);
+    g_autofree char *file = name_ellipsise(file_name_of(frame->file), PLACE_COLUMNS);
     return frame->line ? g_strdup_printf("%s:%u", file, frame->line) : g_strdup(file);
 }
 

@@ -1,9 +1,10 @@
 #include "lockprof/symbols/locate.h"
 
-#include <elfutils/libdwelf.h>
-#include <stdio.h>
+#include "lockprof/base/proc.h"
 
-#define DELETED " (deleted)"
+#include <elfutils/libdwelf.h>
+#include <inttypes.h>
+#include <stdlib.h>
 
 /* Takes `path`. */
 static struct elf_file *open_build(char *path, const struct module_identity *identity,
@@ -35,21 +36,13 @@ static struct elf_file *open_in_either_root(char *path, const struct module_iden
 static GHashTable *mapped_files(int32_t pid)
 {
     GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", pid);
-    FILE *maps = pid > 0 ? fopen(maps_path, "re") : NULL;
-    if (!maps)
-        return files;
-    char *line = NULL;
-    for (size_t size = 0; getline(&line, &size, maps) > 0;) {
-        char *rest;
-        unsigned long start = strtoul(g_strchomp(line), &rest, 16);
-        unsigned long end = *rest == '-' ? strtoul(rest + 1, &rest, 16) : 0;
-        const char *path = strchr(rest, '/');
-        if (path && rest[3] == 'x')
-            g_hash_table_insert(files, g_strdup(path), g_strdup_printf("%lx-%lx", start, end));
-    }
-    free(line);
-    fclose(maps);
+    struct proc_maps *maps = proc_maps_open(pid);
+    for (struct proc_mapping mapping; proc_maps_next(maps, &mapping);)
+        if (mapping.path[0] == '/' && mapping.is_executable)
+            g_hash_table_insert(
+                files, g_strdup(mapping.path),
+                g_strdup_printf("%" PRIx64 "-%" PRIx64, mapping.start, mapping.end));
+    proc_maps_close(maps);
     return files;
 }
 
@@ -57,11 +50,10 @@ static GHashTable *mapped_files(int32_t pid)
 static struct elf_file *open_mapped(const struct module_identity *identity, const char *path,
                                     const char *mapping)
 {
-    g_autofree char *exe = g_strdup_printf("/proc/%d/exe", identity->pid);
-    g_autofree char *program = g_file_read_link(exe, NULL);
+    g_autofree char *program = proc_program_path(identity->pid);
     if (g_strcmp0(program, path) == 0)
-        return open_build(g_steal_pointer(&exe), identity, NULL);
-    if (!g_str_has_suffix(path, DELETED))
+        return open_build(g_strdup_printf("/proc/%d/exe", identity->pid), identity, NULL);
+    if (!g_str_has_suffix(path, PROC_DELETED_SUFFIX))
         return open_in_either_root(g_strdup(path), identity, NULL);
     return open_build(g_strdup_printf("/proc/%d/map_files/%s", identity->pid, mapping), identity,
                       NULL);
@@ -87,7 +79,7 @@ static struct elf_file *locate_by_build_id(const struct module_identity *identit
 static struct elf_file *locate_by_path(const struct module_identity *identity, GError **error)
 {
     g_autoptr(GHashTable) mapped = mapped_files(identity->pid);
-    g_autofree char *deleted = g_strconcat(identity->path, DELETED, NULL);
+    g_autofree char *deleted = g_strconcat(identity->path, PROC_DELETED_SUFFIX, NULL);
     const char *mapping = g_hash_table_lookup(mapped, deleted);
     if (!mapping)
         return open_in_either_root(g_strdup(identity->path), identity, error);

@@ -1,0 +1,35 @@
+/* Reads a process's entries in /proc. One that cannot be read gives NULL. */
+#ifndef LOCKPROF_BASE_PROC_H
+#define LOCKPROF_BASE_PROC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The path of its program, as struct proc_mapping would have it. Free it with g_free. */
+char *proc_program_path(int32_t pid);
+
+/* One line of its maps. The strings hold until the next. */
+struct proc_mapping {
+    uint64_t start, end;
+    uint64_t offset; /* in the file */
+    bool is_executable;
+    const char *file_id; /* device and inode */
+    const char *path;    /* or a name such as "[vdso]" */
+};
+
+struct proc_maps;
+
+/* Sets errno if it fails. */
+struct proc_maps *proc_maps_open(int32_t pid);
+void proc_maps_close(struct proc_maps *maps);
+
+/* Passes over memory without a path or a name. Both this and closing accept NULL. */
+bool proc_maps_next(struct proc_maps *maps, struct proc_mapping *mapping);
+
+/* The kernel ends the path of a file that is gone with this. */
+#define PROC_DELETED_SUFFIX " (deleted)"
+
+/* A copy without that ending. Free it with g_free. */
+char *proc_original_path(const char *path);
+
+#endif
