@@ -1,5 +1,7 @@
 #include "lockprof/observe/call_sites.h"
 
+#include "lockprof/symbols/call_target.h"
+
 enum {
     MOST_ROWS = 512,
     MOST_FUNCTION_BYTES = 1 << 16,
@@ -21,16 +23,13 @@ static uint64_t read_pointer(const struct address_space *space, uint64_t address
     return pointer;
 }
 
-/* A stub of the PLT is "[endbr64] [bnd] jmp *slot(%rip)". */
-static uint64_t x86_64_past_stub(const struct address_space *space, uint64_t target)
+/* Where a call to `target` ends up, if that is a stub of the PLT. */
+static uint64_t past_stub(const struct address_space *space, unsigned machine, uint64_t target)
 {
-    uint8_t stub[11] = {0};
-    address_space_read(space, target, stub, sizeof stub);
-    size_t at = memcmp(stub, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
-    at += stub[at] == 0xf2;
-    if (stub[at] != 0xff || stub[at + 1] != 0x25)
-        return target;
-    return read_pointer(space, target + at + 6 + (uint64_t)int32_at(stub + at + 2));
+    uint32_t code[STUB_WORDS] = {0};
+    address_space_read(space, target, code, sizeof code);
+    uint64_t slot = stub_slot_in_code(machine, code, target);
+    return slot ? read_pointer(space, slot) : target;
 }
 
 /* The length of "call *operand" (0xff /2) that starts here, or 0. */
@@ -53,7 +52,7 @@ static bool x86_64_call(struct address_space *space, uint64_t address, uint64_t 
         return false;
     uint64_t relative = address + (uint64_t)int32_at(end - 4);
     if (end[-5] == 0xe8 && address_space_locate(space, relative).file) {
-        *target = x86_64_past_stub(space, relative);
+        *target = past_stub(space, EM_X86_64, relative);
         return true;
     }
     if (end[-6] == 0xff && end[-5] == 0x15)
@@ -64,20 +63,6 @@ static bool x86_64_call(struct address_space *space, uint64_t address, uint64_t 
     return false;
 }
 
-/* A stub of the PLT is "[bti c] adrp x16, page; ldr x17, [x16, #slot]; ...". */
-static uint64_t aarch64_past_stub(const struct address_space *space, uint64_t target)
-{
-    uint32_t stub[3] = {0};
-    address_space_read(space, target, stub, sizeof stub);
-    size_t at = stub[0] == 0xd503245f;
-    uint32_t adrp = stub[at], load = stub[at + 1];
-    if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
-        return target;
-    int64_t pages = (int32_t)((adrp >> 5) << 13 | (adrp >> 29 & 3) << 11) / 2048;
-    uint64_t page = ((target + 4 * at) & ~UINT64_C(4095)) + (uint64_t)(pages * 4096);
-    return read_pointer(space, page + (uint64_t)(load >> 10 & 0xfff) * 8);
-}
-
 static bool aarch64_call(struct address_space *space, uint64_t address, uint64_t *target)
 {
     uint32_t call = 0;
@@ -85,8 +70,8 @@ static bool aarch64_call(struct address_space *space, uint64_t address, uint64_t
         address_space_read(space, address - 4, &call, sizeof call);
     bool is_direct = call >> 26 == 0x25;
     if (is_direct)
-        *target =
-            aarch64_past_stub(space, address - 4 + (uint64_t)(int64_t)((int32_t)(call << 6) / 16));
+        *target = past_stub(space, EM_AARCH64,
+                            address - 4 + (uint64_t)(int64_t)((int32_t)(call << 6) / 16));
     return is_direct || (call & 0xfefff000) == 0xd63f0000;
 }
 

@@ -92,7 +92,7 @@ GArray *jumps_out_of(const struct elf_file *file, uint64_t start, uint64_t size)
 }
 
 /* adrp x16, page; ldr x17, [x16, offset]. A landing pad may come first. */
-static uint64_t aarch64_stub_slot(const uint32_t code[3], uint64_t address)
+static uint64_t aarch64_stub_slot(const uint32_t code[STUB_WORDS], uint64_t address)
 {
     for (size_t i = 0; i < 2; i++) {
         if ((code[i] & 0x9f00001f) != 0x90000010 || (code[i + 1] & 0xffc003ff) != 0xf9400211)
@@ -104,16 +104,21 @@ static uint64_t aarch64_stub_slot(const uint32_t code[3], uint64_t address)
     return 0;
 }
 
-uint64_t stub_slot(const struct elf_file *file, uint64_t address)
+uint64_t stub_slot_in_code(unsigned machine, const uint32_t code[STUB_WORDS], uint64_t address)
 {
-    uint32_t code[3];
-    if (!branch_bytes(machine_of(file)) || !read_code(file, address, code, sizeof code))
-        return 0;
-    if (machine_of(file) == EM_AARCH64)
+    if (machine == EM_AARCH64)
         return aarch64_stub_slot(code, address);
-    /* A landing pad and a prefix may come first. */
+    /* [endbr64] [bnd] jmp *slot(%rip) */
     const uint8_t *bytes = (const uint8_t *)code;
     size_t at = memcmp(bytes, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
     at += bytes[at] == 0xf2;
     return x86_64_branch(bytes + at, address + at + X86_LONGEST_BRANCH, false).slot;
+}
+
+uint64_t stub_slot(const struct elf_file *file, uint64_t address)
+{
+    uint32_t code[STUB_WORDS];
+    if (!branch_bytes(machine_of(file)) || !read_code(file, address, code, sizeof code))
+        return 0;
+    return stub_slot_in_code(machine_of(file), code, address);
 }

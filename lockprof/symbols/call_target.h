@@ -22,4 +22,11 @@ GArray *jumps_out_of(const struct elf_file *file, uint64_t start, uint64_t size)
 /* The slot that the stub at `address`, in a procedure linkage table, jumps through; or 0. */
 uint64_t stub_slot(const struct elf_file *file, uint64_t address);
 
+enum {
+    STUB_WORDS = 3
+};
+
+/* The same for code that has been read from `address`, of EM_X86_64 or EM_AARCH64. */
+uint64_t stub_slot_in_code(unsigned machine, const uint32_t code[STUB_WORDS], uint64_t address);
+
 #endif
