@@ -141,8 +141,7 @@ void profile_shrink(struct profile **profile, size_t records)
 
 static void widen(struct span *span, struct span part)
 {
-    int64_t end_ns = MAX(add_saturating(span->start_ns, span->duration_ns),
-                         add_saturating(part.start_ns, part.duration_ns));
+    int64_t end_ns = MAX(span_end_ns(*span), span_end_ns(part));
     span->start_ns = MIN(span->start_ns, part.start_ns);
     span->duration_ns = end_ns - span->start_ns;
 }
@@ -152,8 +151,8 @@ static void join_ticks(void *into, const void *from)
     struct profile_tick *sum = into;
     const struct profile_tick *part = from;
     widen(&sum->span, part->span);
-    sum->budget_ns = add_saturating(sum->budget_ns, part->budget_ns);
-    sum->overhead_ns = add_saturating(sum->overhead_ns, part->overhead_ns);
+    add_to(&sum->budget_ns, part->budget_ns);
+    add_to(&sum->overhead_ns, part->overhead_ns);
     sum->multiplier = (sum->multiplier + part->multiplier) / 2;
 }
 
@@ -162,7 +161,7 @@ static void join_lock_ticks(void *into, const void *from)
     struct profile_lock_tick *sum = into;
     const struct profile_lock_tick *part = from;
     widen(&sum->span, part->span);
-    sum->wait_ns = add_saturating(sum->wait_ns, part->wait_ns);
+    add_to(&sum->wait_ns, part->wait_ns);
     sum->rate_pct = (sum->rate_pct + part->rate_pct) / 2;
 }
 

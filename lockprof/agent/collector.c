@@ -32,7 +32,7 @@ static int64_t period_of(const struct collector *collector, const struct profile
     if (delta->spans->len == 0)
         return 0;
     struct span last = g_array_index(delta->spans, struct span, delta->spans->len - 1);
-    int64_t end_ns = add_saturating(last.start_ns, last.duration_ns);
+    int64_t end_ns = span_end_ns(last);
     return end_ns < moment_now_ns() - 2 * collector->interval_ns ? end_ns / collector->interval_ns
                                                                  : 0;
 }

@@ -17,7 +17,7 @@ static void add_histogram(struct lock_figures *sum, const int64_t *weights)
     for (unsigned fine = 0, coarse = 0; fine < HISTOGRAM_BUCKETS; fine++) {
         if (coarse + 1 < SERIES_BUCKETS && fine == histogram_bucket(SERIES_BOUND_NS(coarse)))
             coarse++;
-        sum->buckets[coarse] = add_saturating(sum->buckets[coarse], weights[fine]);
+        add_to(&sum->buckets[coarse], weights[fine]);
     }
 }
 
@@ -43,14 +43,14 @@ struct lock_figures *lock_figures_of(const struct profile *profile)
 
 void lock_figures_add(struct lock_figures *sum, const struct lock_figures *part)
 {
-    sum->wait_ns = add_saturating(sum->wait_ns, part->wait_ns);
-    sum->hold_ns = add_saturating(sum->hold_ns, part->hold_ns);
-    sum->call_ns = add_saturating(sum->call_ns, part->call_ns);
-    sum->contentions = add_saturating(sum->contentions, part->contentions);
-    sum->acquisitions = add_saturating(sum->acquisitions, part->acquisitions);
+    add_to(&sum->wait_ns, part->wait_ns);
+    add_to(&sum->hold_ns, part->hold_ns);
+    add_to(&sum->call_ns, part->call_ns);
+    add_to(&sum->contentions, part->contentions);
+    add_to(&sum->acquisitions, part->acquisitions);
     for (unsigned i = 0; i < SERIES_BUCKETS; i++)
-        sum->buckets[i] = add_saturating(sum->buckets[i], part->buckets[i]);
-    sum->bucketed_wait_ns = add_saturating(sum->bucketed_wait_ns, part->bucketed_wait_ns);
+        add_to(&sum->buckets[i], part->buckets[i]);
+    add_to(&sum->bucketed_wait_ns, part->bucketed_wait_ns);
     sum->waits_in_progress += part->waits_in_progress;
     sum->longest_in_progress_ns = MAX(sum->longest_in_progress_ns, part->longest_in_progress_ns);
     sum->recent_wait_ns += part->recent_wait_ns;

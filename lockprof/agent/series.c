@@ -2,6 +2,7 @@
 
 #include "lockprof/base/clock.h"
 #include "lockprof/fleet/moment.h"
+#include "lockprof/profile/order.h"
 
 #include <math.h>
 
@@ -70,11 +71,6 @@ void series_free(struct series *series)
 static bool is_other(const char *name)
 {
     return strcmp(name, NAME_OTHER) == 0;
-}
-
-static void add_to(int64_t *sum, int64_t part)
-{
-    *sum = add_saturating(*sum, part);
 }
 
 static void begin_round(struct series *series, int64_t now_ns)
@@ -224,7 +220,7 @@ static int most_waited_first(const void *left, const void *right)
 {
     double a = ((const struct candidate *)left)->figures.recent_wait_ns;
     double b = ((const struct candidate *)right)->figures.recent_wait_ns;
-    return (a < b) - (a > b);
+    return ORDER_OF(b, a);
 }
 
 void series_add(struct series *series, const GPtrArray *deltas, int64_t now_ns)

@@ -4,6 +4,7 @@
 #include "lockprof/agent/log.h"
 #include "lockprof/base/guard.h"
 #include "lockprof/base/units.h"
+#include "lockprof/profile/order.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -50,7 +51,7 @@ static void remove_file(const struct spool *spool, uint64_t number)
 static int by_number(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
-    return (a->number > b->number) - (a->number < b->number);
+    return ORDER_OF(a->number, b->number);
 }
 
 static void adopt(struct spool *spool, const char *name, uint64_t first_uncommitted)

@@ -30,7 +30,7 @@ static struct estimate scaled(struct estimate seen, struct scale scale)
 {
     double share = (double)seen.value / scale.seen_ns;
     double factor = (double)scale.wait_ns.value / scale.seen_ns;
-    return (struct estimate){(int64_t)MIN(share * (double)scale.wait_ns.value, 0x1p62),
+    return (struct estimate){saturated(share * (double)scale.wait_ns.value),
                              factor * factor * seen.variance * (1 - share) +
                                  share * share * scale.wait_ns.variance};
 }

@@ -65,7 +65,7 @@ static struct nested_wait heaviest_inside(const struct summary *summary, const s
     double scale = share > 0 ? share * (double)blame.value / hold_ns : 0;
     if (share >= LEAST_SHARE)
         nested.wait_ns =
-            (struct estimate){(int64_t)MIN(share * (double)blame.value, 0x1p62),
+            (struct estimate){saturated(share * (double)blame.value),
                               share * share * blame.variance +
                                   scale * scale * hold->metrics[METRIC_HOLD_NS].variance};
     return nested;
@@ -78,7 +78,7 @@ bool find_nested_wait(const struct summary *summary, uint32_t lock, struct neste
     for (guint i = 0; i < holders->len; i++)
         blame_ns += (double)group_at(holders, i)->metrics[METRIC_BLAME_NS].value;
     *found = (struct nested_wait){0};
-    if (!is_notable_wait(summary->profile, (int64_t)MIN(blame_ns, 0x1p62)))
+    if (!is_notable_wait(summary->profile, saturated(blame_ns)))
         return false;
     for (guint i = 0; i < MIN(holders->len, HOLDERS_TRIED); i++) {
         /* Each try reads every row, and a holder explains no more than its own blame. */

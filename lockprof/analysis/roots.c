@@ -93,7 +93,7 @@ static void add_activity(GArray *activities, const struct profile_cause *cause)
     for (guint i = 0; i < activities->len; i++) {
         struct activity *known = &g_array_index(activities, struct activity, i);
         if (known->state == cause->key.state && known->call == cause->key.call) {
-            known->wait_ns = add_saturating(known->wait_ns, cause->wait_ns.value);
+            add_to(&known->wait_ns, cause->wait_ns.value);
             return;
         }
     }

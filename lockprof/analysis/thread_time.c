@@ -49,7 +49,7 @@ static void add_time(struct thread_time *sum, const struct profile *profile,
                      const struct state_time *time, bool *counted)
 {
     estimate_add(&sum->parts[time_part_of(profile, &time->key)], time->time_ns);
-    sum->total_ns = add_saturating(sum->total_ns, time->time_ns.value);
+    add_to(&sum->total_ns, time->time_ns.value);
     sum->threads += !counted[time->key.thread];
     counted[time->key.thread] = true;
 }

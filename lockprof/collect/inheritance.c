@@ -165,7 +165,7 @@ static void follow_locks(struct bookmark *bookmark, const struct segment_copy *c
         if (identity->generation != copy->locks[i].generation && identity->kind < locks) {
             struct lock_totals *seen = bookmark_record(bookmark, BOOKMARK_LOCKS, i);
             struct lock_totals *other = bookmark_record(bookmark, BOOKMARK_LOCKS, identity->kind);
-#define CREDIT(counter) other->counter = add_saturating(other->counter, seen->counter);
+#define CREDIT(counter) add_to(&other->counter, seen->counter);
             LOCK_COUNTERS(CREDIT)
 #undef CREDIT
             *seen = (struct lock_totals){0};
@@ -203,7 +203,7 @@ struct inherited bookmark_inherited(const struct bookmark *bookmark,
             continue;
         int64_t seen = ((struct row_totals *)bookmark_record(bookmark, BOOKMARK_ROWS, i))->samples;
         int64_t *sum = row->stack ? &inherited.with_stack : &inherited.without_stack;
-        *sum = add_saturating(*sum, bookmark_advance(&seen, (int64_t)row->samples));
+        add_to(sum, bookmark_advance(&seen, (int64_t)row->samples));
     }
     return inherited;
 }

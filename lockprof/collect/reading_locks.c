@@ -44,7 +44,7 @@ static int64_t take_hottest_wait_ns(struct lock_totals *seen, const struct segme
 static void add_hottest(struct profile_lock *lock, uint64_t instance, int64_t wait_ns)
 {
     if (instance == lock->hottest_instance) {
-        lock->hottest_wait_ns = add_saturating(lock->hottest_wait_ns, wait_ns);
+        add_to(&lock->hottest_wait_ns, wait_ns);
     } else if (wait_ns > lock->hottest_wait_ns) {
         lock->hottest_instance = instance;
         lock->hottest_wait_ns = wait_ns;
@@ -94,14 +94,14 @@ static void add_lock(struct reading *reading, uint32_t index, bool exact)
     add_hottest(lock, record->hottest_instance, MIN(hottest_wait_ns, delta->wait_ns.value));
     add_histogram(&lock->wait, &wait);
     add_histogram(&lock->hold, &hold);
-    lock->measured_blame_ns = add_saturating(lock->measured_blame_ns, delta->measured_blame_ns);
+    add_to(&lock->measured_blame_ns, delta->measured_blame_ns);
     lock->is_shared |= record->is_shared != 0;
     fittings_add(lock->fittings, delta->fittings);
     lock->has_exact = exact && (lock->has_exact || lock->samples == 0);
-    lock->samples = add_saturating(lock->samples, delta->samples);
+    add_to(&lock->samples, delta->samples);
     if (exact) {
-        lock->exact_contentions = add_saturating(lock->exact_contentions, contentions);
-        lock->exact_wait_ns = add_saturating(lock->exact_wait_ns, wait_ns);
+        add_to(&lock->exact_contentions, contentions);
+        add_to(&lock->exact_wait_ns, wait_ns);
     }
 }
 

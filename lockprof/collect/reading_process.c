@@ -65,11 +65,6 @@ static void add_identity(struct profile *profile, const struct segment_header *h
         profile->target_overhead_pct = target_pct;
 }
 
-static void add_to(int64_t *sum, int64_t part)
-{
-    *sum = add_saturating(*sum, part);
-}
-
 void reading_add_process(struct reading *reading)
 {
     const struct segment_header *header = &reading->copy->header;

@@ -14,7 +14,7 @@ static bool take_delta(struct reading *reading, uint32_t index, struct row_total
     const struct segment_row *row = &reading->copy->rows[index];
     *delta = bookmark_advance_row(bookmark_record(reading->bookmark, BOOKMARK_ROWS, index), row);
     struct lock_delta *lock = &reading->deltas[row->lock];
-    lock->samples = add_saturating(lock->samples, delta->samples);
+    add_to(&lock->samples, delta->samples);
     bool grew = delta->samples > 0 || delta->count.value > 0 || delta->time_ns.value > 0 ||
                 delta->count.variance > 0 || delta->time_ns.variance > 0;
     lock->has_rows |= grew;
@@ -114,7 +114,7 @@ static void take_charge(struct reading *reading, uint32_t index)
     struct row_totals delta;
     if (too_early || !take_delta(reading, index, &delta) || delta.time_ns.value == 0)
         return;
-    lock->measured_blame_ns = add_saturating(lock->measured_blame_ns, delta.time_ns.value);
+    add_to(&lock->measured_blame_ns, delta.time_ns.value);
     keep_for_fitting(lock, (struct row_delta){row, delta});
 }
 

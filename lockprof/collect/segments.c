@@ -3,6 +3,7 @@
 #include "lockprof/base/text.h"
 #include "lockprof/collect/process.h"
 #include "lockprof/collect/segment_file.h"
+#include "lockprof/profile/order.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -59,9 +60,7 @@ struct segment_info *segments_find_path(const char *path, GError **error)
 static int oldest_first(const void *left, const void *right)
 {
     const struct segment_info *a = *(void *const *)left, *b = *(void *const *)right;
-    if (a->start_unix_ns != b->start_unix_ns)
-        return a->start_unix_ns < b->start_unix_ns ? -1 : 1;
-    return strcmp(a->path, b->path);
+    return ORDER_OF(a->start_unix_ns, b->start_unix_ns) ?: strcmp(a->path, b->path);
 }
 
 /* With a `pid` that is not 0, only its segments, and `*problem` says why one was left out. */

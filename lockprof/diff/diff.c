@@ -30,8 +30,7 @@ static bool check_run(struct comparison *comparison, const struct diff_run *run,
                             "number of waits, the spread between runs and --noise alone.");
     if (profile_duration_ns(profile) <= 0)
         comparison->timed = false;
-    diff->sides[side].duration_ns =
-        add_saturating(diff->sides[side].duration_ns, profile_duration_ns(profile));
+    add_to(&diff->sides[side].duration_ns, profile_duration_ns(profile));
     return true;
 }
 

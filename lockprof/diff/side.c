@@ -124,8 +124,8 @@ static void add_rows(struct reader *reader)
         bool in_scope =
             note_use(reader, &row->key, metric_in_any_group(row->metrics, METRIC_WAIT_NS));
         kept[row->key.lock].is_part |= !in_scope;
-        for (enum metric metric = 0; in_scope && metric < METRIC_COUNT; metric++)
-            estimate_add(&kept[row->key.lock].metrics[metric], row->metrics[metric]);
+        if (in_scope)
+            metrics_add_all(kept[row->key.lock].metrics, row->metrics);
     }
     reader->run->blame_scale = g_new(double, profile->locks->len);
     for (uint32_t lock = 0; lock < profile->locks->len; lock++)

@@ -15,7 +15,7 @@ static int64_t integer_at(const GArray *numbers, guint place)
 
 static void add_place(int64_t *sum, const GArray *numbers, guint place)
 {
-    *sum = add_saturating(*sum, integer_at(numbers, place));
+    add_to(sum, integer_at(numbers, place));
 }
 
 /* Anyone who may insert can store a NaN, which no profile file may hold. */
@@ -51,7 +51,7 @@ static int64_t take_part(struct reader *reader, unsigned shift)
 
 static void add_next(int64_t *sum, struct reader *reader)
 {
-    *sum = add_saturating(*sum, take_part(reader, 0));
+    add_to(sum, take_part(reader, 0));
 }
 
 static struct estimate *take_metrics(struct reader *reader, const struct assembly *assembly)

@@ -69,7 +69,7 @@ struct batch *batch_new(const struct deployment *deployment, struct profile *pro
     if (spans->len > 0) {
         struct span last = g_array_index(spans, struct span, spans->len - 1);
         /* A host's idea of the time must not put the batch where no query looks. */
-        batch->end_ns = MIN(add_saturating(last.start_ns, last.duration_ns), now_ns);
+        batch->end_ns = MIN(span_end_ns(last), now_ns);
         batch->start_ns = MIN(g_array_index(spans, struct span, 0).start_ns, batch->end_ns);
     }
     return batch;

@@ -66,7 +66,7 @@ static void put_times(GByteArray *out, const struct profile *profile, const stru
     for (; spans.length < profile->spans->len; spans.length++) {
         struct span span = g_array_index(profile->spans, struct span, spans.length);
         put_integer(spans.columns[0], span.start_ns);
-        put_integer(spans.columns[1], add_saturating(span.start_ns, span.duration_ns));
+        put_integer(spans.columns[1], span_end_ns(span));
     }
     nested_end(&spans, out);
     put_double(out, slices->multiplier);

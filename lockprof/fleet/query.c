@@ -92,7 +92,7 @@ static void read_subquery_row(struct reader *reader, void *context)
     struct result *result = context;
     int64_t count = take_integer(reader);
     if (result->subquery->kind != IS_CHOICE)
-        result->summands = add_saturating(result->summands, count);
+        add_to(&result->summands, count);
     result->subquery->read_row(reader, &result->assembly);
 }
 

@@ -50,7 +50,7 @@ static void read_period(struct reader *reader, void *context)
         agreeing_hosts < MAX(other_hosts->len, 1) ||
         plan->condition->len + exception->len > MOST_CONDITION_BYTES)
         return;
-    plan->summands = add_saturating(plan->summands, change);
+    add_to(&plan->summands, change);
     if (other_hosts->len > 0) {
         add_term(plan->condition, period, period + 1, exception->str);
         return;

@@ -20,7 +20,7 @@ static void spread(int64_t *slices, unsigned count, struct span whole, struct sp
         int64_t due = amount;
         if (i + 1 < count && passed_ns < tick.duration_ns)
             due = passed_ns > 0 ? (int64_t)(amount * passed_ns / tick.duration_ns) : 0;
-        slices[i] = add_saturating(slices[i], due - given);
+        add_to(&slices[i], due - given);
         given = due;
     }
 }

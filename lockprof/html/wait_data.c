@@ -12,7 +12,7 @@ static int64_t time_covered_at(const struct profile *profile, int64_t at_ns)
     for (unsigned i = 0; i < profile->spans->len; i++) {
         struct span span = g_array_index(profile->spans, struct span, i);
         int64_t into_ns = MIN(add_saturating(at_ns, -span.start_ns), span.duration_ns);
-        covered_ns = add_saturating(covered_ns, i == 0 ? into_ns : MAX(into_ns, 0));
+        add_to(&covered_ns, i == 0 ? into_ns : MAX(into_ns, 0));
     }
     return covered_ns;
 }

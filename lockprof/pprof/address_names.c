@@ -1,5 +1,6 @@
 #include "lockprof/pprof/address_names.h"
 
+#include "lockprof/profile/order.h"
 #include "lockprof/symbols/elf_file.h"
 #include "lockprof/symbols/symbols.h"
 
@@ -33,8 +34,7 @@ struct named_file {
 
 static int by_start(const void *left, const void *right, void *data G_GNUC_UNUSED)
 {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return ORDER_OF(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 static GRegex *pattern(const char *text)

@@ -1,6 +1,8 @@
+/* Figures with their variance, and sums that cannot overflow. */
 #ifndef LOCKPROF_PROFILE_ESTIMATE_H
 #define LOCKPROF_PROFILE_ESTIMATE_H
 
+#include <math.h>
 #include <stdint.h>
 
 /* A weighted sum. Independent estimates add field by field. */
@@ -18,10 +20,28 @@ static inline int64_t add_saturating(int64_t left, int64_t right)
     return sum;
 }
 
+static inline void add_to(int64_t *sum, int64_t part)
+{
+    *sum = add_saturating(*sum, part);
+}
+
+/* Converts an amount that is not negative, and that may be too large for a plain cast. */
+static inline int64_t saturated(double amount)
+{
+    return (int64_t)(amount < 0x1p62 ? amount : 0x1p62);
+}
+
 static inline void estimate_add(struct estimate *sum, struct estimate part)
 {
-    sum->value = add_saturating(sum->value, part.value);
+    add_to(&sum->value, part.value);
     sum->variance += part.variance;
+}
+
+/* Half the 95% interval. */
+static inline double estimate_error(struct estimate estimate)
+{
+    const double z_95 = 1.959964;
+    return z_95 * sqrt(estimate.variance);
 }
 
 #endif

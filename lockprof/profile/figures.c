@@ -33,6 +33,12 @@ void profile_move_figures_to_groups(struct profile *profile)
     }
 }
 
+void metrics_add_all(struct estimate *sums, const struct estimate *parts)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        estimate_add(&sums[metric], parts[metric]);
+}
+
 void fittings_add(struct fitting sums[FITTED_METRICS], const struct fitting parts[FITTED_METRICS])
 {
     for (int metric = 0; metric < FITTED_METRICS; metric++) {
@@ -44,6 +50,6 @@ void fittings_add(struct fitting sums[FITTED_METRICS], const struct fitting part
 int64_t share_out(int64_t total, int64_t whole, int64_t *so_far, int64_t part)
 {
     int64_t before = (int64_t)((__int128)total * *so_far / whole);
-    *so_far = add_saturating(*so_far, part);
+    add_to(so_far, part);
     return (int64_t)((__int128)total * *so_far / whole) - before;
 }

@@ -122,9 +122,8 @@ static bool is_selected(const struct row_key *key, const void *context)
 
 static void add_row_to(struct left_out *sum, const struct profile_row *row)
 {
-    sum->wait_ns = add_saturating(sum->wait_ns, metric_in_any_group(row->metrics, METRIC_WAIT_NS));
-    sum->blame_ns =
-        add_saturating(sum->blame_ns, metric_in_any_group(row->metrics, METRIC_BLAME_NS));
+    add_to(&sum->wait_ns, metric_in_any_group(row->metrics, METRIC_WAIT_NS));
+    add_to(&sum->blame_ns, metric_in_any_group(row->metrics, METRIC_BLAME_NS));
 }
 
 static void leave_out(struct profile *profile, const struct profile_row *row)
@@ -182,7 +181,7 @@ static bool scale_to_selection(struct profile *profile, const struct selection *
             &g_array_index(profile->lock_ticks, struct profile_lock_tick, i);
         const struct share *share = &shares[tick->lock];
         double dropped = share->dropped_ns / (share->kept_ns + share->dropped_ns + 1);
-        tick->wait_ns -= (int64_t)MIN((double)tick->wait_ns * dropped, 0x1p62);
+        tick->wait_ns -= saturated((double)tick->wait_ns * dropped);
     }
     return any_partial;
 }

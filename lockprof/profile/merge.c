@@ -35,11 +35,6 @@ static uint32_t map_stack(struct merge *merge, uint32_t id)
     return merge->stacks[id] - 1;
 }
 
-static void add_to(int64_t *sum, int64_t part)
-{
-    *sum = add_saturating(*sum, part);
-}
-
 static void add_left_out(struct left_out *sum, struct left_out part)
 {
     add_to(&sum->wait_ns, part.wait_ns);
@@ -156,8 +151,7 @@ static void merge_rows(struct merge *merge)
         if (!map_key(merge, &key))
             continue;
         struct profile_row *sum = profile_row_for(merge->into, &key);
-        for (int metric = 0; metric < METRIC_COUNT; metric++)
-            estimate_add(&sum->metrics[metric], part->metrics[metric]);
+        metrics_add_all(sum->metrics, part->metrics);
         enum wait_group group = profile_lock_at(merge->into, key.lock)->group;
         if (group != profile_lock_at(merge->from, part->key.lock)->group)
             metrics_move_to_group(sum->metrics, group);

@@ -22,10 +22,10 @@ void profile_add_cause(struct profile *profile, const struct cause_key *key,
 void profile_add_observer_totals(struct profile *profile, struct observer_totals totals)
 {
     struct observer_totals *sum = &profile->observation->totals;
-    sum->observed_ns = add_saturating(sum->observed_ns, totals.observed_ns);
-    sum->capacity_ns = add_saturating(sum->capacity_ns, totals.capacity_ns);
-    sum->moments = add_saturating(sum->moments, totals.moments);
-    sum->cost_ns = add_saturating(sum->cost_ns, totals.cost_ns);
+    add_to(&sum->observed_ns, totals.observed_ns);
+    add_to(&sum->capacity_ns, totals.capacity_ns);
+    add_to(&sum->moments, totals.moments);
+    add_to(&sum->cost_ns, totals.cost_ns);
 }
 
 const char *thread_state_name(enum thread_state state)

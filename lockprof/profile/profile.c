@@ -5,10 +5,6 @@
 #include "lockprof/base/text.h"
 #include "lockprof/profile/observation_tables.h"
 
-#include <math.h>
-
-#define Z_95 1.959964
-
 /* Strings are interned first, so the other tables can compare and hash their pointers. */
 struct profile_index {
     GHashTable *strings;
@@ -263,11 +259,6 @@ void profile_add_note(struct profile *profile, const char *format, ...)
     add_once(profile, profile->notes, note);
 }
 
-static int64_t span_end_ns(struct span span)
-{
-    return add_saturating(span.start_ns, span.duration_ns);
-}
-
 void profile_add_span(struct profile *profile, struct span span)
 {
     if (span.duration_ns <= 0 || span.start_ns < 0)
@@ -304,10 +295,5 @@ void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight)
         return;
     if (!histogram->weights)
         histogram->weights = g_new0(int64_t, HISTOGRAM_BUCKETS);
-    histogram->weights[bucket] = add_saturating(histogram->weights[bucket], weight);
-}
-
-double estimate_error(struct estimate estimate)
-{
-    return Z_95 * sqrt(estimate.variance);
+    add_to(&histogram->weights[bucket], weight);
 }

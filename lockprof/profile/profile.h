@@ -115,6 +115,11 @@ struct span {
     int64_t duration_ns;
 };
 
+static inline int64_t span_end_ns(struct span span)
+{
+    return add_saturating(span.start_ns, span.duration_ns);
+}
+
 /* The profiler's own state over one span of one process. Spans of several processes overlap. */
 struct profile_tick {
     struct span span;
@@ -237,15 +242,14 @@ static inline int64_t metric_in_any_group(const struct estimate *metrics, enum m
 /* Moves a row's figures to the measures in which a class of `group` keeps them. */
 void metrics_move_to_group(struct estimate *metrics, enum wait_group group);
 
+void metrics_add_all(struct estimate *sums, const struct estimate *parts);
+
 void fittings_add(struct fitting sums[FITTED_METRICS], const struct fitting parts[FITTED_METRICS]);
 
 /* Scales the next `part` of `whole` so that all parts add up to `total`. `*so_far` starts at 0. */
 int64_t share_out(int64_t total, int64_t whole, int64_t *so_far, int64_t part);
 
 void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight);
-
-/* Half the 95% interval. */
-double estimate_error(struct estimate estimate);
 
 #define profile_frame_at(profile, i) (&g_array_index((profile)->frames, struct profile_frame, i))
 #define profile_stack_at(profile, i) (&g_array_index((profile)->stacks, struct profile_stack, i))

@@ -8,8 +8,7 @@ static struct estimate with_left_out(struct estimate kept, struct left_out left_
                                      enum metric metric)
 {
     if (metric == METRIC_WAIT_NS || metric == METRIC_BLAME_NS)
-        kept.value = add_saturating(kept.value, metric == METRIC_WAIT_NS ? left_out.wait_ns
-                                                                         : left_out.blame_ns);
+        add_to(&kept.value, metric == METRIC_WAIT_NS ? left_out.wait_ns : left_out.blame_ns);
     return kept;
 }
 

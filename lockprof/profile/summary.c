@@ -152,8 +152,7 @@ static void add_row(struct ranking *ranking, const struct profile_row *row)
     uint32_t id = find_group(ranking, &row->key);
     struct member *member = &g_array_index(ranking->members, struct member, id);
     struct group *group = group_at(ranking->groups, id);
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        estimate_add(&group->metrics[metric], row->metrics[metric]);
+    metrics_add_all(group->metrics, row->metrics);
     if (ranking->keeps_locks_apart && !profile_is_lock(ranking->summary->profile, row->key.lock))
         show_twins_as_measures(group->metrics);
     if (outweighs(ranking, row, member->heaviest))

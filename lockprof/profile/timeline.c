@@ -30,7 +30,7 @@ static double position_of(const struct axis *axis, int64_t at_ns)
 static void spread(const struct axis *axis, struct span span, double amount, double *sums)
 {
     double from = position_of(axis, span.start_ns);
-    double to = position_of(axis, add_saturating(span.start_ns, span.duration_ns));
+    double to = position_of(axis, span_end_ns(span));
     unsigned bin = MIN((unsigned)from, axis->bins - 1);
     if (to <= bin + 1 || to <= from) {
         sums[bin] += amount;

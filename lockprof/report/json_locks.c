@@ -112,9 +112,9 @@ static void put_advice(const struct document *document, const struct group *tota
 
 static void put_behaviour(struct json *json, const struct behaviour *seen)
 {
-    json_int(json, "retake_wait_ns", (int64_t)MIN(seen->retaking_ns, 0x1p62));
-    json_int(json, "try_loop_wait_ns", (int64_t)MIN(seen->trying_ns, 0x1p62));
-    json_int(json, "futile_waits", (int64_t)MIN(seen->futile_sleeps, 0x1p62));
+    json_int(json, "retake_wait_ns", saturated(seen->retaking_ns));
+    json_int(json, "try_loop_wait_ns", saturated(seen->trying_ns));
+    json_int(json, "futile_waits", saturated(seen->futile_sleeps));
 }
 
 static void put_lock(const struct document *document, const struct group *totals)

@@ -155,8 +155,7 @@ static void add_to_label(GArray *totals, struct index *index, struct profile_lab
         g_array_append_vals(totals, &(struct label_total){.label = label}, 1);
         total = &g_array_index(totals, struct label_total, index_add(&search));
     }
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        estimate_add(&total->metrics[metric], set->metrics[metric]);
+    metrics_add_all(total->metrics, set->metrics);
 }
 
 GArray *view_labels(const struct summary *summary)

@@ -1,5 +1,7 @@
 #include "lockprof/symbols/intervals.h"
 
+#include "lockprof/profile/order.h"
+
 GArray *intervals_new(void)
 {
     return g_array_new(false, false, sizeof(struct interval));
@@ -15,9 +17,7 @@ void intervals_add(GArray *intervals, uint64_t low, uint64_t high, uint64_t valu
 static int compare_intervals(const void *left, const void *right)
 {
     const struct interval *a = left, *b = right;
-    if (a->low != b->low)
-        return a->low < b->low ? -1 : 1;
-    return (a->value < b->value) - (a->value > b->value);
+    return ORDER_OF(a->low, b->low) ?: ORDER_OF(b->value, a->value);
 }
 
 void intervals_sort(GArray *intervals)
