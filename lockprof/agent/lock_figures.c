@@ -28,8 +28,7 @@ struct lock_figures *lock_figures_of(const struct profile *profile)
         add_row(&figures[profile_row_at(profile, i)->key.lock],
                 profile_row_at(profile, i)->metrics);
     for (guint i = 0; i < profile->live_waits->len; i++) {
-        const struct profile_wait *wait =
-            &g_array_index(profile->live_waits, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
         struct lock_figures part = {.waits_in_progress = 1,
                                     .longest_in_progress_ns = wait->span.duration_ns,
                                     .recent_wait_ns = (double)wait->span.duration_ns};

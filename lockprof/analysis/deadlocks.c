@@ -27,7 +27,7 @@ static uint32_t holder_of(const struct profile *profile, const GArray *waits,
     int32_t tid = profile_thread_at(profile, wait->owner)->tid;
     bool is_shared = profile_lock_at(profile, wait->key.lock)->is_shared;
     for (guint i = 0; tid && is_shared && i < waits->len; i++) {
-        uint32_t thread = g_array_index(waits, struct live_wait, i).wait->key.thread;
+        uint32_t thread = live_wait_at(waits, i)->wait->key.thread;
         if (profile_thread_at(profile, thread)->tid == tid)
             return thread;
     }
@@ -41,7 +41,7 @@ static void mark_deadlocks(const struct profile *profile, GArray *waits)
     g_autofree uint32_t *holders = scratch_new(uint32_t, profile->threads->len);
     g_autofree guint *visited_by = scratch_new(guint, profile->threads->len);
     for (guint i = 0; i < waits->len; i++) {
-        struct live_wait *live = &g_array_index(waits, struct live_wait, i);
+        struct live_wait *live = live_wait_at(waits, i);
         if (!is_stuck(live->wait))
             continue;
         stall_of[live->wait->key.thread] = live;
@@ -62,12 +62,26 @@ GArray *live_waits_of(const struct profile *profile, bool idle)
 {
     GArray *waits = g_array_new(FALSE, FALSE, sizeof(struct live_wait));
     for (guint i = 0; i < profile->live_waits->len; i++) {
-        struct live_wait live = {.wait =
-                                     &g_array_index(profile->live_waits, struct profile_wait, i)};
+        struct live_wait live = {.wait = profile_wait_at(profile->live_waits, i)};
         if (idle || profile_is_lock(profile, live.wait->key.lock))
             g_array_append_val(waits, live);
     }
     mark_deadlocks(profile, waits);
     g_array_sort(waits, order_live_waits);
     return waits;
+}
+
+bool profile_has_deadlock(const struct profile *profile)
+{
+    g_autoptr(GArray) waits = live_waits_of(profile, false);
+    return waits->len > 0 && live_wait_at(waits, 0)->in_deadlock;
+}
+
+bool profile_has_stall(const struct profile *profile)
+{
+    g_autoptr(GArray) waits = live_waits_of(profile, false);
+    for (guint i = 0; i < waits->len; i++)
+        if (live_wait_at(waits, i)->wait->span.duration_ns >= STALL_NS)
+            return true;
+    return false;
 }

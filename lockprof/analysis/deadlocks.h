@@ -15,4 +15,10 @@ struct live_wait {
 /* Those in a deadlock first, then the longest. Idle kinds count only if `idle`. */
 GArray *live_waits_of(const struct profile *profile, bool idle);
 
+#define live_wait_at(waits, i) (&g_array_index(waits, struct live_wait, i))
+
+/* Among the waits for locks. */
+bool profile_has_deadlock(const struct profile *profile);
+bool profile_has_stall(const struct profile *profile);
+
 #endif

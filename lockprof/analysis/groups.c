@@ -51,8 +51,7 @@ static struct acquaintance *find_known_frames(const struct profile *profile)
                      (double)asleep_ns);
     }
     for (guint i = 0; i < profile->live_waits->len; i++) {
-        const struct profile_wait *wait =
-            &g_array_index(profile->live_waits, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
         if (is_open(profile_lock_at(profile, wait->key.lock)))
             acquaint(&sums[wait->key.lock], known_frame_in(known, wait->key.stack),
                      (double)wait->span.duration_ns + 1);

@@ -14,7 +14,7 @@ static const struct profile_frame *taking_frame(const struct profile *profile,
                                                 const struct row_key *key)
 {
     const struct profile_frame *taken = stack_site(profile, key->acquired_at);
-    if (taken && !frame_is_marker(taken) && !name_is_lock_plumbing(taken->function))
+    if (frame_is_real_work(taken))
         return taken;
     const struct profile_frame *released = stack_site(profile, key->stack);
     return released && !frame_is_marker(released) ? released : NULL;

@@ -27,7 +27,7 @@ struct root_sum {
 
 static void add_taker(GHashTable *functions, const struct profile_frame *site)
 {
-    if (site && !frame_is_marker(site) && !name_is_lock_plumbing(site->function))
+    if (frame_is_real_work(site))
         g_hash_table_add(functions, (void *)site->function);
 }
 
@@ -183,8 +183,7 @@ const struct root *leading_root(const struct summary *summary, const GArray *roo
     if (roots->len == 0 || !is_notable_wait(summary->profile, all_ns))
         return NULL;
     /* A cycle has no root. */
-    g_autoptr(GArray) waits = live_waits_of(summary->profile, false);
-    if (waits->len > 0 && g_array_index(waits, struct live_wait, 0).in_deadlock)
+    if (profile_has_deadlock(summary->profile))
         return NULL;
     const struct root *root = root_at(roots, 0);
     bool explains_enough = (double)root->wait_ns.value >= LEADING_SHARE * (double)all_ns;

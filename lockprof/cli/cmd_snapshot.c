@@ -115,15 +115,6 @@ static bool read_window(const struct target *target, struct watch *watch, struct
     return done;
 }
 
-static bool has_stall(const struct profile *profile)
-{
-    g_autoptr(GArray) waits = live_waits_of(profile, false);
-    for (guint i = 0; i < waits->len; i++)
-        if (g_array_index(waits, struct live_wait, i).wait->span.duration_ns >= STALL_NS)
-            return true;
-    return false;
-}
-
 /* The shim has the whole run so far. The observer can add to it what a stalled lock's holder does.
  */
 static bool read_so_far(const struct target *target, struct watch *watch, struct symbols *symbols,
@@ -132,7 +123,7 @@ static bool read_so_far(const struct target *target, struct watch *watch, struct
     if (watch && !watch_read(watch, profile, error))
         return false;
     groups_assign(profile);
-    if (watch && !(target->is_to_be_observed && has_stall(profile)))
+    if (watch && !(target->is_to_be_observed && profile_has_stall(profile)))
         return true;
     g_autoptr(GError) cause = NULL;
     return observer_read_moment(target->pid, &target->options, symbols, profile, &cause) ||

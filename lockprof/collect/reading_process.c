@@ -55,11 +55,7 @@ static void add_identity(struct profile *profile, const struct segment_header *h
         coverage_of_both(profile->coverage,
                          header->flags & SEGMENT_SEES_SLEEPS ? COVERAGE_SHIM : COVERAGE_LOCK_CALLS);
 
-    const char *policy = lockprof_policy_name(header->policy);
-    if (policy) {
-        bool differs = profile->sampler[0] && strcmp(profile->sampler, policy) != 0;
-        profile->sampler = profile_intern_string(profile, differs ? "mixed" : policy);
-    }
+    profile_add_sampler(profile, lockprof_policy_name(header->policy) ?: "");
     double target_pct = header->control.tunables.sampler.target_pct;
     if (target_pct > 0 && target_pct <= 100)
         profile->target_overhead_pct = target_pct;

@@ -142,8 +142,7 @@ static void add_live_waits(struct reader *reader)
     const struct profile *profile = reader->run->profile;
     double stall_ns = CLAMP(reader->run->seconds * 1e9 / 4, SHORTEST_STALL_NS, CERTAIN_STALL_NS);
     for (uint32_t i = 0; i < profile->live_waits->len; i++) {
-        const struct profile_wait *wait =
-            &g_array_index(profile->live_waits, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
         struct measure *measure = note_use(reader, &wait->key, live_wait_ns(profile, wait));
         if (!measure)
             continue;

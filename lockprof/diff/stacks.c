@@ -76,8 +76,7 @@ static void add_side(const struct lists *lists, const struct comparison *compari
                           metric_in_any_group(row->metrics, METRIC_BLAME_NS));
         }
         for (uint32_t i = 0; i < profile->live_waits->len; i++) {
-            const struct profile_wait *wait =
-                &g_array_index(profile->live_waits, struct profile_wait, i);
+            const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
             if (scope_includes(&comparison->scope, profile, &wait->key))
                 add_times(lists, run, side, targets, &wait->key, live_wait_ns(profile, wait), 0);
         }

@@ -142,13 +142,6 @@ static GArray *take_slices(struct reader *reader, const struct assembly *assembl
     return slices;
 }
 
-static void add_sampler(struct profile *profile, const char *sampler)
-{
-    bool is_another = *profile->sampler && strcmp(profile->sampler, sampler) != 0;
-    if (*sampler)
-        profile->sampler = profile_intern_string(profile, is_another ? "mixed" : sampler);
-}
-
 static void read_coverage(struct reader *reader, struct profile *profile)
 {
     struct coverage seen;
@@ -194,7 +187,7 @@ void assemble_profiler(struct reader *reader, void *assembly)
     struct profile *profile = ((struct assembly *)assembly)->profile;
     g_autofree char *sampler = take_string(reader);
     double target_pct = sound(take_double(reader));
-    add_sampler(profile, sampler);
+    profile_add_sampler(profile, sampler);
     profile->target_overhead_pct = MAX(profile->target_overhead_pct, target_pct);
     profile->used_locks |= take_integer(reader) != 0;
     read_coverage(reader, profile);

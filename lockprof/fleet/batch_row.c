@@ -105,8 +105,7 @@ static void put_exemplars(GByteArray *out, struct batch_names *names)
     for (unsigned rank = 0; rank < EXEMPLARS_PER_LOCK; rank++) {
         g_autofree unsigned *passed = scratch_new(unsigned, profile->locks->len);
         for (guint i = 0; i < profile->exemplars->len; i++) {
-            const struct profile_wait *wait =
-                &g_array_index(profile->exemplars, struct profile_wait, i);
+            const struct profile_wait *wait = profile_wait_at(profile->exemplars, i);
             if (passed[wait->key.lock]++ != rank || exemplars.length == EXEMPLARS_PER_BATCH)
                 continue;
             put_hash(exemplars.columns[0], batch_names_key(names, &wait->key));

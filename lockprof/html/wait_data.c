@@ -37,7 +37,7 @@ static const struct profile_frame *owner_site(const struct profile *profile,
                                               const struct profile_wait *wait)
 {
     const struct profile_frame *site = stack_site(profile, wait->owner_site);
-    return site && !frame_is_marker(site) && !name_is_lock_plumbing(site->function) ? site : NULL;
+    return frame_is_real_work(site) ? site : NULL;
 }
 
 static void write_wait(struct json *json, const struct profile *profile, struct live_wait live)
@@ -69,9 +69,8 @@ void wait_data_write(struct json *json, const struct profile *profile)
 {
     json_begin_array(json, "slowest");
     for (unsigned i = 0; i < profile->exemplars->len; i++)
-        write_wait(
-            json, profile,
-            (struct live_wait){.wait = &g_array_index(profile->exemplars, struct profile_wait, i)});
+        write_wait(json, profile,
+                   (struct live_wait){.wait = profile_wait_at(profile->exemplars, i)});
     json_end_array(json);
 
     g_autoptr(GArray) waits = live_waits_of(profile, false);

@@ -148,8 +148,7 @@ static void list_shim_waits(struct naming *naming)
         note_shim_wait(naming, &row->key, metric_in_any_group(row->metrics, METRIC_WAIT_NS));
     }
     for (guint i = 0; i < profile->live_waits->len; i++) {
-        const struct profile_wait *wait =
-            &g_array_index(profile->live_waits, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
         note_shim_wait(naming, &wait->key, wait->span.duration_ns);
     }
 }

@@ -26,7 +26,7 @@ void naming_clear(struct naming *naming)
 
 void naming_begin(struct naming *naming, struct profile *profile)
 {
-    bool has_shim = profile->sampler[0] && strcmp(profile->sampler, SAMPLER_OBSERVER) != 0;
+    bool has_shim = profile->sampler[0] && !profile_is_only_observed(profile);
     naming->profile = profile;
     naming->shim_coverage = has_shim ? profile->coverage : (struct coverage){0};
     g_hash_table_remove_all(naming->modules);

@@ -33,7 +33,7 @@ static GHashTable *index_live_waits(const struct profile *profile)
 {
     GHashTable *by_tid = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->live_waits->len; i++) {
-        uint32_t thread = g_array_index(profile->live_waits, struct profile_wait, i).key.thread;
+        uint32_t thread = profile_wait_at(profile->live_waits, i)->key.thread;
         g_hash_table_insert(by_tid, GINT_TO_POINTER(profile_thread_at(profile, thread)->tid),
                             GUINT_TO_POINTER(i + 1));
     }
@@ -69,7 +69,7 @@ static struct profile_wait *add_live_wait(struct naming *naming, const struct le
         .span = {end_unix_ns - seen->duration_ns, seen->duration_ns},
         .trace_id = profile_intern_string(profile, "")};
     g_array_append_val(profile->live_waits, wait);
-    return &g_array_index(profile->live_waits, struct profile_wait, profile->live_waits->len - 1);
+    return profile_wait_at(profile->live_waits, profile->live_waits->len - 1);
 }
 
 /* The two sources looked at different instants, so they agree only on a wait that has lasted. */
@@ -85,7 +85,7 @@ static void add_live_waits(struct naming *naming, const struct ledger *ledger)
         if (!known && !is_counted_by_shim(naming, &seen->lock)) {
             wait = add_live_wait(naming, ledger, seen);
         } else if (known && seen->duration_ns >= STALL_NS) {
-            wait = &g_array_index(profile->live_waits, struct profile_wait, known - 1);
+            wait = profile_wait_at(profile->live_waits, known - 1);
             /* A wait that the shim did not sample has only its call site. */
             uint32_t stack = waiter_stack(naming, &seen->lock);
             if (profile_stack_at(profile, stack)->depth >

@@ -152,7 +152,7 @@ static void write_waits(struct writer *writer, const char *field, const GArray *
     g_autoptr(GArray) owner_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) site_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint i = 0; i < waits->len; i++) {
-        const struct profile_wait *wait = &g_array_index(waits, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(waits, i);
         Pb__Span span = span_message(wait->span);
         Pb__Key key = writer_key(writer, &wait->key);
         Pb__Wait message = PB__WAIT__INIT;

@@ -1,5 +1,14 @@
 #include "lockprof/profile/describe.h"
 
+#include "lockprof/base/names.h"
+
+const struct profile_frame *stack_frame_at(const struct profile *profile, uint32_t stack,
+                                           uint32_t depth)
+{
+    return depth ? profile_frame_at(profile, profile_stack_at(profile, stack)->frames[depth - 1])
+                 : NULL;
+}
+
 uint32_t stack_site_depth(const struct profile *profile, uint32_t stack)
 {
     const struct profile_stack *frames = profile_stack_at(profile, stack);
@@ -11,9 +20,7 @@ uint32_t stack_site_depth(const struct profile *profile, uint32_t stack)
 
 const struct profile_frame *stack_site(const struct profile *profile, uint32_t stack)
 {
-    uint32_t depth = stack_site_depth(profile, stack);
-    return depth ? profile_frame_at(profile, profile_stack_at(profile, stack)->frames[depth - 1])
-                 : NULL;
+    return stack_frame_at(profile, stack, stack_site_depth(profile, stack));
 }
 
 bool frame_is_marker(const struct profile_frame *frame)
@@ -31,6 +38,11 @@ bool stack_is_marker(const struct profile *profile, uint32_t stack)
     /* An unknown holder has its reason for a caller. */
     return (frames->depth == 1 || frames->depth == 2) &&
            frame_is_marker(profile_frame_at(profile, frames->frames[frames->depth - 1]));
+}
+
+bool frame_is_real_work(const struct profile_frame *frame)
+{
+    return frame && !frame_is_marker(frame) && !name_is_lock_plumbing(frame->function);
 }
 
 const char *stack_leaf_name(const struct profile *profile, uint32_t stack)

@@ -4,6 +4,10 @@
 
 #include "lockprof/profile/profile.h"
 
+/* The frame that is `depth` from the root, which is 1 itself; NULL for 0. */
+const struct profile_frame *stack_frame_at(const struct profile *profile, uint32_t stack,
+                                           uint32_t depth);
+
 /* The number of frames from the root to the innermost that is not lock plumbing (names.h). */
 uint32_t stack_site_depth(const struct profile *profile, uint32_t stack);
 
@@ -13,6 +17,9 @@ const struct profile_frame *stack_site(const struct profile *profile, uint32_t s
 /* Whether a frame stands for no code of the host, as NAME_WAKE_UP does. */
 bool frame_is_marker(const struct profile_frame *frame);
 bool stack_is_marker(const struct profile *profile, uint32_t stack);
+
+/* Whether a frame is worth sending a reader to: not NULL, no marker, and not named as plumbing. */
+bool frame_is_real_work(const struct profile_frame *frame);
 
 /* The function at the leaf, plumbing or not; "" if the stack is empty. */
 const char *stack_leaf_name(const struct profile *profile, uint32_t stack);

@@ -218,10 +218,7 @@ static void merge_observation(struct merge *merge)
 
 static void merge_description(struct profile *into, const struct profile *from)
 {
-    if (!into->sampler[0])
-        into->sampler = profile_intern_string(into, from->sampler);
-    else if (from->sampler[0] && strcmp(into->sampler, from->sampler) != 0)
-        into->sampler = profile_intern_string(into, "mixed");
+    profile_add_sampler(into, from->sampler);
     into->target_overhead_pct = MAX(into->target_overhead_pct, from->target_overhead_pct);
     into->has_intervals &= from->has_intervals;
     into->used_locks |= from->used_locks;

@@ -1,5 +1,10 @@
 #include "lockprof/profile/observation.h"
 
+bool profile_is_only_observed(const struct profile *profile)
+{
+    return strcmp(profile->sampler, SAMPLER_OBSERVER) == 0;
+}
+
 void profile_add_state_time(struct profile *profile, struct state_key key, struct estimate time_ns)
 {
     struct observation *observation = profile->observation;

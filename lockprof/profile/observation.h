@@ -7,6 +7,8 @@
 
 #define SAMPLER_OBSERVER "observer" /* the sampler of a profile that has no other source */
 
+bool profile_is_only_observed(const struct profile *profile);
+
 void profile_add_state_time(struct profile *profile, struct state_key key, struct estimate time_ns);
 void profile_add_cause(struct profile *profile, const struct cause_key *key,
                        struct estimate wait_ns);

@@ -28,8 +28,7 @@ uint32_t stack_shown_depth(const struct profile *profile, uint32_t stack)
 {
     const uint32_t *frames = profile_stack_at(profile, stack)->frames;
     uint32_t site_depth = stack_site_depth(profile, stack), program_depth = 0;
-    const struct profile_frame *site =
-        site_depth ? profile_frame_at(profile, frames[site_depth - 1]) : NULL;
+    const struct profile_frame *site = stack_frame_at(profile, stack, site_depth);
     if (!site || !frame_is_unnamed(site))
         return site_depth;
     for (uint32_t depth = site_depth; depth > 0; depth--) {
@@ -49,9 +48,7 @@ uint32_t stack_shown_depth(const struct profile *profile, uint32_t stack)
 
 const struct profile_frame *stack_shown_site(const struct profile *profile, uint32_t stack)
 {
-    uint32_t depth = stack_shown_depth(profile, stack);
-    return depth ? profile_frame_at(profile, profile_stack_at(profile, stack)->frames[depth - 1])
-                 : NULL;
+    return stack_frame_at(profile, stack, stack_shown_depth(profile, stack));
 }
 
 const struct profile_frame *stack_program_frame(const struct profile *profile, uint32_t stack)

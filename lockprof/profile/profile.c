@@ -239,6 +239,13 @@ static void add_once(struct profile *profile, GPtrArray *strings, const char *te
         g_ptr_array_add(strings, (void *)own);
 }
 
+void profile_add_sampler(struct profile *profile, const char *sampler)
+{
+    bool is_another = *profile->sampler && strcmp(profile->sampler, sampler) != 0;
+    if (*sampler)
+        profile->sampler = profile_intern_string(profile, is_another ? "mixed" : sampler);
+}
+
 void profile_add_command(struct profile *profile, const char *command)
 {
     g_autofree char *line = text_clean_line(command);

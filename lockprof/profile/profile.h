@@ -14,12 +14,11 @@
 #include <glib.h>
 
 /* Names that stand for something other than a lock, function or thread of the host. */
-#define NAME_OTHER "[other]"     /* what overflowed a table */
-#define NAME_WAKE_UP "[wake-up]" /* blame for the time a lock was free */
-#define NAME_UNKNOWN "[unknown]" /* a holder, or a frame, that was not seen */
-#define NAME_UNKNOWN_HOLDER "[unknown holder]"
-#define NAME_FILTERED_OUT "[filtered out]"
+#define NAME_OTHER "[other]"                   /* what overflowed a table */
+#define NAME_WAKE_UP "[wake-up]"               /* blame for the time a lock was free */
+#define NAME_UNKNOWN "[unknown]"               /* a holder, or a frame, that was not seen */
 #define NAME_UNKNOWN_HOLDER "[unknown holder]" /* see unknown_holders.h */
+#define NAME_FILTERED_OUT "[filtered out]"
 #define NAME_NOT_SAMPLED "[not sampled]" /* waits that were counted, and that no sample is like */
 #define NAME_TRUNCATED "[truncated]"     /* the root of a stack that was cut short */
 
@@ -224,6 +223,9 @@ void profile_add_figure(const struct profile *profile, struct profile_row *row, 
 /* Call it after changing the group of any lock. */
 void profile_move_figures_to_groups(struct profile *profile);
 
+/* The profile of several samplers has "mixed". A `sampler` of "" changes nothing. */
+void profile_add_sampler(struct profile *profile, const char *sampler);
+
 void profile_add_command(struct profile *profile, const char *command);
 void profile_add_build(struct profile *profile, const char *build_id);
 void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -258,5 +260,6 @@ void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight)
 #define profile_thread_at(profile, i) (&g_array_index((profile)->threads, struct profile_thread, i))
 #define profile_labels_at(profile, i) (&g_array_index((profile)->labels, struct profile_labels, i))
 #define profile_row_at(profile, i) (&g_array_index((profile)->rows, struct profile_row, i))
+#define profile_wait_at(waits, i) (&g_array_index(waits, struct profile_wait, i))
 
 #endif

@@ -86,7 +86,7 @@ static void put_exemplars(const struct document *document, uint32_t lock)
     const GArray *exemplars = document->profile->exemplars;
     json_begin_array(document->json, "exemplars");
     for (guint i = 0; i < exemplars->len; i++) {
-        const struct profile_wait *wait = &g_array_index(exemplars, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(exemplars, i);
         if (wait->key.lock != lock)
             continue;
         json_begin_object(document->json, NULL);

@@ -50,7 +50,7 @@ static void put_live_waits(const struct document *document)
     g_autoptr(GArray) waits = live_waits_of(document->profile, document->options->idle);
     json_begin_array(document->json, "live_waits");
     for (guint i = 0; i < waits->len; i++) {
-        const struct live_wait *live = &g_array_index(waits, struct live_wait, i);
+        const struct live_wait *live = live_wait_at(waits, i);
         json_begin_object(document->json, NULL);
         put_wait(document, live->wait);
         json_bool(document->json, "deadlock", live->in_deadlock);

@@ -29,8 +29,7 @@ static void write_notes(const struct page *page)
 static void write_profiler(const struct page *page)
 {
     const struct profile *profile = page->profile;
-    if (!profile->sampler[0] || !profile->used_locks ||
-        strcmp(profile->sampler, SAMPLER_OBSERVER) == 0)
+    if (!profile->sampler[0] || !profile->used_locks || profile_is_only_observed(profile))
         return;
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "Sampler %s: %s sample%s", profile->sampler,

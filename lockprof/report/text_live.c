@@ -28,8 +28,7 @@ static void write_stack(const struct page *page, uint32_t stack)
 static const struct profile_wait *sleep_of(const struct profile *profile, uint32_t thread)
 {
     for (guint i = 0; thread && i < profile->live_waits->len; i++) {
-        const struct profile_wait *wait =
-            &g_array_index(profile->live_waits, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
         if (wait->key.thread == thread && wait->span.duration_ns >= STALL_NS &&
             !profile_is_lock(profile, wait->key.lock))
             return wait;
@@ -72,7 +71,7 @@ static void write_observed_owner(const struct page *page, const struct profile_w
 static char *describe_taking(const struct profile *profile, const struct profile_wait *wait)
 {
     const struct profile_frame *site = stack_site(profile, wait->owner_site);
-    if (!wait->owner || !site || frame_is_marker(site) || name_is_lock_plumbing(site->function))
+    if (!wait->owner || !frame_is_real_work(site))
         return g_strdup("");
     g_autofree char *code = frame_text(site, LOCK_COLUMNS);
     return g_strconcat(", which took it in ", code, NULL);
@@ -101,7 +100,7 @@ static void write_live_wait(const struct page *page, const struct live_wait *liv
 static bool is_waiting(const GArray *waits, uint32_t thread)
 {
     for (guint i = 0; i < waits->len; i++)
-        if (g_array_index(waits, struct live_wait, i).wait->key.thread == thread)
+        if (live_wait_at(waits, i)->wait->key.thread == thread)
             return true;
     return false;
 }
@@ -126,16 +125,14 @@ enum standstill write_live_waits(const struct page *page)
     if (waits->len == 0)
         return STANDSTILL_NONE;
     guint deadlocked = 0;
-    bool stalled = false;
-    for (guint i = 0; i < waits->len; i++) {
-        deadlocked += g_array_index(waits, struct live_wait, i).in_deadlock;
-        stalled |= g_array_index(waits, struct live_wait, i).wait->span.duration_ns >= STALL_NS;
-    }
+    for (guint i = 0; i < waits->len; i++)
+        deadlocked += live_wait_at(waits, i)->in_deadlock;
+    bool stalled = profile_has_stall(page->profile);
     write_heading(page, waits->len, deadlocked, stalled);
     guint shown = page_limit(page, waits, stalled ? LIVE_WAITS_SHOWN : 1);
     const struct profile_wait *sleep = NULL, *observed = NULL;
     for (guint i = 0; i < shown; i++) {
-        const struct live_wait *live = &g_array_index(waits, struct live_wait, i);
+        const struct live_wait *live = live_wait_at(waits, i);
         write_live_wait(page, live);
         sleep = sleep ?: sleep_of(page->profile, live->wait->owner);
         if (live->wait->owner_stack && !is_waiting(waits, live->wait->owner))

@@ -173,7 +173,7 @@ static void write_slowest(const struct page *page, uint32_t lock)
 {
     const GArray *exemplars = page->profile->exemplars;
     for (guint i = 0; i < exemplars->len; i++) {
-        const struct profile_wait *wait = &g_array_index(exemplars, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(exemplars, i);
         if (wait->key.lock != lock)
             continue;
         g_autofree char *thread = thread_text(page->profile, wait->key.thread);

@@ -1,6 +1,7 @@
 /* The opening of the report: what was profiled, and how much it waited. */
 #include "lockprof/analysis/thread_time.h"
 #include "lockprof/collect/blind_spots.h"
+#include "lockprof/profile/observation.h"
 #include "lockprof/report/text_parts.h"
 
 enum {
@@ -55,11 +56,6 @@ static bool rules_out_contention(const struct page *page)
                UNEXPLAINED_THREADS * (double)profile_duration_ns(page->profile);
 }
 
-static bool is_only_observed(const struct profile *profile)
-{
-    return strcmp(profile->sampler, SAMPLER_OBSERVER) == 0;
-}
-
 /* Completes "... were not watched". */
 static const char *unwatched(const struct profile *profile)
 {
@@ -81,7 +77,7 @@ static void write_no_wait(const struct page *page, const char *period)
         page_say(page, "", 2, "No contention: no thread was seen to wait for a lock%s.", period);
     } else if (profile->used_locks || profile->rows->len || saw_every_sleep(page)) {
         page_say(page, "", 2, "No wait for a lock was seen%s.", period);
-    } else if (is_only_observed(profile)) {
+    } else if (profile_is_only_observed(profile)) {
         page_say(page, "", 2, "The observer saw too little%s to say anything of contention.",
                  period);
     } else if (profile->sampler[0]) {
@@ -113,6 +109,6 @@ void write_total(const struct page *page, enum standstill standstill)
     else
         write_no_wait(page, period);
     if (!matters && !standstill && !profile->filter[0] && profile->sampler[0] &&
-        !saw_every_sleep(page) && !is_only_observed(profile))
+        !saw_every_sleep(page) && !profile_is_only_observed(profile))
         page_say(page, page->palette->yellow, 2, "%s were not watched.", unwatched(profile));
 }

@@ -27,8 +27,7 @@ static void list_locks(GArray *locks, const struct process *process)
     take_totals(all, process, process->summary->locks);
     take_totals(all, process, process->summary->other_waits);
     for (unsigned i = 0; i < recent->live_waits->len; i++) {
-        const struct profile_wait *wait =
-            &g_array_index(recent->live_waits, struct profile_wait, i);
+        const struct profile_wait *wait = profile_wait_at(recent->live_waits, i);
         struct hot_lock *lock = &all[wait->key.lock];
         if (!profile_is_lock(recent, wait->key.lock) && !lock->totals)
             continue;

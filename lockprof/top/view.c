@@ -84,8 +84,7 @@ static void add_deadlock(struct view *view, const struct monitor *monitor)
 {
     for (unsigned i = 0; i < monitor->processes->len; i++) {
         const struct process *process = monitor->processes->pdata[i];
-        g_autoptr(GArray) waits = live_waits_of(process->recent, false);
-        if (waits->len && g_array_index(waits, struct live_wait, 0).in_deadlock) {
+        if (profile_has_deadlock(process->recent)) {
             view_add(view, STYLE_ALARM,
                      "DEADLOCK in process %d; 'lockprof snapshot' has the stacks", process->pid);
             return;
@@ -265,8 +264,7 @@ void view_add_waits(struct view *view, const struct monitor *monitor, const stru
         const struct process *process = monitor->processes->pdata[i];
         const GArray *live = process->recent->live_waits;
         for (unsigned j = 0; j < live->len; j++) {
-            struct current_wait current = {process->recent,
-                                           &g_array_index(live, struct profile_wait, j)};
+            struct current_wait current = {process->recent, profile_wait_at(live, j)};
             uint32_t lock = current.wait->key.lock;
             if (only ? only->process == process && only->lock == lock
                      : profile_is_lock(process->recent, lock))
