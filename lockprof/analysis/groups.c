@@ -150,9 +150,8 @@ void groups_assign(struct profile *profile)
         struct profile_lock *lock = profile_lock_at(profile, i);
         if (!is_open(lock))
             continue;
-        const struct known_frame *frame = usual_frame(&acquaintances[i]);
-        if (!frame && lock->kind == LOCK_CONDITION && g_str_has_prefix(lock->name, "_PyRuntime"))
-            frame = known_frame_of("take_gil"); /* a stripped Python still exports its GIL */
+        const struct known_frame *frame =
+            usual_frame(&acquaintances[i]) ?: known_frame_of_lock(lock);
         struct verdict verdict = judge(profile, lock, &behaviours[i], frame);
         g_autofree char *reason = g_strconcat(
             frame && verdict.reason == frame->what ? "it is " : "", verdict.reason, NULL);

@@ -64,6 +64,10 @@ static const struct known_frame table[] = {
     {"WorkerThread::run*", GROUP_IDLE, "a pool of workers"},
 };
 
+/* Go's block profile has these beside its mutexes. They park a goroutine, and never a thread. */
+static const char *const go_waits[] = {"runtime.chan",    "runtime.select",     "reflect.chan",
+                                       "reflect.rselect", "sync.(*WaitGroup).", "sync.(*Cond)."};
+
 /* A stripped program hides the known frame, so some are told by the kind and a named caller. */
 static const struct {
     const char *what; /* as in the table, or else NULL */
@@ -97,6 +101,25 @@ const struct known_frame *known_frame_of(const char *function)
         if (fnmatch(table[i].pattern, name, 0) == 0)
             return &table[i];
     return NULL;
+}
+
+const struct known_frame *known_frame_of_lock(const struct profile_lock *lock)
+{
+    return lock->kind == LOCK_CONDITION && is_in_python_runtime(lock) ? known_frame_of("take_gil")
+                                                                      : NULL;
+}
+
+bool is_in_python_runtime(const struct profile_lock *lock)
+{
+    return g_str_has_prefix(lock->name, "_PyRuntime");
+}
+
+bool is_go_wait_for_no_lock(const char *leaf)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(go_waits); i++)
+        if (g_str_has_prefix(leaf, go_waits[i]))
+            return true;
+    return false;
 }
 
 static bool has_caller(const struct profile *profile, uint32_t stack, const char *pattern)

@@ -13,6 +13,15 @@ struct known_frame {
 /* The entry for one function, or NULL. */
 const struct known_frame *known_frame_of(const char *function);
 
+/* The entry for a class that its name gives away, as in a stripped Python; or NULL. */
+const struct known_frame *known_frame_of_lock(const struct profile_lock *lock);
+
+/* Whether it lies in the global in which CPython keeps the GIL: a condition and its mutex. */
+bool is_in_python_runtime(const struct profile_lock *lock);
+
+/* Whether the leaf of a stack in one of Go's profiles is a channel, select, Cond or WaitGroup. */
+bool is_go_wait_for_no_lock(const char *leaf);
+
 /* What usually helps against the lock of a waiter's row, if that is a well-known one; or NULL. */
 const char *known_remedy(const struct profile *profile, const struct row_key *waiter);
 

@@ -1,5 +1,6 @@
 #include "lockprof/pprof/foreign.h"
 
+#include "lockprof/analysis/known_frames.h"
 #include "lockprof/profile/describe.h"
 
 int64_t foreign_unit_scale(const char *unit, const char *wanted)
@@ -10,18 +11,6 @@ int64_t foreign_unit_scale(const char *unit, const char *wanted)
         if (g_ascii_strcasecmp(unit, times[i]) == 0)
             return scale;
     return g_ascii_strcasecmp(unit, wanted) == 0;
-}
-
-/* Go's block profile has these beside its mutexes, each at the leaf of its stack. */
-static bool is_go_wait_for_no_lock(const char *leaf)
-{
-    static const char *const prefixes[] = {"runtime.chan",       "runtime.select",
-                                           "reflect.chan",       "reflect.rselect",
-                                           "sync.(*WaitGroup).", "sync.(*Cond)."};
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(leaf, prefixes[i]))
-            return true;
-    return false;
 }
 
 uint32_t foreign_lock_of_stack(struct input *input, uint32_t stack)

@@ -1,5 +1,6 @@
 #include "lockprof/report/views.h"
 
+#include "lockprof/analysis/known_frames.h"
 #include "lockprof/base/index.h"
 #include "lockprof/base/memory.h"
 #include "lockprof/base/scratch.h"
@@ -176,12 +177,6 @@ GArray *view_labels(const struct summary *summary)
     return totals;
 }
 
-/* CPython keeps the GIL, a condition and its mutex, in this global. */
-static bool is_python_lock(const struct profile_lock *lock)
-{
-    return g_str_has_prefix(lock->name, "_PyRuntime");
-}
-
 const char *view_advice(const struct profile *profile)
 {
     uint32_t python_thread = 0;
@@ -193,7 +188,7 @@ const char *view_advice(const struct profile *profile)
         const struct profile_lock *lock = profile_lock_at(profile, key->lock);
         if (lock_kind_may_be_idle(lock->kind))
             return NULL;
-        if (key->thread && is_python_lock(lock)) {
+        if (key->thread && is_in_python_runtime(lock)) {
             is_threaded |= python_thread && python_thread != key->thread;
             python_thread = key->thread;
         }
