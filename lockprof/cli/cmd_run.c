@@ -10,6 +10,7 @@
 #include "lockprof/observe/target.h"
 #include "lockprof/pprof/pprof.h"
 #include "lockprof/profile/merge.h"
+#include "lockprof/profile/single_waits.h"
 #include "lockprof/report/report.h"
 
 #include <errno.h>

@@ -9,6 +9,7 @@
 #include "lockprof/observe/target.h"
 #include "lockprof/pprof/pprof.h"
 #include "lockprof/profile/merge.h"
+#include "lockprof/profile/single_waits.h"
 #include "lockprof/report/report.h"
 #include "lockprof/symbols/symbols.h"
 #include "shim/contract/runtime_dir.h"

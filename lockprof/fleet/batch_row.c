@@ -7,6 +7,7 @@
 #include "lockprof/fleet/slices.h"
 #include "lockprof/profile/merge.h"
 #include "lockprof/profile/observation_tables.h"
+#include "lockprof/profile/single_waits.h"
 
 enum {
     /* Short programs may each bring their own; a fleet's profile shows only a few anyway. */

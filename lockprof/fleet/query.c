@@ -7,6 +7,7 @@
 #include "lockprof/fleet/rollup_plan.h"
 #include "lockprof/fleet/selects.h"
 #include "lockprof/profile/merge.h"
+#include "lockprof/profile/single_waits.h"
 #include "lockprof/profile/unknown_holders.h"
 
 #include <inttypes.h>

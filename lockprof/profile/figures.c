@@ -1,4 +1,4 @@
-/* Keeps the figures of what is not a lock out of the measures of contention. */
+/* Adds up figures, and keeps those of what is not a lock out of the measures of contention. */
 #include "lockprof/profile/profile.h"
 
 void profile_add_figure(const struct profile *profile, struct profile_row *row, enum metric metric,
@@ -52,4 +52,13 @@ int64_t share_out(int64_t total, int64_t whole, int64_t *so_far, int64_t part)
     int64_t before = (int64_t)((__int128)total * *so_far / whole);
     add_to(so_far, part);
     return (int64_t)((__int128)total * *so_far / whole) - before;
+}
+
+void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight)
+{
+    if (weight == 0 || bucket >= HISTOGRAM_BUCKETS)
+        return;
+    if (!histogram->weights)
+        histogram->weights = g_new0(int64_t, HISTOGRAM_BUCKETS);
+    add_to(&histogram->weights[bucket], weight);
 }

@@ -4,11 +4,6 @@
 
 #include "lockprof/profile/profile.h"
 
-enum {
-    EXEMPLARS_PER_LOCK = 8,
-    EXEMPLARS_IN_ALL = 256 /* besides the slowest of each lock; as many again for other waits */
-};
-
 /*
  * Sums weights, variances, histograms and costs, and joins timelines and waits in progress. Exact
  * counters of a lock remain only if every part that has figures for the lock has them.
@@ -25,8 +20,5 @@ void profile_merge_some(struct profile *into, const struct profile *from,
 
 /* Whether a lock has figures but no exact counters. A wait in progress is not yet a figure. */
 bool profile_lock_voids_exact(const struct profile *profile, uint32_t index);
-
-/* Puts exemplars and waits in progress longest first, and drops exemplars past the bounds above. */
-void profile_sort_waits(struct profile *profile);
 
 #endif

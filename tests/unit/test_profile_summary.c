@@ -1,5 +1,6 @@
 #include "lockprof/profile/filter.h"
 #include "lockprof/profile/merge.h"
+#include "lockprof/profile/single_waits.h"
 #include "lockprof/profile/summary.h"
 #include "lockprof/profile/timeline.h"
 #include "tests/unit/support/shop_profile.h"

@@ -1,6 +1,7 @@
 #include "tests/unit/support/shop_profile.h"
 
 #include "lockprof/profile/merge.h"
+#include "lockprof/profile/single_waits.h"
 
 #define MS INT64_C(1000000)
 
