@@ -157,6 +157,16 @@ char *name_ellipsise(const char *text, int width)
     return g_strdup_printf("%.*s" ELLIPSIS "%s", (int)(head_end - text), text, tail);
 }
 
+char *name_cut(const char *text, int width)
+{
+    if (name_width(text) <= width)
+        return g_strdup(text);
+    const char *end = text;
+    for (int room = width - 1; *end && (room -= character_width(end)) >= 0;)
+        end = g_utf8_next_char(end);
+    return g_strdup_printf("%.*s…", (int)(end - text), text);
+}
+
 char *name_pad(const char *text, int width)
 {
     g_autofree char *cut = name_ellipsise(text, width);

@@ -13,6 +13,9 @@ int name_width(const char *text);
 /* At most `width` columns: what is too long loses its middle to "...". */
 char *name_ellipsise(const char *text, int width);
 
+/* The same, but it loses its end to "…", so that half a number is not read as a whole one. */
+char *name_cut(const char *text, int width);
+
 /* Ellipsised, then padded with spaces on the right to exactly `width` columns. */
 char *name_pad(const char *text, int width);
 

@@ -89,8 +89,7 @@ static void job_clear(struct job *job)
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
         for (unsigned i = 0; i < job->runs[side]->len; i++)
-            if (run_at(job, side, i)->profile)
-                profile_free((struct profile *)run_at(job, side, i)->profile);
+            profile_free((struct profile *)run_at(job, side, i)->profile);
         g_array_unref(job->runs[side]);
         g_strfreev(job->more_paths[side]);
     }

@@ -158,14 +158,6 @@ static bool take(const struct target *target, double seconds, const char *output
     return done;
 }
 
-static bool parse_seconds(const char *text, double *seconds)
-{
-    char *end;
-    *seconds = g_ascii_strtod(text, &end);
-    return (*end == '\0' || strcmp(end, "s") == 0) && *seconds >= SECONDS_MIN &&
-           *seconds <= SECONDS_MAX;
-}
-
 static int snapshot(const struct command *self, int argc, char **argv, GError **error)
 {
     g_autofree char *output = NULL, *seconds_text = NULL;
@@ -184,7 +176,7 @@ static int snapshot(const struct command *self, int argc, char **argv, GError **
     if (!output)
         return command_misused(self, error, "give the file to write with -o");
     double seconds = 0;
-    if (seconds_text && !parse_seconds(seconds_text, &seconds))
+    if (seconds_text && !command_read_seconds(seconds_text, SECONDS_MIN, SECONDS_MAX, &seconds))
         return command_misused(self, error, "--seconds must be a number from %g to %d, not '%s'",
                                SECONDS_MIN, SECONDS_MAX, seconds_text);
     struct settings settings;

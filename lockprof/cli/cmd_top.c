@@ -8,11 +8,7 @@ static const double MOST_SECONDS = 3600;
 /* Leaves *seconds alone if the option was not given. */
 static bool parse_seconds(const char *option, const char *text, double *seconds, GError **error)
 {
-    if (!text)
-        return true;
-    char *end;
-    *seconds = g_ascii_strtod(text, &end);
-    if ((*end && strcmp(end, "s") != 0) || !(*seconds >= LEAST_SECONDS && *seconds <= MOST_SECONDS))
+    if (text && !command_read_seconds(text, LEAST_SECONDS, MOST_SECONDS, seconds))
         return fail(error, "%s %s: give seconds from %g to %g", option, text, LEAST_SECONDS,
                     MOST_SECONDS);
     return true;

@@ -103,3 +103,10 @@ int command_misused(const struct command *command, GError **error, const char *f
     fail(error, "%s; usage: lockprof %s %s", problem, command->name, command->arguments);
     return EXIT_ERROR;
 }
+
+bool command_read_seconds(const char *text, double least, double most, double *seconds)
+{
+    char *end;
+    *seconds = g_ascii_strtod(text, &end);
+    return (*end == '\0' || strcmp(end, "s") == 0) && *seconds >= least && *seconds <= most;
+}

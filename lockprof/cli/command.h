@@ -52,4 +52,7 @@ void command_describe(const struct command *command, command_visitor *visit);
 int command_misused(const struct command *command, GError **error, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* Reads "2.5" or "2.5s". False unless that is from `least` to `most`. */
+bool command_read_seconds(const char *text, double least, double most, double *seconds);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "lockprof/base/names.h"
 #include "lockprof/base/units.h"
+#include "lockprof/report/wording.h"
 
 #include <math.h>
 
@@ -121,5 +122,5 @@ char *diff_ending_text(const struct diff *diff)
     return g_strdup_printf("The commands took turns in random order for %u round%s, until %s. The "
                            "intervals allow for stopping early (group sequential, with Bonferroni "
                            "spending).",
-                           rounds, rounds == 1 ? "" : "s", endings[diff->ending].words);
+                           rounds, plural(rounds), endings[diff->ending].words);
 }

@@ -56,8 +56,7 @@ static void append_activity(GString *text, struct activity activity)
 
 static char *lock_words(const struct profile *profile, uint32_t lock)
 {
-    return g_strdelimit(name_squeeze(profile_lock_at(profile, lock)->name, NAME_COLUMNS), " ",
-                        '\t');
+    return g_strdelimit(lock_text(profile, lock, NAME_COLUMNS), " ", '\t');
 }
 
 static char *describe_hold(const struct root *root, const char *lock)

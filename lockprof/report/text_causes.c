@@ -3,6 +3,7 @@
 #include "lockprof/report/callers.h"
 #include "lockprof/report/cause_wording.h"
 #include "lockprof/report/text_parts.h"
+#include "lockprof/report/wording.h"
 
 enum {
     ROOTS_SHOWN = 2,
@@ -42,8 +43,8 @@ static void append_link(GString *line, const struct profile *profile,
                         const struct profile_frame *holder, uint32_t held, uint32_t wanted)
 {
     g_autofree char *code = holder ? name_fit(holder->function, NAME_COLUMNS) : NULL;
-    g_autofree char *first = name_squeeze(profile_lock_at(profile, held)->name, NAME_COLUMNS);
-    g_autofree char *second = name_squeeze(profile_lock_at(profile, wanted)->name, NAME_COLUMNS);
+    g_autofree char *first = lock_text(profile, held, NAME_COLUMNS);
+    g_autofree char *second = lock_text(profile, wanted, NAME_COLUMNS);
     g_string_append_printf(line, "%s%s holds %s and waits for %s", line->len ? "; " : "",
                            code ?: "a thread", first, second);
 }

@@ -1,5 +1,6 @@
 /* What deserves a word besides the worst lock: costly calls, a herd, and waits of unknown cost. */
 #include "lockprof/report/text_parts.h"
+#include "lockprof/report/wording.h"
 
 enum {
     NAME_COLUMNS = 50,
@@ -13,7 +14,7 @@ enum {
 
 static char *name_of(const struct page *page, const struct group *lock)
 {
-    return name_squeeze(profile_lock_at(page->profile, lock->key.lock)->name, NAME_COLUMNS);
+    return lock_text(page->profile, lock->key.lock, NAME_COLUMNS);
 }
 
 const struct group *costliest_calls(const struct page *page)

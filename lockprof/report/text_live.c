@@ -10,11 +10,6 @@ enum {
     STACK_INDENT = 6,
 };
 
-static char *lock_text(const struct profile *profile, uint32_t lock)
-{
-    return name_squeeze(profile_lock_at(profile, lock)->name, LOCK_COLUMNS);
-}
-
 static void write_stack(const struct page *page, uint32_t stack)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -40,7 +35,7 @@ static void write_sleeping_owner(const struct page *page, const struct profile_w
 {
     const struct profile *profile = page->profile;
     g_autofree char *thread = thread_text(profile, sleep->key.thread);
-    g_autofree char *lock = lock_text(profile, sleep->key.lock);
+    g_autofree char *lock = lock_text(profile, sleep->key.lock, LOCK_COLUMNS);
     g_autofree char *code = frame_text(stack_shown_site(profile, sleep->key.stack), LOCK_COLUMNS);
     page_say(page, "", STACK_INDENT, "  %s has been asleep on the %s %s for %s, in %s", thread,
              lock_kind_name(profile_lock_at(profile, sleep->key.lock)->kind), lock,
@@ -83,7 +78,7 @@ static void write_live_wait(const struct page *page, const struct live_wait *liv
     const struct profile_wait *wait = live->wait;
     const struct profile_frame *site = stack_shown_site(profile, wait->key.stack);
     g_autofree char *thread = thread_text(profile, wait->key.thread);
-    g_autofree char *lock = lock_text(profile, wait->key.lock);
+    g_autofree char *lock = lock_text(profile, wait->key.lock, LOCK_COLUMNS);
     g_autofree char *owner = wait->owner ? thread_text(profile, wait->owner) : g_strdup("");
     if (site && strcmp(site->function, profile_lock_at(profile, wait->key.lock)->name) == 0)
         site = NULL;

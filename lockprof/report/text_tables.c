@@ -1,5 +1,6 @@
 #include "lockprof/profile/uncertainty.h"
 #include "lockprof/report/text_parts.h"
+#include "lockprof/report/wording.h"
 
 #include <math.h>
 
@@ -209,8 +210,7 @@ static void write_stacks_by(const struct page *page, const struct group *class, 
         fputc('\n', page->out);
     for (guint i = 0; i < shown; i++) {
         const struct group *group = group_at(stacks, i);
-        g_autofree char *lock =
-            name_squeeze(profile_lock_at(page->profile, group->key.lock)->name, 56);
+        g_autofree char *lock = lock_text(page->profile, group->key.lock, 56);
         page_say(page, page->palette->bold, 2, "%s %s (%s) on %s", verb,
                  duration_of(group->metrics[metric]).text,
                  share_of(group->metrics[metric], whole).text, lock);

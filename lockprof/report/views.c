@@ -147,21 +147,13 @@ static int order_by_involvement(const void *left, const void *right)
 static void add_to_label(GArray *totals, struct index *index, struct profile_label label,
                          const struct group *set)
 {
-    struct index_search search = index_search(index, &label, sizeof label);
-    struct label_total *total = NULL;
-    for (uint32_t id; !total && index_next(&search, &id);)
-        if (memcmp(&g_array_index(totals, struct label_total, id).label, &label, sizeof label) == 0)
-            total = &g_array_index(totals, struct label_total, id);
-    if (!total) {
-        g_array_append_vals(totals, &(struct label_total){.label = label}, 1);
-        total = &g_array_index(totals, struct label_total, index_add(&search));
-    }
+    struct label_total *total = index_entry(index, totals, &label, sizeof label);
     metrics_add_all(total->metrics, set->metrics);
 }
 
 GArray *view_labels(const struct summary *summary)
 {
-    GArray *totals = g_array_new(FALSE, FALSE, sizeof(struct label_total));
+    GArray *totals = g_array_new(FALSE, TRUE, sizeof(struct label_total));
     g_autoptr(GArray) sets = summary_rank_all(summary, EVERY_LOCK, BY_LABELS, METRIC_WAIT_NS);
     struct index index = {0};
     for (guint i = 0; i < sets->len; i++) {

@@ -45,6 +45,11 @@ const char *plural(double count)
     return count == 1 ? "" : "s";
 }
 
+char *lock_text(const struct profile *profile, uint32_t lock, int width)
+{
+    return name_squeeze(profile_lock_at(profile, lock)->name, width);
+}
+
 char *thread_text(const struct profile *profile, uint32_t thread)
 {
     const struct profile_thread *known = profile_thread_at(profile, thread);

@@ -14,6 +14,7 @@ struct human hold_of(const struct profile_lock *lock,
 const char *plural(double count);
 
 /* Free these with g_free. */
+char *lock_text(const struct profile *profile, uint32_t lock, int width);
 char *thread_text(const struct profile *profile, uint32_t thread); /* "worker-1 (4242)" */
 char *place_text(const struct profile_frame *frame);               /* "cache.c:41", or "" */
 char *frame_text(const struct profile_frame *frame, int width);    /* "lookup (cache.c:41)" */

@@ -36,31 +36,14 @@ void view_clear(struct view *view)
     g_array_unref(view->lines);
 }
 
-/* Takes `text`. The cut is marked, so that half a number is not read as a whole one. */
-static char *cut_to_width(char *text, int width)
-{
-    char *end = text;
-    for (int room = width - 1; *end; end = g_utf8_next_char(end)) {
-        gunichar character = g_utf8_get_char(end);
-        room -= g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
-        if (room < 0)
-            break;
-    }
-    *end = '\0';
-    char *marked = g_strconcat(text, "…", NULL);
-    g_free(text);
-    return marked;
-}
-
 void view_add(struct view *view, enum style style, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    struct line line = {g_strchomp(text_clean(raw)), style};
-    if (name_width(line.text) > view->width)
-        line.text = cut_to_width(line.text, view->width);
+    g_autofree char *clean = g_strchomp(text_clean(raw));
+    struct line line = {name_cut(clean, view->width), style};
     g_array_append_val(view->lines, line);
 }
 
@@ -248,7 +231,7 @@ static void add_wait(struct view *view, struct current_wait current)
     const struct profile_thread *owner = profile_thread_at(profile, wait->owner);
     int width = MAX(view->width / 3, READABLE_NAME_COLUMNS);
     g_autofree char *site = name_fit(site_name(profile, wait->key.stack), width);
-    g_autofree char *lock = name_squeeze(profile_lock_at(profile, wait->key.lock)->name, width);
+    g_autofree char *lock = lock_text(profile, wait->key.lock, width);
     g_autofree char *held =
         wait->owner ? g_strdup_printf(", held by %s/%d", owner->name, owner->tid) : g_strdup("");
     view_add(view, wait->span.duration_ns >= 1000000000 ? STYLE_ALARM : STYLE_PLAIN,
