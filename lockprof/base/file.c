@@ -118,6 +118,19 @@ static int open_in_place(const char *path)
     return open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 }
 
+static void output_discard(struct output *output)
+{
+    memory_remove_if_exhausted(NULL);
+    if (output->stream && output->stream != stdout)
+        fclose(output->stream);
+    if (output->temporary)
+        unlink(output->temporary);
+    g_free(output->path);
+    g_free(output->target);
+    g_free(output->temporary);
+    *output = (struct output){0};
+}
+
 bool output_open(struct output *output, const char *path, GError **error)
 {
     if (is_standard_stream(path)) {
@@ -155,19 +168,6 @@ bool output_commit(struct output *output, GError **error)
         cannot_write(output->path, errno ? errno : EIO, error);
     output_discard(output);
     return written;
-}
-
-void output_discard(struct output *output)
-{
-    memory_remove_if_exhausted(NULL);
-    if (output->stream && output->stream != stdout)
-        fclose(output->stream);
-    if (output->temporary)
-        unlink(output->temporary);
-    g_free(output->path);
-    g_free(output->target);
-    g_free(output->temporary);
-    *output = (struct output){0};
 }
 
 bool file_check_writable(const char *path, GError **error)

@@ -23,14 +23,13 @@ struct output {
     char *temporary; /* what it replaces it with */
 };
 
-/* A NULL `path` is standard output. End with exactly one of output_commit and output_discard. */
+/* A NULL `path` is standard output. End with output_commit. */
 bool output_open(struct output *output, const char *path, GError **error);
 
 /* For a command's one main output, which may be hundreds of megabytes; call it before writing. */
 void output_buffer_amply(const struct output *output);
 
 bool output_commit(struct output *output, GError **error);
-void output_discard(struct output *output);
 
 /* Opens, writes and commits. */
 bool file_write(const char *path, const void *data, size_t size, GError **error);

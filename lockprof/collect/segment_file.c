@@ -11,8 +11,7 @@
 /* Far above any real segment's, and low enough to read into memory. */
 #define TABLE_LIMIT_BYTES (64 << 20)
 
-/* The links in map_files and in this process's fd are the kernel's. Any other could have been
- * planted. */
+/* The links in map_files and in our own fd are the kernel's. Any other could have been planted. */
 static int link_policy(const char *path)
 {
     return g_regex_match_simple("^/proc/([0-9]+/map_files/[0-9a-f-]+|self/fd/[0-9]+)$", path, 0, 0)
@@ -41,6 +40,13 @@ static int open_regular(const char *path, int access, struct stat *status)
     return fd;
 }
 
+/* All or nothing. `offset` counts from the start of the segment. */
+static bool read_bytes(const struct segment_file *file, size_t offset, void *data, size_t size)
+{
+    return size == 0 ||
+           pread(file->fd, data, size, (off_t)(file->offset + offset)) == (ssize_t)size;
+}
+
 static bool is_sound(const struct segment_layout *layout)
 {
     for (int i = 0; i < TABLE_COUNT; i++) {
@@ -65,15 +71,14 @@ static bool read_layout(struct segment_file *file)
         return true;
     }
     file->control_offset = offsetof(struct segment, header.control);
-    return segment_file_read(file, offsetof(struct segment, layout), &file->layout,
-                             sizeof file->layout) &&
+    return read_bytes(file, offsetof(struct segment, layout), &file->layout, sizeof file->layout) &&
            is_sound(&file->layout);
 }
 
 static bool identify(struct segment_file *file, const struct segment_info *info, off_t size,
                      struct segment_header *header, GError **error)
 {
-    if (!segment_file_read(file, 0, header, offsetof(struct segment_header, counts)) ||
+    if (!read_bytes(file, 0, header, offsetof(struct segment_header, counts)) ||
         header->magic != SEGMENT_MAGIC)
         return fail(error, "%s is not a segment, or its process did not finish making it",
                     info->path);
@@ -115,22 +120,16 @@ void segment_file_close(struct segment_file *file)
     file->fd = -1;
 }
 
-bool segment_file_read(const struct segment_file *file, size_t offset, void *data, size_t size)
-{
-    return size == 0 ||
-           pread(file->fd, data, size, (off_t)(file->offset + offset)) == (ssize_t)size;
-}
-
 bool segment_file_read_records(const struct segment_file *file, enum segment_table table,
                                uint32_t count, void *records)
 {
     const struct segment_table_layout *theirs = &file->layout.tables[table];
     size_t own_size = segment_layout.tables[table].record_size, their_size = theirs->record_size;
     if (their_size == own_size)
-        return segment_file_read(file, theirs->offset, records, count * own_size);
+        return read_bytes(file, theirs->offset, records, count * own_size);
 
     g_autofree char *stored = g_malloc(count * their_size);
-    if (!segment_file_read(file, theirs->offset, stored, count * their_size))
+    if (!read_bytes(file, theirs->offset, stored, count * their_size))
         return false;
     memset(records, 0, count * own_size);
     for (size_t i = 0; stored && i < count; i++)
@@ -141,9 +140,9 @@ bool segment_file_read_records(const struct segment_file *file, enum segment_tab
 bool segment_file_read_header(const struct segment_file *file, struct segment_header *header)
 {
     char stored[SEGMENT_V1_HEADER_BYTES];
-    if (file->version == 1 && segment_file_read(file, 0, stored, sizeof stored))
+    if (file->version == 1 && read_bytes(file, 0, stored, sizeof stored))
         segment_v1_convert_header(stored, header);
-    else if (file->version == 1 || !segment_file_read(file, 0, header, sizeof *header))
+    else if (file->version == 1 || !read_bytes(file, 0, header, sizeof *header))
         return false;
     return header->magic == SEGMENT_MAGIC && header->id == file->id;
 }

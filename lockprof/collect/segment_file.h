@@ -27,9 +27,6 @@ bool segment_file_open(struct segment_file *file, const struct segment_info *inf
                        struct segment_header *header, GError **error);
 void segment_file_close(struct segment_file *file);
 
-/* All or nothing. `offset` counts from the start of the segment. */
-bool segment_file_read(const struct segment_file *file, size_t offset, void *data, size_t size);
-
 /*
  * Reads a table's first `count` records, which must be within its capacity, into records of this
  * build's size. Fields that the segment lacks are zero.

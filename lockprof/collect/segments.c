@@ -152,7 +152,7 @@ static void explain_absence(const char *runtime_dir, int32_t pid, int reason, GE
              runtime_dir);
 }
 
-struct segment_info *segments_find_pid(const char *runtime_dir, int32_t pid, GError **error)
+static struct segment_info *find_pid(const char *runtime_dir, int32_t pid, GError **error)
 {
     struct process_mapping mapping = {0};
     int reason = process_find_mapping(pid, &mapping);
@@ -183,7 +183,7 @@ struct segment_info *segments_find_operand(const char *runtime_dir, const char *
 {
     gint64 pid;
     if (g_ascii_string_to_signed(operand, 10, 1, INT32_MAX, &pid, NULL))
-        return segments_find_pid(runtime_dir, (int32_t)pid, error);
+        return find_pid(runtime_dir, (int32_t)pid, error);
     if (strchr(operand, '/') || g_str_has_suffix(operand, ".seg"))
         return segments_find_path(operand, error);
     fail(error, "'%s' is not a process id; 'lockprof list' shows them", operand);

@@ -8,10 +8,10 @@
 /* Every readable segment in `runtime_dir`, oldest first, in an array that frees its elements. */
 GPtrArray *segments_find_all(const char *runtime_dir, GError **error);
 
-/* The segment that a live `pid` has mapped, wherever it is; else the newest one of an ended one. */
-struct segment_info *segments_find_pid(const char *runtime_dir, int32_t pid, GError **error);
-
-/* The same from what a user typed: a process id, or the path of a segment. */
+/*
+ * From what a user typed: the path of a segment, or a process id. That gives the segment that a
+ * live process has mapped, wherever it is; else the newest one of an ended one.
+ */
 struct segment_info *segments_find_operand(const char *runtime_dir, const char *operand,
                                            GError **error);
 struct segment_info *segments_find_path(const char *path, GError **error);

@@ -22,8 +22,7 @@ static size_t size_of(const struct settings_key *key)
     return key->type <= SETTING_COUNT ? sizeof(uint32_t) : sizeof(double);
 }
 
-/* Where a key is in the host's tunables, or -1. They and the sampler's options each grow at the
- * end. */
+/* Where a key is in the host's tunables, or -1. They and the sampler's each grow at the end. */
 static ssize_t offset_in_host(const struct segment_layout *host, const struct settings_key *key)
 {
     size_t own_end = SAMPLER_OFFSET + segment_layout.sampler_options_size;

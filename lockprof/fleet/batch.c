@@ -7,7 +7,7 @@ enum {
     TAG_LIMIT = 64
 };
 
-struct deployment deployment_copy(const struct deployment *deployment)
+static struct deployment deployment_copy(const struct deployment *deployment)
 {
     return (struct deployment){
         g_strdup(deployment->service),

@@ -13,7 +13,6 @@ struct deployment {
     char **tags; /* "key=value", NULL-terminated */
 };
 
-struct deployment deployment_copy(const struct deployment *deployment);
 void deployment_clear(struct deployment *deployment);
 bool deployment_equal(const struct deployment *left, const struct deployment *right);
 

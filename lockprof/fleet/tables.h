@@ -8,8 +8,7 @@
 #define STACKS_TABLE "stacks_v1"
 #define RETENTION_TABLE "retention_v1"
 
-/* A key's `labels` are pairs. A last text without a partner, which older commands skip, is a
- * remark. */
+/* A key's `labels` are pairs. A last text on its own is a remark, which older commands skip. */
 #define TRAITS_REMARK "traits="
 #define CAUSE_REMARK "cause=" /* see extras.h */
 

@@ -5,9 +5,8 @@
 
 #define QUIET_AFTER_NS (500 * MILLISECOND_NS)
 #define SHORTEST_BIN_NS (100 * MILLISECOND_NS)
-#define STAND_IN_WEIGHT_NS                                                \
-    1e9 /* any will do: the reader scales them to the time that they fill \
-         */
+/* Any will do: the reader scales these weights to the time that they fill. */
+#define STAND_IN_WEIGHT_NS 1e9
 
 enum {
     MOST_ACTIVE = 32,

@@ -1,4 +1,4 @@
-/* The state shared by the three parts that read a pprof message. */
+/* The state shared by the parts that read a pprof message. */
 #ifndef LOCKPROF_PPROF_READER_H
 #define LOCKPROF_PPROF_READER_H
 

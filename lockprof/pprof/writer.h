@@ -1,4 +1,4 @@
-/* The state shared by the two parts that write a pprof message. */
+/* The state shared by the parts that write a pprof message. */
 #ifndef LOCKPROF_PPROF_WRITER_H
 #define LOCKPROF_PPROF_WRITER_H
 

@@ -82,7 +82,7 @@ void put_site(const struct document *document, const char *key, uint32_t stack)
     json_end_object(json);
 }
 
-void put_thread(const struct document *document, const char *key, uint32_t thread)
+static void put_thread(const struct document *document, const char *key, uint32_t thread)
 {
     if (thread == 0) {
         json_null(document->json, key);

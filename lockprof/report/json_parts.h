@@ -45,7 +45,6 @@ void put_estimate(struct json *json, const char *key, struct estimate estimate);
 void put_left_out(const struct document *document, struct left_out left_out);
 void put_stack(const struct document *document, uint32_t stack);
 void put_site(const struct document *document, const char *key, uint32_t stack);
-void put_thread(const struct document *document, const char *key, uint32_t thread);
 void put_series(const struct document *document, const char *key, const double *values);
 void put_wait(const struct document *document, const struct profile_wait *wait);
 

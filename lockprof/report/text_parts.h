@@ -1,5 +1,5 @@
 /*
- * The sections of the text report, which text.c puts in order. `told` is the class whose story has
+ * The parts of the text report, which text.c puts in order. `told` is the class whose story has
  * been told above, or NULL.
  */
 #ifndef LOCKPROF_REPORT_TEXT_PARTS_H
