@@ -6,7 +6,6 @@
 #include "lockprof/agent/rounds.h"
 #include "lockprof/agent/server.h"
 #include "lockprof/base/clock.h"
-#include "lockprof/fleet/moment.h"
 
 #include <signal.h>
 #include <sys/resource.h>

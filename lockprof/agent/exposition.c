@@ -1,7 +1,6 @@
 #include "lockprof/agent/exposition.h"
 
 #include "lockprof/base/clock.h"
-#include "lockprof/fleet/moment.h"
 
 #include <stddef.h>
 

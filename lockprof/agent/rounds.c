@@ -6,7 +6,6 @@
 #include "lockprof/fleet/moment.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #define FRESH_FOR_US G_USEC_PER_SEC
 

@@ -1,7 +1,6 @@
 #include "lockprof/agent/series.h"
 
 #include "lockprof/base/clock.h"
-#include "lockprof/fleet/moment.h"
 #include "lockprof/profile/order.h"
 
 #include <math.h>

@@ -1,6 +1,5 @@
 #include "lockprof/analysis/nested_waits.h"
 
-#include "lockprof/base/names.h"
 #include "lockprof/base/scratch.h"
 
 /* Of a hold, what the inner wait must take; and of the outer wait, what that must explain. */

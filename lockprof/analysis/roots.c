@@ -1,7 +1,6 @@
 #include "lockprof/analysis/roots.h"
 
 #include "lockprof/analysis/deadlocks.h"
-#include "lockprof/base/names.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/own_code.h"
 

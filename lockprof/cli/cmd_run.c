@@ -9,7 +9,6 @@
 #include "lockprof/launch/run_collector.h"
 #include "lockprof/observe/target.h"
 #include "lockprof/pprof/pprof.h"
-#include "lockprof/profile/merge.h"
 #include "lockprof/profile/single_waits.h"
 #include "lockprof/report/report.h"
 

@@ -8,7 +8,6 @@
 #include "lockprof/collect/watch.h"
 #include "lockprof/observe/target.h"
 #include "lockprof/pprof/pprof.h"
-#include "lockprof/profile/merge.h"
 #include "lockprof/profile/single_waits.h"
 #include "lockprof/report/report.h"
 #include "lockprof/symbols/symbols.h"

@@ -2,8 +2,6 @@
 
 #include "lockprof/collect/fitting.h"
 
-#include <math.h>
-
 /* A counted total lacks what threads have saved up, and a wait's two ends are a little unsure. */
 #define COUNTED_DEVIATION_SHARE 0.004
 

@@ -2,7 +2,6 @@
 
 #include "lockprof/base/names.h"
 #include "lockprof/diff/sites.h"
-#include "lockprof/profile/describe.h"
 #include "lockprof/profile/own_code.h"
 #include "lockprof/report/wording.h"
 

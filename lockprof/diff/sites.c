@@ -1,7 +1,6 @@
 #include "lockprof/diff/sites.h"
 
 #include "lockprof/diff/place.h"
-#include "lockprof/profile/describe.h"
 #include "lockprof/profile/own_code.h"
 #include "lockprof/report/wording.h"
 

@@ -6,7 +6,6 @@
 #include "lockprof/fleet/query_sql.h"
 #include "lockprof/fleet/rollup_plan.h"
 #include "lockprof/fleet/selects.h"
-#include "lockprof/profile/merge.h"
 #include "lockprof/profile/single_waits.h"
 #include "lockprof/profile/unknown_holders.h"
 

@@ -4,7 +4,6 @@
 #include "lockprof/base/proc.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/uio.h>
 
 #define VDSO "[vdso]"

@@ -1,6 +1,5 @@
 #include "lockprof/observe/transcript_rows.h"
 
-#include "lockprof/base/scratch.h"
 #include "lockprof/observe/calibration.h"
 #include "lockprof/observe/lock_classes.h"
 

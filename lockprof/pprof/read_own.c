@@ -1,5 +1,4 @@
 #include "lockprof/pprof/reader.h"
-#include "lockprof/profile/merge.h"
 #include "lockprof/profile/single_waits.h"
 
 static int64_t amount(int64_t value)

@@ -1,7 +1,6 @@
 #include "lockprof/profile/summary.h"
 
 #include "lockprof/base/index.h"
-#include "lockprof/base/scratch.h"
 #include "lockprof/profile/alike_stacks.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/own_code.h"

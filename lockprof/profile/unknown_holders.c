@@ -1,7 +1,6 @@
 #include "lockprof/profile/unknown_holders.h"
 
 #include "lockprof/base/scratch.h"
-#include "lockprof/profile/describe.h"
 
 #include <math.h>
 
