@@ -25,10 +25,8 @@ struct instance {
     bool has_spare_byte;
     uint64_t thinned_until_ns; /* by the coarse clock */
     double wait_ns;
-    uint64_t charged_ns;     /* about when blame was last charged */
     uint64_t scan_until_ns;  /* 0 while every wait is tracked */
     float track_probability; /* lately */
-    uint32_t released_step;  /* about when it was last released to a waiter; see blame.h */
 
     _Alignas(64) uint64_t waiting; /* these three are blame.h's */
     uint64_t charged;
@@ -40,6 +38,8 @@ struct instance {
     uint64_t counted_rest_ns; /* how much of those three was counted, and not estimated */
     uint64_t shared_key;
     uint32_t places_changes; /* when that key was found */
+    uint32_t released_step;  /* about when it was last released to a waiter; see blame.h */
+    uint64_t charged_ns;     /* about when blame was last charged */
 };
 
 struct instances {

@@ -6,15 +6,18 @@
 #define SHIM_EVENTS_MUTEX_WAIT_H
 
 #include "shim/events/wait_state.h"
+#include "shim/runtime/thread.h"
 
-static inline bool mutex_wait_is_possible(const struct wait *wait)
+static inline bool mutex_wait_is_possible(const struct call *call)
 {
-    const struct call *call = wait->call;
-    return call->primitive->kind == LOCK_MUTEX && !call->deadline && wait->waiter &&
-           shim.speaks_lock_protocol && mutex_kind(call->lock) == PTHREAD_MUTEX_TIMED_NP;
+    return call->primitive->kind == LOCK_MUTEX && !call->deadline && shim.speaks_lock_protocol &&
+           mutex_kind(call->lock) == PTHREAD_MUTEX_TIMED_NP && self.tid;
 }
 
-/* Returns 0, with the mutex taken. */
+/* In place of the real function, for a wait that has begun. Returns 0, with the mutex taken. */
 int mutex_wait(const struct wait *wait);
+
+/* All of a call that found a plain mutex busy, in a thread whose gate is open. Returns 0. */
+int mutex_wait_wholly(pthread_mutex_t *mutex, uintptr_t site);
 
 #endif

@@ -74,7 +74,7 @@ static bool begin(struct wait *wait, const struct call *call, bool is_past)
                           .instance = instance_find(call->lock),
                           .coarse_ns = clock_coarse_ns(),
                           .is_past = is_past};
-    uint32_t share = wait_tracked_share(wait);
+    uint32_t share = wait_tracked_share(wait->instance, call->lock, call->primitive->kind, wait->coarse_ns);
     if (!(is_thinned_out(share) ? begin_thinned(wait) : begin_planned(wait, share)))
         return false;
     wait->segment_id = self.segment_id;
@@ -220,7 +220,7 @@ int wait_for_lock(const struct call *call, struct hold *hold, bool *is_left)
     struct wait wait;
     if (!wait_begin(&wait, call))
         return call->primitive->block(call);
-    int result = mutex_wait_is_possible(&wait) ? mutex_wait(&wait) : call->primitive->block(call);
+    int result = mutex_wait_is_possible(call) ? mutex_wait(&wait) : call->primitive->block(call);
     if (unlikely(hold->since_ns) && wait.began_ns)
         wait.began_ns = wait.blocked_ns = hold->since_ns;
     wait_end(&wait, result, hold, is_left);

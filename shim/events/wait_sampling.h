@@ -13,27 +13,38 @@
 #define SHARE_CERTAIN UINT32_MAX
 
 /* A busy lock's waits are thinned before any own work, by a share that holds for a while. */
-static inline uint32_t wait_tracked_share(const struct wait *wait)
+always_inline uint32_t wait_tracked_share(const struct instance *instance, const void *lock,
+                                          enum lock_kind kind, uint64_t coarse_ns)
 {
-    const struct instance *instance = wait->instance;
-    bool applies = instance && wait->coarse_ns < load_relaxed(instance->thinned_until_ns) &&
+    bool applies = instance && coarse_ns < load_relaxed(instance->thinned_until_ns) &&
                    load_relaxed(instance->tuning) == (uint8_t)load_relaxed(process->tuning) &&
                    thread_is_set_up() && live_wait_has_record() &&
-                   instance_is_current(instance, wait->call->lock, wait->call->primitive->kind);
+                   instance_is_current(instance, lock, kind);
     return applies ? load_relaxed(instance->tracked_of_2_32) : SHARE_CERTAIN;
 }
 
-/* Draws whether an event of which `share` in 2^32 go on is left out. It needs no own work. */
-static inline bool is_thinned_out(uint32_t share)
+/* What is_thinned_out will say next, with no draw used up. */
+always_inline bool is_next_thinned_out(uint32_t share)
 {
-    if (share == SHARE_CERTAIN)
-        return false;
+    return share != SHARE_CERTAIN && self.thinning_bits >= share;
+}
+
+always_inline void thinning_draw(void)
+{
     uint32_t bits = self.thinning_bits;
     bits ^= bits << 13;
     bits ^= bits >> 17;
     bits ^= bits << 5;
     self.thinning_bits = bits;
-    return bits >= share;
+}
+
+/* Draws whether an event of which `share` in 2^32 go on is left out. It needs no own work. */
+static inline bool is_thinned_out(uint32_t share)
+{
+    bool is_left_out = is_next_thinned_out(share);
+    if (share != SHARE_CERTAIN)
+        thinning_draw();
+    return is_left_out;
 }
 
 static inline bool wait_is_to_be_timed(const struct wait *wait)

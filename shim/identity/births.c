@@ -68,7 +68,7 @@ uint16_t births_find_place(void)
     place->is_truncated = is_truncated;
     memcpy(place->frames, frames, depth * sizeof *frames);
     /* Now, if there is a segment: the code may be unloaded before any of its locks is sampled. */
-    if (process_phase() == PHASE_ACTIVE && self.segment_id == process->segment_id) {
+    if (process_phase() == PHASE_ACTIVE && thread_is_set_up()) {
         record_frames(place, place->recorded);
         place->recorded_in = process->segment_id;
     }

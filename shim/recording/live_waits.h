@@ -24,6 +24,12 @@ struct live_wait {
     uint16_t stack; /* 0 if none was captured before it blocked */
 };
 
+static inline uint16_t live_wait_labels(void)
+{
+    bool is_current = self.epoch == load_relaxed(process->epoch);
+    return self.labels.size && self.labels.is_recorded && is_current ? self.labels.record : 0;
+}
+
 /* NULL if there is no record to show it in. */
 static inline struct segment_waiter *live_wait_begin(const struct call *call,
                                                      const struct live_wait *wait)
@@ -39,17 +45,27 @@ static inline struct segment_waiter *live_wait_begin(const struct call *call,
     waiter->owner_seen_ns =
         lock_kind_may_be_idle(call->primitive->kind) ? 0 : sighting_time_ns(wait->began_ns);
     waiter->has_deadline = call->deadline != NULL;
-    sightings_show(waiter);
+    /* Sightings are shown as they are made, but for that of a read lock. */
+    if (unlikely(self.hold_count || waiter->sightings[THREAD_SIGHTINGS].instance))
+        sightings_show(waiter);
     waiter->lock = wait->class;
-    bool is_current = self.epoch == load_relaxed(process->epoch);
-    waiter->labels =
-        is_current && self.labels.size && self.labels.is_recorded ? self.labels.record : 0;
-    if (!is_current)
+    waiter->labels = live_wait_labels();
+    if (self.epoch != load_relaxed(process->epoch))
         waiter->thread = 0;
     waiter->stack = wait->stack;
     waiter->mode = call->primitive->mode;
     publish(waiter->since_ns, wait->coarse_ns);
     return waiter;
+}
+
+/* Shows a wait that is like the last one in this record, and whose holder is not yet known. */
+always_inline void live_wait_repeat(struct segment_waiter *waiter, uint64_t coarse_ns,
+                                    uint64_t began_ns)
+{
+    store_relaxed(waiter->began_ns, began_ns);
+    store_relaxed(waiter->owner_tid, 0);
+    waiter->labels = live_wait_labels();
+    publish(waiter->since_ns, coarse_ns);
 }
 
 static inline void live_wait_end(struct segment_waiter *waiter)

@@ -13,7 +13,7 @@ static bool is_held(const struct segment_sighting *sighting)
 /* A record may have gone to another thread, and a forked child's segment may not be made yet. */
 static void show(const struct segment_sighting *sighting)
 {
-    if (!self.waiter || self.segment_id != process->segment_id)
+    if (!self.waiter || !thread_is_set_up())
         return;
     struct segment_waiter *waiter = &shim.segment->waiters[self.waiter];
     if (waiter->tid == self.tid)

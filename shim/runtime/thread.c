@@ -1,7 +1,5 @@
 #include "shim/runtime/thread.h"
 
-#include "shim/runtime/process.h"
-
 #include <pthread.h>
 #include <string.h>
 

@@ -4,6 +4,7 @@
 
 #include "shim/base/support.h"
 #include "shim/contract/segment.h"
+#include "shim/runtime/process.h"
 #include "shim/unwind/unwind.h"
 
 #define SLOT_BITS 4
@@ -105,6 +106,12 @@ struct thread {
 };
 
 extern hidden __thread struct thread self __attribute__((tls_model("initial-exec")));
+
+/* Whether this thread's state belongs to the present segment. Own work makes it so. */
+static inline bool thread_is_set_up(void)
+{
+    return self.segment_id == process->segment_id;
+}
 
 /* Sets this thread up for the current segment. */
 void thread_prepare(void);

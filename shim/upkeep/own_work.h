@@ -20,12 +20,6 @@ static inline bool own_work_is_at_hand(void)
     return !self.is_busy && process_phase() == PHASE_ACTIVE;
 }
 
-/* Whether this thread's state belongs to the present segment. Own work makes it so. */
-static inline bool thread_is_set_up(void)
-{
-    return self.segment_id == process->segment_id;
-}
-
 /* The hiding alone, for start-up. */
 void own_work_shield(struct own_work *work);
 void own_work_unshield(const struct own_work *work);
