@@ -33,7 +33,7 @@ always_inline uint64_t fenced_now_ns(void)
  */
 uint32_t call_cost_measure_ns(void *lock)
 {
-    if (!shim.speaks_lock_protocol || !own_work_is_at_hand() || !tuning_is_enabled() ||
+    if (!shim.speaks_lock_protocol || !own_work_is_at_hand() || !thread_is_set_up() || !tuning_is_enabled() ||
         !clock_is_cheap())
         return 0;
     uint32_t nothing = 0;

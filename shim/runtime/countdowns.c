@@ -32,9 +32,14 @@ static void start_stream(unsigned stream, uint64_t now_ns)
     draw(stream, 0, now_ns);
     if (self.streams[stream].probability >= short_budget_probability)
         return;
-    for (unsigned rest = 0; rest < STREAMS; rest += 2)
-        if (!self.streams[rest].gap)
-            draw(rest, 0, now_ns);
+    struct lockprof_stream fresh = self.streams[stream];
+    for (unsigned rest = 0; rest < STREAMS; rest += 2) {
+        if (self.streams[rest].gap)
+            continue;
+        fresh.gap = (uint32_t)lockprof_random_gap(&self.random, fresh.probability);
+        self.streams[rest] = fresh;
+        *countdown_at(rest) = (int32_t)fresh.gap;
+    }
 }
 
 static void refresh_others(uint64_t now_ns)
