@@ -18,7 +18,7 @@ Environment = dict[str, str]
 
 @dataclass(frozen=True)
 class Ratio:
-    """A median, and its 95% interval."""
+    """A median or a mean, and its 95% interval."""
     value: float
     low: float
     high: float
@@ -29,6 +29,14 @@ class Ratio:
         medians = sorted(statistics.median(source.choices(values, k=len(values)))
                          for _ in range(1000))
         return Ratio(statistics.median(values), medians[25], medians[974])
+
+    @staticmethod
+    def of_mean(values: Sequence[float]) -> "Ratio":
+        """By Student's t, whose quantile this gives within 2% from five values on."""
+        freedom = len(values) - 1
+        quantile = 1.96 + 2.4 / freedom + 3 / freedom ** 2
+        mean, margin = statistics.mean(values), quantile * statistics.stdev(values)
+        return Ratio(mean, mean - margin / len(values) ** 0.5, mean + margin / len(values) ** 0.5)
 
     def text(self, digits: int = 3) -> str:
         return f"{self.value:.{digits}f} ({self.low:.{digits}f} to {self.high:.{digits}f})"
@@ -91,10 +99,9 @@ def bench_of(build: Path) -> Iterator[Bench]:
 def take_turns(sides: Sequence[str], rounds: int,
                measure: Callable[[str], Result]) -> dict[str, list[Result]]:
     """Measures every side once a round, in a new order each time."""
-    source = random.Random(len(sides) * rounds)
     results: dict[str, list[Result]] = {side: [] for side in sides}
     for _ in range(rounds):
-        for side in source.sample(sides, len(sides)):
+        for side in random.sample(sides, len(sides)):
             results[side].append(measure(side))
     return results
 
