@@ -189,9 +189,8 @@ static struct diff *play(struct player *player, GError **error)
 {
     const struct diff_request *request = &player->rounds->request;
     g_autoptr(GRand) random = g_rand_new();
-    for (enum diff_side first = BEFORE;;) {
-        first = sequence_first_side(++player->round, first, random);
-        if (!play_round(player, first, error))
+    for (player->round = 1;; player->round++) {
+        if (!play_round(player, sequence_first_side(random), error))
             return NULL;
         player->ending = player->ending ?: reason_to_end(player);
         if (player->ending)

@@ -7,17 +7,17 @@
 
 enum {
     CONFIDENCE_PCT = 99,
-    ROUNDS_FOR_SMALL_CHANGES = 6,
+    ROUNDS_FOR_SMALL_CHANGES = 8, /* chance alone tilts all of them one way once in 128 times */
     TRIFLING_IMPACT_PCT = 2, /* of the total wait: not worth more rounds to rule out */
 };
 
 /* The last look gets half of the false alarms, and all planned looks together the other half. */
 static const double HALF_OF_FALSE_ALARMS = (100 - CONFIDENCE_PCT) / 100.0 / 2;
 
-enum diff_side sequence_first_side(unsigned round, enum diff_side first_in_previous, GRand *random)
+/* Any pattern, such as a balanced one, would let a load that keeps step with it favour one side. */
+enum diff_side sequence_first_side(GRand *random)
 {
-    bool before_first = round % 2 ? g_rand_boolean(random) : first_in_previous == AFTER;
-    return before_first ? BEFORE : AFTER;
+    return g_rand_boolean(random) ? BEFORE : AFTER;
 }
 
 /* Looks 1, 2, 3, 4, 5... come after rounds 3, 4, 6, 8, 12... Returns 0 for any other round. */

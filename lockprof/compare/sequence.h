@@ -8,8 +8,8 @@
 
 #include "lockprof/diff/request.h"
 
-/* The side that goes first. Of each two rounds, one has either order; chance decides which. */
-enum diff_side sequence_first_side(unsigned round, enum diff_side first_in_previous, GRand *random);
+/* Which side runs first in the next round. */
+enum diff_side sequence_first_side(GRand *random);
 
 /*
  * Takes the look that is planned for the rounds in `request`, if there is one. *clear becomes the

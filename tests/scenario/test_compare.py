@@ -45,7 +45,7 @@ def test_a_longer_hold_is_worse_per_request_and_fails_the_gate(product):
 
     rounds = result["before"]["runs"]
     order = (product.scratch / "order").read_text().split()
-    assert len(order) == 2 * rounds and order[:2] == order[3:1:-1] and order[0] != order[1]
+    assert len(order) == 2 * rounds and all(a != b for a, b in zip(order[::2], order[1::2]))
     kept = [f"--{path.name.split('-')[0]}={path}" for path in (product.scratch / "kept").iterdir()]
     again = json.loads(product.call("diff", *kept, "--format=json").stdout)
     assert (again["before"], again["verdict"]) == (

@@ -12,13 +12,14 @@ enum {
     LOCKS = 3,
 };
 
-/* Of the logarithm of a run's wait: three standard deviations, and two steps. */
+/* Of the logarithm of a run's wait: three standard deviations, and three steps. */
 struct world {
     double noise;
     double load_step;    /* of the machine, from each run to the next */
     double stalls;       /* one run in ten has this besides, always upwards */
     double second_costs; /* what going second in a round adds */
     double slow_state;   /* what half of the runs have besides, by chance */
+    double swing;        /* what the middle two of each four runs have besides */
 };
 
 static const struct world QUIET = {.noise = 0.03};
@@ -45,15 +46,15 @@ static void simulate(GRand *random, struct world world, double factor, unsigned 
 {
     static const char *const names[LOCKS] = {"large", "middling", "small"};
     double load = 0;
-    enum diff_side first = BEFORE;
     for (unsigned round = 0; round < rounds; round++) {
-        first = sequence_first_side(round + 1, first, random);
+        enum diff_side first = sequence_first_side(random);
         for (int second = 0; second < 2; second++) {
             int side = (int)first ^ second;
             load = 0.9 * load + world.load_step * draw_normal(random);
             double stall = g_rand_double(random) < 0.1 ? fabs(draw_normal(random)) : 0;
             double shared = load + world.stalls * stall + world.second_costs * second +
-                            world.slow_state * g_rand_boolean(random);
+                            world.slow_state * g_rand_boolean(random) +
+                            world.swing * (second != (int)(round % 2));
             for (int lock = 0; lock < LOCKS; lock++) {
                 double wait_ns =
                     1e8 / pow(5, lock) * exp(shared + world.noise * draw_normal(random));
@@ -125,13 +126,26 @@ static struct tally try_often(struct diff *(*judge)(void), struct world world, d
     return tally;
 }
 
+TEST(either_side_goes_first_whichever_did_before)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int orders[4] = {0};
+    for (int i = 0; i < 4000; i++) {
+        enum diff_side first = sequence_first_side(random);
+        orders[2 * first + sequence_first_side(random)]++;
+    }
+    for (int i = 0; i < 4; i++)
+        assert_between(orders[i], 900, 1100, "one order of two rounds");
+}
+
 TEST(stopping_early_keeps_false_alarms_rare)
 {
     const struct world worlds[] = {BUSY,
                                    {.noise = 0.6},
                                    {.noise = 0.1, .stalls = 2},
                                    {.noise = 0.01, .second_costs = 0.4},
-                                   {.noise = 0.02, .slow_state = 0.7}};
+                                   {.noise = 0.02, .slow_state = 0.7},
+                                   {.noise = 0.05, .swing = 0.4}};
     for (size_t i = 0; i < G_N_ELEMENTS(worlds); i++) {
         double alarms = try_often(sequentially, worlds[i], 1, 1000).alarms;
         print_message("world %zu: %.1f%% false alarms\n", i, 100 * alarms);
@@ -157,7 +171,7 @@ TEST(a_clear_answer_takes_few_rounds)
 
 TEST(a_rise_near_the_limit_of_the_gate_gets_more_rounds)
 {
-    assert_between(try_often(sequentially, QUIET, 2, 50).rounds, 5.99, 7, "without a gate");
+    assert_between(try_often(sequentially, QUIET, 2, 50).rounds, 7.99, 9, "without a gate");
     assert_between(try_often(with_a_gate, QUIET, 2, 50).rounds, 25, ROUNDS + 0.01, "at the limit");
     assert_between(try_often(with_a_gate, QUIET, 5, 50).rounds, 2.99, 4, "far above it");
 }
@@ -221,6 +235,7 @@ TEST(work_is_the_last_match_if_all_of_it_is_a_number)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(either_side_goes_first_whichever_did_before),
         cmocka_unit_test(stopping_early_keeps_false_alarms_rare),
         cmocka_unit_test(a_fifth_more_is_found_and_never_called_better),
         cmocka_unit_test(a_clear_answer_takes_few_rounds),
