@@ -15,9 +15,6 @@
 /* But no quieter than this, or a host that keeps starting threads would overrun its budget. */
 #define NEW_GAP_NS 100e6
 
-/* Within this factor of the least multiplier, which steering cannot pass, it counts as busier. */
-#define NEAR_LEAST_MULTIPLIER 50
-
 /* No lock is faster; a clock that has not ticked makes one seem so. */
 #define LEAST_GAP_NS 1
 
@@ -39,19 +36,11 @@ bool lockprof_sampler_is_least_rate(const struct lockprof_sampler *sampler, doub
     return weight * least_paced_probability(sampler) > 0.7;
 }
 
-static double new_gap_ns(const struct lockprof_sampler *sampler)
-{
-    double above_least =
-        load_shared(sampler->uncontended_multiplier) / sampler->options.min_multiplier;
-    return NEW_GAP_NS * at_most(above_least * (1.0 / NEAR_LEAST_MULTIPLIER), 1);
-}
-
-static double next_mean_gap_ns(const struct lockprof_sampler *sampler,
-                               const struct lockprof_stream *stream, bool was_captured,
+static double next_mean_gap_ns(const struct lockprof_stream *stream, bool was_captured,
                                uint64_t now_ns, double quiet_gap_ns)
 {
     if (stream->gap == 0 || !(stream->mean_gap_ns > 0))
-        return at_most(quiet_gap_ns, new_gap_ns(sampler));
+        return at_most(quiet_gap_ns, NEW_GAP_NS);
     double elapsed_ns = at_least((double)(int64_t)(now_ns - stream->drawn_ns), 0);
     double step_ns = elapsed_ns * stream->probability - (was_captured ? stream->mean_gap_ns : 0);
     return clamp(stream->mean_gap_ns + STREAM_GAIN * step_ns, LEAST_GAP_NS, quiet_gap_ns);
@@ -65,7 +54,7 @@ static double paced_probability(const struct lockprof_sampler *sampler,
                                 struct lockprof_stream *stream, bool was_captured, uint64_t now_ns)
 {
     double interval_ns = STREAM_INTERVAL_NS / load_shared(sampler->uncontended_multiplier);
-    double gap_ns = next_mean_gap_ns(sampler, stream, was_captured, now_ns, QUIET_GAP_NS + 2 * interval_ns);
+    double gap_ns = next_mean_gap_ns(stream, was_captured, now_ns, QUIET_GAP_NS + 2 * interval_ns);
     if (!load_shared(sampler->has_overspent))
         gap_ns = at_least(gap_ns, interval_ns);
     stream->mean_gap_ns = (float)gap_ns;

@@ -7,6 +7,9 @@
 /* A gap that has lasted this long was drawn for a busier time. */
 #define STALE_NS 20000000
 
+/* With less, a gap might not fit its countdown. */
+#define LEAST_SLOWED_PROBABILITY 1e-7
+
 static int32_t *countdown_at(unsigned stream)
 {
     return &self.slots[stream / 2].countdowns[stream % 2];
@@ -25,21 +28,53 @@ static void redraw(unsigned stream, uint64_t now_ns)
         draw(stream, (uint32_t)*countdown_at(stream), now_ns);
 }
 
+static bool is_new_thread(void)
+{
+    uint32_t gaps = 0;
+    for (unsigned stream = 0; stream < STREAMS; stream++)
+        gaps |= self.streams[stream].gap;
+    return !gaps;
+}
+
+/*
+ * A new stream counts as quiet. For a host that keeps starting threads that is too dear even at the
+ * least multiplier, so near to that, a new thread's streams count as busier.
+ */
+static void slow_down_near_least(struct lockprof_stream *stream)
+{
+    const double near = 50;
+    double multiplier;
+    __atomic_load(&shim.sampler.uncontended_multiplier, &multiplier, __ATOMIC_RELAXED);
+    double factor = multiplier / (near * shim.sampler.options.min_multiplier);
+    if (shim.sampler.options.policy != LOCKPROF_POLICY_HYBRID || factor >= 1 ||
+        stream->probability * factor < LEAST_SLOWED_PROBABILITY)
+        return;
+    stream->probability *= (float)factor;
+    stream->mean_gap_ns *= (float)factor;
+}
+
+static void start_as(unsigned stream, struct lockprof_stream model)
+{
+    model.gap = (uint32_t)lockprof_random_gap(&self.random, model.probability);
+    self.streams[stream] = model;
+    *countdown_at(stream) = (int32_t)model.gap;
+}
+
 /* When the budget is short, one visit starts all of a thread's streams, to spare the others. */
 static void start_stream(unsigned stream, uint64_t now_ns)
 {
     const float short_budget_probability = 0.5F;
+    bool is_first = is_new_thread();
     draw(stream, 0, now_ns);
-    if (self.streams[stream].probability >= short_budget_probability)
+    struct lockprof_stream model = self.streams[stream];
+    if (model.probability >= short_budget_probability)
         return;
-    struct lockprof_stream fresh = self.streams[stream];
-    for (unsigned rest = 0; rest < STREAMS; rest += 2) {
-        if (self.streams[rest].gap)
-            continue;
-        fresh.gap = (uint32_t)lockprof_random_gap(&self.random, fresh.probability);
-        self.streams[rest] = fresh;
-        *countdown_at(rest) = (int32_t)fresh.gap;
-    }
+    if (is_first)
+        slow_down_near_least(&model);
+    start_as(stream, model);
+    for (unsigned rest = 0; rest < STREAMS; rest += 2)
+        if (!self.streams[rest].gap)
+            start_as(rest, model);
 }
 
 static void refresh_others(uint64_t now_ns)

@@ -64,10 +64,11 @@ visit(const struct worker *worker, int lock, int taker, void (*work)(int64_t), i
     struct ledger *ledger = &ledgers[lock];
     struct figures *figures = &ledger->takers[taker];
     int64_t *since_ns = &ledger->waiting_since_ns[worker->number];
-    int64_t asked_ns = now_ns();
-    __atomic_store_n(since_ns, asked_ns, __ATOMIC_RELAXED);
+    __atomic_store_n(since_ns, now_ns(), __ATOMIC_SEQ_CST);
     int64_t turn = __atomic_load_n(&ledger->turns, __ATOMIC_RELAXED);
     bool was_busy = word_of(&locks[lock]);
+    /* Being preempted from here to the call passes for waiting, so all that can miss comes first. */
+    int64_t asked_ns = now_ns();
     pthread_mutex_lock(&locks[lock]);
     int64_t taken_ns = now_ns();
     __atomic_store_n(since_ns, 0, __ATOMIC_RELAXED);
