@@ -33,8 +33,8 @@ always_inline uint64_t fenced_now_ns(void)
  */
 uint32_t call_cost_measure_ns(void *lock)
 {
-    if (!shim.speaks_lock_protocol || !own_work_is_at_hand() || !thread_is_set_up() || !tuning_is_enabled() ||
-        !clock_is_cheap())
+    if (!shim.speaks_lock_protocol || !own_work_is_at_hand() || !thread_is_set_up() ||
+        !tuning_is_enabled() || !clock_is_cheap())
         return 0;
     uint32_t nothing = 0;
     __asm__("" : "+r"(nothing));

@@ -37,7 +37,8 @@ static __thread struct last_wait last_wait __attribute__((tls_model("initial-exe
 
 static const struct primitive plain = {LOCK_MUTEX, MODE_EXCLUSIVE, .timed_out = ETIMEDOUT};
 
-/* `now_ns` is read before the look, so that a late sighting never seems newer than what followed. */
+/* `now_ns` is read before the look, so that a late sighting never seems newer than what followed.
+ */
 always_inline void note_holder(struct segment_waiter *waiter, const pthread_mutex_t *mutex,
                                uint64_t now_ns)
 {

@@ -128,8 +128,7 @@ static double blame_probability(const struct release *release)
  */
 static never_inline bool pick_blame(struct release *release)
 {
-    if (!load_relaxed(release->instance->class) || !tuning_is_enabled() ||
-        !thread_is_set_up()) {
+    if (!load_relaxed(release->instance->class) || !tuning_is_enabled() || !thread_is_set_up()) {
         release->watched_ns = 0;
         return false;
     }

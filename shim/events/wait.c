@@ -74,7 +74,8 @@ static bool begin(struct wait *wait, const struct call *call, bool is_past)
                           .instance = instance_find(call->lock),
                           .coarse_ns = clock_coarse_ns(),
                           .is_past = is_past};
-    uint32_t share = wait_tracked_share(wait->instance, call->lock, call->primitive->kind, wait->coarse_ns);
+    uint32_t share =
+        wait_tracked_share(wait->instance, call->lock, call->primitive->kind, wait->coarse_ns);
     if (!(is_thinned_out(share) ? begin_thinned(wait) : begin_planned(wait, share)))
         return false;
     wait->segment_id = self.segment_id;
