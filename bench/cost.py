@@ -15,7 +15,7 @@ from measure import Bench, bench_of
 
 PARTS: dict[str, Callable[[Bench, int], None]] = {
     "uncontended": speed.uncontended, "contended": speed.contended, "capture": speed.capture,
-    "sleeps": speed.sleeps,
+    "switches": speed.switches, "sleeps": speed.sleeps,
     "start": footprint.start, "memory": footprint.memory, "accuracy": accuracy.accuracy,
     "blame": accuracy.blame, "settling": honesty.settling, "honesty": honesty.honesty,
     "services": services.services, "lock-share": lock_share.lock_share,

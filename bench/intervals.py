@@ -37,7 +37,8 @@ def against_counters(lock: Entry) -> Iterator[tuple[str, Outcome]]:
 
 def outcomes_of(lock: Entry, takers: list[Entry]) -> Iterator[tuple[str, Outcome]]:
     yield from against_counters(lock)
-    lock["hold_ns"]["quality"] = lock["hold_quality"]
+    for entry in lock, *lock["holders"]:
+        entry["hold_ns"]["quality"] = entry["hold_quality"]
     for metric in ("wait_ns", "hold_ns", "acquisitions"):
         yield f"lock {metric}", Outcome.of(sum(taker[metric] for taker in takers), lock[metric])
     # A lock that the host saw busy may be free by the time of its call, and then nobody waits.

@@ -68,7 +68,7 @@ def memcached(directory: Path, environment: Environment) -> Iterator[Loaded]:
 
     with Memcached(directory).running(environment) as server, paused_load(
             ["memcaslap", "-s", f"{LOOPBACK}:{server.port}", "--binary", "--threads=2",
-             "--concurrency=16", f"--time={FOR_EVER_S}s"], directory / "load.log",
+             "--concurrency=16", "--win_size=1k", f"--time={FOR_EVER_S}s"], directory / "load.log",
             requests) as load:
         yield Loaded(server.pid, load, requests)
 

@@ -1,9 +1,10 @@
 /*
  * The work of the speed benchmarks. It reads one order a line, so that processes under different
- * profilers can take turns in short slices, and answers "OPERATIONS WALL_NS CPU_NS".
+ * profilers can take turns in short slices, and answers "OPERATIONS WALL_NS CPU_NS SLEEPS".
  *
  *     mutex|adaptive|read|write LOCKS MILLISECONDS     one thread, uncontended
  *     contended THREADS MILLISECONDS                   one lock, short work inside and outside
+ *     convoy STEPS MILLISECONDS                        one lock, four threads, that long a hold
  *     frantic THREADS MILLISECONDS                     one lock and no work
  *     deep FRAMES MILLISECONDS                         uncontended, under that many frames
  *     threads PAIRS MILLISECONDS                       short-lived threads, that many pairs each
@@ -12,6 +13,8 @@
  *     condition|futex CORES MILLISECONDS               two threads wake each other in turn
  */
 #include "bench/sleep_batches.h"
+
+#include <sys/resource.h>
 
 #define MOST_LOCKS 10000
 #define INSIDE_STEPS 200
@@ -30,6 +33,13 @@ static int64_t cpu_ns(void)
     struct timespec now;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return now.tv_sec * 1000 * MS + now.tv_nsec;
+}
+
+static long sleeps(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
 }
 
 static FRAME void take_mutexes(pthread_mutex_t *mutexes, long count)
@@ -162,20 +172,22 @@ int main(void)
         *numbers++ = '\0';
         long size = strtol(numbers, &numbers, 10), ms = strtol(numbers, NULL, 10);
         batch_function *batch = batch_named(line);
-        if (size < 1 || size > (batch ? MOST_LOCKS : MOST_THREADS))
+        bool is_convoy = strcmp(line, "convoy") == 0;
+        if (size < 1 || size > (batch || is_convoy ? MOST_LOCKS : MOST_THREADS))
             return 2;
         bool is_frantic = strcmp(line, "frantic") == 0;
-        inside_steps = is_frantic ? 0 : INSIDE_STEPS;
-        outside_steps = is_frantic ? 0 : OUTSIDE_STEPS;
+        inside_steps = is_convoy ? (int)size : is_frantic ? 0 : INSIDE_STEPS;
+        outside_steps = is_convoy ? inside_steps * 3 / 2 : is_frantic ? 0 : OUTSIDE_STEPS;
 
         operations = 0;
+        long began_sleeps = sleeps();
         int64_t began_ns = now_ns(), began_cpu_ns = cpu_ns();
         if (!batch)
-            run_threads(contend, (size_t)size, ms * MS);
+            run_threads(contend, is_convoy ? 4 : (size_t)size, ms * MS);
         for (; batch && now_ns() - began_ns < ms * MS; operations += BATCH)
             batch(size);
-        printf("%lld %lld %lld\n", (long long)operations, (long long)(now_ns() - began_ns),
-               (long long)(cpu_ns() - began_cpu_ns));
+        printf("%lld %lld %lld %ld\n", (long long)operations, (long long)(now_ns() - began_ns),
+               (long long)(cpu_ns() - began_cpu_ns), sleeps() - began_sleeps);
         fflush(stdout);
     }
     return 0;

@@ -117,6 +117,7 @@ class Slice:
     operations: int
     wall_ns: int
     cpu_ns: int
+    sleeps: int
 
 
 class Worker:

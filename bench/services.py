@@ -13,9 +13,9 @@ from loaded_services import SERVICES, Service
 from measure import NATIVE, Bench, Environment, Ratio, print_table, take_turns
 
 CONTROL = "native again"
-TURN_S = 0.025
-WARM_UP_TURNS = 16
-MEASURED_TURNS = 48
+TURN_S = 0.01
+WARM_UP_TURNS = 25
+MEASURED_TURNS = 60
 DEFAULT_CPU_FLOOR_PCT = 50
 
 

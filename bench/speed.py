@@ -12,6 +12,7 @@ UNCONTENDED = {"mutex, 1 lock": "mutex 1", "mutex, 10,000 locks": "mutex 10000",
                "new thread every 200 pairs": "threads 200"}
 CONTENDED = {**{f"{n} threads": f"contended {n}" for n in (2, 4, 16, 64)},
              "4 threads, no work": "frantic 4"}
+CONVOYS = {f"holds of {steps} steps": f"convoy {steps}" for steps in (300, 1000, 3000)}
 SLEEPS = {"signal, no sleeper": "signal 1", "post, no sleeper": "post 1",
           "futex wake, no sleeper": "wake 1", "another system call": "syscall 1",
           "condition: sleep and wake, 2 cores": "condition 2", "the same, 1 core": "condition 1",
@@ -66,6 +67,11 @@ def uncontended(bench: Bench, repeats: int) -> None:
 
 def contended(bench: Bench, repeats: int) -> None:
     table(bench, "operations a µs, and share of native", CONTENDED, 60, repeats, operations_per_us)
+
+
+def switches(bench: Bench, repeats: int) -> None:
+    table(bench, "sleeps a ms, and share of native", CONVOYS, 60, repeats,
+          lambda work: 1e6 * work.sleeps / work.wall_ns)
 
 
 def sleeps(bench: Bench, repeats: int) -> None:
