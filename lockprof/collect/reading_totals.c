@@ -2,8 +2,15 @@
 
 #include "lockprof/collect/fitting.h"
 
-/* A counted total lacks what threads have saved up, and a wait's two ends are a little unsure. */
+/* A counted total lacks what threads have saved up. */
 #define COUNTED_DEVIATION_SHARE 0.004
+
+/*
+ * A wait's two ends are unsure: a thread that is preempted just there has waited by one clock and
+ * not by another. On average that comes to this much, and to no more than this share.
+ */
+#define ENDS_DEVIATION_NS 1000.0
+#define MOST_DEVIATION_SHARE 0.023
 
 #define SPARE_READS 8
 
@@ -29,12 +36,14 @@ static GPtrArray *counts_of(const GArray *rows, enum row_role role)
     return parts;
 }
 
-/* Returns what no sample stands for. */
-static int64_t fit_waits(struct fitting *fitting, const GPtrArray *parts, int64_t total)
+/* Returns what no sample stands for. `ends` is the deviation that the waits' ends add. */
+static int64_t fit_waits(struct fitting *fitting, const GPtrArray *parts, int64_t total,
+                         double ends)
 {
     int64_t rest = fit_to_total(parts, total);
     double variance = sum_of_parts(parts).variance;
-    double deviation = COUNTED_DEVIATION_SHARE * (double)total;
+    double deviation = MIN(hypot(COUNTED_DEVIATION_SHARE * (double)total, ends),
+                           MOST_DEVIATION_SHARE * (double)total);
     /* A total of a few hundred waits has had none saved up. */
     double left = deviation < 2 ? 0 : MIN(variance, deviation * deviation);
     fitting->variance += variance;
@@ -47,9 +56,9 @@ static void fit_counts(struct lock_delta *delta, int64_t waits, int64_t timeouts
     struct fitting *fitting = &delta->fittings[METRIC_CONTENTIONS];
     g_autoptr(GPtrArray) served = counts_of(delta->rows, ROLE_WAIT);
     g_autoptr(GPtrArray) timed_out = counts_of(delta->rows, ROLE_TIMEOUT);
-    delta->unsampled_timeouts = fit_waits(fitting, timed_out, timeouts);
+    delta->unsampled_timeouts = fit_waits(fitting, timed_out, timeouts, 0);
     delta->unsampled.count.value =
-        delta->unsampled_timeouts + fit_waits(fitting, served, waits - timeouts);
+        delta->unsampled_timeouts + fit_waits(fitting, served, waits - timeouts, 0);
 }
 
 /* Only some policies time every wait, and the policy can change while a process runs. */
@@ -75,7 +84,8 @@ static void take_counted_waits(struct reading *reading, uint32_t index, bool row
     delta->is_counted = true;
     fit_counts(delta, waits, MIN(timeouts, waits));
     struct fitting *fitting = &delta->fittings[METRIC_WAIT_NS];
-    delta->unsampled.time_ns.value = fit_waits(fitting, sampled, wait_ns);
+    delta->unsampled.time_ns.value =
+        fit_waits(fitting, sampled, wait_ns, ENDS_DEVIATION_NS * (double)waits);
     delta->wait_ns = (struct estimate){wait_ns, fitting->variance - fitting->cancelled};
     delta->has_rows |= waits || wait_ns;
 }

@@ -8,7 +8,7 @@
 enum {
     CONFIDENCE_PCT = 99,
     ROUNDS_FOR_SMALL_CHANGES = 8, /* chance alone tilts all of them one way once in 128 times */
-    TRIFLING_IMPACT_PCT = 2, /* of the total wait: not worth more rounds to rule out */
+    TRIFLING_IMPACT_PCT = 2,      /* of the total wait: not worth more rounds to rule out */
 };
 
 /* The last look gets half of the false alarms, and all planned looks together the other half. */

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdint.h>
 
+#define DEVIATIONS_FOR_95_PCT 1.959964
+
 /* A weighted sum. Independent estimates add field by field. */
 struct estimate {
     int64_t value;
@@ -40,8 +42,7 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
 /* Half the 95% interval. */
 static inline double estimate_error(struct estimate estimate)
 {
-    const double z_95 = 1.959964;
-    return z_95 * sqrt(estimate.variance);
+    return DEVIATIONS_FOR_95_PCT * sqrt(estimate.variance);
 }
 
 #endif

@@ -160,6 +160,28 @@ static unsigned parties_of(const struct profile *profile, const struct profile_r
            (parties & (PARTY_HOLDER | PARTY_WAKER) ? PARTY_WAKER : 0);
 }
 
+/* For groups that each lie within one lock: `every` lock, or else all the same one. */
+static void settle_errors(const struct profile *profile, GArray *groups, bool every, bool is_whole)
+{
+    g_autofree struct group *wholes = g_new0(struct group, every ? profile->locks->len : 1);
+    for (guint i = 0; !is_whole && i < groups->len; i++) {
+        const struct group *group = group_at(groups, i);
+        for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+            estimate_add(&wholes[every ? group->key.lock : 0].metrics[metric],
+                         group->metrics[metric]);
+    }
+    for (guint i = 0; i < groups->len; i++) {
+        struct group *group = group_at(groups, i);
+        const struct profile_lock *own = profile_lock_at(profile, group->key.lock);
+        if (is_whole)
+            uncertainty_raise_acquisitions(profile, own, group->metrics);
+        else
+            uncertainty_liken_counts(own, group->metrics,
+                                     wholes[every ? group->key.lock : 0].metrics);
+        uncertainty_narrow(own, group->metrics, is_whole);
+    }
+}
+
 static GArray *rank(const struct summary *summary, uint32_t lock, unsigned by, enum metric metric,
                     unsigned parties)
 {
@@ -183,14 +205,8 @@ static GArray *rank(const struct summary *summary, uint32_t lock, unsigned by, e
             add_row(&ranking, profile_row_at(profile, row));
     }
     index_clear(&ranking.index);
-    for (guint i = 0; (!every || by & BY_LOCK) && i < groups->len; i++) {
-        struct group *group = group_at(groups, i);
-        const struct profile_lock *own = profile_lock_at(profile, group->key.lock);
-        bool is_whole = !(by & ~BY_LOCK) && !profile->filter[0];
-        if (is_whole)
-            uncertainty_raise_acquisitions(profile, own, group->metrics);
-        uncertainty_narrow(own, group->metrics, is_whole);
-    }
+    if (!every || by & BY_LOCK)
+        settle_errors(profile, groups, every, !(by & ~BY_LOCK) && !profile->filter[0]);
     g_array_sort_with_data(groups, order_groups, &ranking);
     return groups;
 }

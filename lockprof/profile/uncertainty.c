@@ -25,12 +25,16 @@ static void narrow(struct estimate *sum, struct fitting fitting, bool is_whole)
     sum->variance = CLAMP(left + sample * sample * share, 0, sum->variance);
 }
 
-/* A variance from few samples is itself unsure, and too small just when the sum is. */
+/*
+ * A variance from few samples is too small just when the sum is. So the interval reaches as far as
+ * a truth whose own variance, with the samples that it would have had, just covers the sum.
+ */
 static void widen_for_few_samples(struct estimate *sum)
 {
     double sample =
         sum->value > 0 ? MIN(sum->variance / (double)sum->value, (double)sum->value) : 0;
-    sum->variance += UNSEEN_SAMPLES * sample * sample;
+    double reach = DEVIATIONS_FOR_95_PCT / 2 * sample;
+    sum->variance = pow(reach + sqrt(sum->variance + reach * reach), 2);
 }
 
 void uncertainty_raise_acquisitions(const struct profile *profile, const struct profile_lock *lock,
@@ -68,6 +72,18 @@ static bool was_fitted(const struct profile_lock *lock)
         if (lock->fittings[metric].variance > 0)
             return true;
     return false;
+}
+
+void uncertainty_liken_counts(const struct profile_lock *lock, struct estimate *metrics,
+                              const struct estimate *whole)
+{
+    static const enum metric counts[] = {METRIC_CONTENTIONS, METRIC_ACQUISITIONS};
+    for (size_t i = 0; i < G_N_ELEMENTS(counts) && was_fitted(lock); i++) {
+        struct estimate *part = &metrics[counts[i]], all = whole[counts[i]];
+        if (all.value > 0)
+            part->variance =
+                MAX(part->variance, all.variance * (double)part->value / (double)all.value);
+    }
 }
 
 void uncertainty_narrow(const struct profile_lock *lock, struct estimate *metrics, bool is_whole)

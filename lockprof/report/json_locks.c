@@ -73,8 +73,11 @@ static void put_stacks(const struct document *document, const char *key, uint32_
         json_begin_object(json, NULL);
         put_stack(document, group->key.stack);
         put_metrics(document, group->metrics, metrics);
-        if (metric == METRIC_BLAME_NS)
+        if (metric == METRIC_BLAME_NS) {
+            json_string(json, "hold_quality",
+                        hold_quality_name(uncertainty_of_hold(NULL, group->metrics)));
             put_site(document, "acquired_at", group->key.acquired_at);
+        }
         put_site(document, metric == METRIC_BLAME_NS ? "released_at" : "site", group->key.stack);
         json_end_object(json);
     }

@@ -67,7 +67,8 @@ visit(const struct worker *worker, int lock, int taker, void (*work)(int64_t), i
     __atomic_store_n(since_ns, now_ns(), __ATOMIC_SEQ_CST);
     int64_t turn = __atomic_load_n(&ledger->turns, __ATOMIC_RELAXED);
     bool was_busy = word_of(&locks[lock]);
-    /* Being preempted from here to the call passes for waiting, so all that can miss comes first. */
+    /* Being preempted from here to the call passes for waiting, so all that can miss comes first.
+     */
     int64_t asked_ns = now_ns();
     pthread_mutex_lock(&locks[lock]);
     int64_t taken_ns = now_ns();
@@ -80,9 +81,14 @@ visit(const struct worker *worker, int lock, int taker, void (*work)(int64_t), i
     __atomic_store_n(&ledger->turns, ledger->turns + 1, __ATOMIC_RELAXED);
     figures->acquisitions++;
     work(work_ns);
-    if (word_of(&locks[lock]) > 1)
-        figures->blame_ns += take_accrued_ns(ledger, now_ns());
-    figures->hold_ns += now_ns() - taken_ns + clock_cost_ns;
+    /* Fetching the lock is part of the hold, and a waiter that comes at its very end counts too. */
+    word_of(&locks[lock]);
+    int64_t done_ns = now_ns();
+    if (word_of(&locks[lock]) > 1) {
+        figures->blame_ns += take_accrued_ns(ledger, done_ns);
+        done_ns = now_ns();
+    }
+    figures->hold_ns += done_ns - taken_ns + clock_cost_ns;
     pthread_mutex_unlock(&locks[lock]);
     KEEP_FRAME();
 }

@@ -87,6 +87,12 @@ def test_short_lived_threads_are_not_captured_whole_on_a_spent_budget(product):
     assert report["profiler"]["samples"] < 1000 + truth["frantic_lock"]["acquisitions"] / 10
 
 
+def test_short_lived_threads_are_seldom_captured_at_the_least_multiplier(product):
+    truth, report = profile(product, "truth_totals", "brief_threads", 1, target_overhead=0.01,
+                            max_multiplier="0.0001")
+    assert report["profiler"]["samples"] < 1000 + truth["frantic_lock"]["acquisitions"] / 1000
+
+
 def test_the_totals_of_many_contended_locks(product):
     truth, report = profile(product, "truth_totals", "ranked", 2)
     for name in sorted(truth, key=lambda name: -truth[name]["wait_ns"])[:3]:

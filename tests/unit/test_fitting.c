@@ -90,6 +90,38 @@ static void fitted_stacks_are_unbiased_and_their_intervals_cover(void **state G_
     }
 }
 
+/* Of a rare event with a heavy weight, 4.5 samples are expected, and at times there is just one. */
+static void a_count_from_few_samples_is_covered(void **state G_GNUC_UNUSED)
+{
+    const int events = 450, weight = 100;
+    const struct profile_lock lock = {.fittings[METRIC_WAIT_NS] = {1, 1}};
+    g_autoptr(GRand) random = g_rand_new_with_seed(17);
+    double shown = 0, covered = 0;
+    for (int run = 0; run < 2000; run++) {
+        struct estimate metrics[METRIC_COUNT] = {{0}}, *count = &metrics[METRIC_ACQUISITIONS];
+        for (int i = 0; i < events; i++)
+            if (g_rand_int_range(random, 0, weight) == 0)
+                estimate_add(count, (struct estimate){weight, weight * (weight - 1.0)});
+        uncertainty_narrow(&lock, metrics, false);
+        shown += count->value > 0;
+        covered +=
+            count->value > 0 && fabs((double)count->value - events) <= estimate_error(*count);
+    }
+    assert_between(covered / shown, 0.95, 1.001, "coverage");
+}
+
+static void a_stack_is_no_surer_of_its_count_than_its_lock(void **state G_GNUC_UNUSED)
+{
+    const struct profile_lock lock = {.fittings[METRIC_WAIT_NS] = {1, 1}};
+    const struct estimate whole[METRIC_COUNT] = {
+        [METRIC_CONTENTIONS] = {1000, 50000}, [METRIC_WAIT_NS] = {1000, 50000}};
+    struct estimate stack[METRIC_COUNT] = {
+        [METRIC_CONTENTIONS] = {10, 0}, [METRIC_WAIT_NS] = {500, 0}};
+    uncertainty_liken_counts(&lock, stack, whole);
+    assert_true(stack[METRIC_CONTENTIONS].variance == 500);
+    assert_true(stack[METRIC_WAIT_NS].variance == 0);
+}
+
 static enum hold_quality quality_of(int64_t hold_ns, double deviation_ns, int64_t acquisitions,
                                     int64_t longest_wait_ns)
 {
@@ -116,6 +148,8 @@ int main(void)
         cmocka_unit_test(what_no_sample_is_like_is_left_over),
         cmocka_unit_test(parts_and_rest_always_make_the_total),
         cmocka_unit_test(fitted_stacks_are_unbiased_and_their_intervals_cover),
+        cmocka_unit_test(a_count_from_few_samples_is_covered),
+        cmocka_unit_test(a_stack_is_no_surer_of_its_count_than_its_lock),
         cmocka_unit_test(a_hold_has_an_interval_only_if_its_samples_support_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
