@@ -2,31 +2,14 @@
 #ifndef SHIM_GLIBC_MUTEX_FUTEX_H
 #define SHIM_GLIBC_MUTEX_FUTEX_H
 
+#include "shim/base/bare_syscall.h"
 #include "shim/glibc/glibc_locks.h"
 
 #include <linux/futex.h>
-#include <sys/syscall.h>
 
 always_inline void mutex_futex(pthread_mutex_t *mutex, long operation, long value)
 {
-#ifdef __x86_64__
-    long result = SYS_futex;
-    register long no_deadline __asm__("r10") = 0;
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(&mutex->__data.__lock), "S"(operation), "d"(value), "r"(no_deadline)
-                     : "rcx", "r11", "memory");
-#else
-    register long number __asm__("x8") = SYS_futex;
-    register int *first __asm__("x0") = &mutex->__data.__lock;
-    register long second __asm__("x1") = operation;
-    register long third __asm__("x2") = value;
-    register long no_deadline __asm__("x3") = 0;
-    __asm__ volatile("svc 0"
-                     : "+r"(first)
-                     : "r"(number), "r"(second), "r"(third), "r"(no_deadline)
-                     : "memory");
-#endif
+    bare_syscall(SYS_futex, (long)&mutex->__data.__lock, operation, value, 0);
 }
 
 /* The mutex may be gone already. */

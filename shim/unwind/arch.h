@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
 
 /* Compilers find a caller's frame from these alone, except in a prologue or an epilogue. */
@@ -52,18 +51,6 @@ static inline uintptr_t strip_signature(uintptr_t address)
     return address;
 }
 
-/* The bare system call, which returns a negative error and leaves errno alone. */
-static inline long raw_sigprocmask(long how, uintptr_t set)
-{
-    register long size __asm__("r10") = 8;
-    long result = SYS_rt_sigprocmask;
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(how), "S"(set), "d"(0L), "r"(size)
-                     : "rcx", "r11", "memory");
-    return result;
-}
-
 #elif defined(__aarch64__)
 
 enum {
@@ -101,20 +88,6 @@ static inline uintptr_t strip_signature(uintptr_t address)
     register uintptr_t link __asm__("x30") = address;
     __asm__("hint #7" : "+r"(link)); /* xpaclri; does nothing without pointer authentication */
     return link;
-}
-
-static inline long raw_sigprocmask(long how, uintptr_t set)
-{
-    register long number __asm__("x8") = SYS_rt_sigprocmask;
-    register long result __asm__("x0") = how;
-    register uintptr_t new_set __asm__("x1") = set;
-    register long old_set __asm__("x2") = 0;
-    register long size __asm__("x3") = 8;
-    __asm__ volatile("svc #0"
-                     : "+r"(result)
-                     : "r"(number), "r"(new_set), "r"(old_set), "r"(size)
-                     : "memory");
-    return result;
 }
 
 #endif

@@ -1,14 +1,13 @@
 #include "shim/unwind/find_module.h"
 
+#include "shim/base/bare_syscall.h"
 #include "shim/base/dynamic_section.h"
 #include "shim/unwind/readable.h"
 
-#include <errno.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <time.h>
 
 enum {
     MOST_LASTING = 256,
@@ -170,10 +169,9 @@ void find_module_begin_unload(void)
     unloaders++;
     /* Bounded, since a signal handler may have jumped out of a reader. */
     const struct timespec pause = {0, 100000};
-    int saved_errno = errno, never_woken = 0;
+    int never_woken = 0;
     for (int i = 0; i < MOST_PAUSES && readers > 0; i++)
-        syscall(SYS_futex, &never_woken, FUTEX_WAIT_PRIVATE, 0, &pause);
-    errno = saved_errno;
+        bare_syscall(SYS_futex, (long)&never_woken, FUTEX_WAIT_PRIVATE, 0, (long)&pause);
 }
 
 void find_module_end_unload(void)

@@ -1,7 +1,7 @@
 #include "shim/unwind/readable.h"
 
+#include "shim/base/bare_syscall.h"
 #include "shim/base/valgrind.h"
-#include "shim/unwind/arch.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -12,7 +12,8 @@ static atomic_bool confined;
 /* The kernel copies the set in before it looks at `how`, so the error tells which one was bad. */
 static long probe(uintptr_t address)
 {
-    return raw_sigprocmask(-1, address);
+    const long bad_how = -1, set_bytes = 8;
+    return bare_syscall(SYS_rt_sigprocmask, bad_how, (long)address, 0, set_bytes);
 }
 
 void readable_init(void)
