@@ -133,11 +133,11 @@ void write_idle_table(const struct page *page)
 {
     const GArray *classes = page->summary->idle_locks;
     fputc('\n', page->out);
-    if (classes->len == 0) {
-        page_say(page, "", 0, "No sleep that is not contention was recorded.");
-        return;
+    if (classes->len) {
+        guint shown = page_limit(page, classes, IDLE_SHOWN);
+        write_sleep_table(page, "not counted as contention", classes, shown);
+        page_say_omitted(page, classes, shown, "idle lock");
     }
-    guint shown = page_limit(page, classes, IDLE_SHOWN);
-    write_sleep_table(page, "not counted as contention", classes, shown);
-    page_say_omitted(page, classes, shown, "idle lock");
+    if (write_live_sleeps(page) == 0 && classes->len == 0)
+        page_say(page, "", 0, "No sleep that is not contention was recorded.");
 }

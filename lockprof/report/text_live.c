@@ -31,7 +31,7 @@ static const struct profile_wait *sleep_of(const struct profile *profile, uint32
     return NULL;
 }
 
-static void write_sleeping_owner(const struct page *page, const struct profile_wait *sleep)
+static void write_sleeper(const struct page *page, const struct profile_wait *sleep)
 {
     const struct profile *profile = page->profile;
     g_autofree char *thread = thread_text(profile, sleep->key.thread);
@@ -114,6 +114,25 @@ static void write_heading(const struct page *page, guint count, guint deadlocked
                  stalled ? "STALLED: " : "", count, count == 1 ? " was" : "s were");
 }
 
+guint write_live_sleeps(const struct page *page)
+{
+    g_autoptr(GArray) waits = live_waits_of(page->profile, true);
+    g_autoptr(GArray) sleeps = g_array_new(FALSE, FALSE, sizeof(struct live_wait));
+    for (guint i = 0; i < waits->len; i++) {
+        const struct profile_wait *wait = live_wait_at(waits, i)->wait;
+        if (wait->span.duration_ns >= STALL_NS && !profile_is_lock(page->profile, wait->key.lock))
+            g_array_append_vals(sleeps, live_wait_at(waits, i), 1);
+    }
+    if (sleeps->len == 0)
+        return 0;
+    page_say(page, page->palette->dim, 0, "Still asleep when the profile was taken:");
+    guint shown = page_limit(page, sleeps, LIVE_WAITS_SHOWN);
+    for (guint i = 0; i < shown; i++)
+        write_sleeper(page, live_wait_at(sleeps, i)->wait);
+    page_say_omitted(page, sleeps, shown, "sleep");
+    return sleeps->len;
+}
+
 enum standstill write_live_waits(const struct page *page)
 {
     g_autoptr(GArray) waits = live_waits_of(page->profile, false);
@@ -122,7 +141,7 @@ enum standstill write_live_waits(const struct page *page)
     guint deadlocked = 0;
     for (guint i = 0; i < waits->len; i++)
         deadlocked += live_wait_at(waits, i)->in_deadlock;
-    bool stalled = profile_has_stall(page->profile);
+    bool stalled = deadlocked || profile_has_stall(page->profile);
     write_heading(page, waits->len, deadlocked, stalled);
     guint shown = page_limit(page, waits, stalled ? LIVE_WAITS_SHOWN : 1);
     const struct profile_wait *sleep = NULL, *observed = NULL;
@@ -136,7 +155,7 @@ enum standstill write_live_waits(const struct page *page)
     if (stalled)
         page_say_omitted(page, waits, shown, "wait");
     if (sleep)
-        write_sleeping_owner(page, sleep);
+        write_sleeper(page, sleep);
     else if (observed)
         write_observed_owner(page, observed);
     return stalled ? STANDSTILL_STALLED : STANDSTILL_BRIEF;

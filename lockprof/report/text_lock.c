@@ -14,6 +14,9 @@ enum {
 /* A part of a lock's wait below this share is not worth a word. */
 #define NOTABLE_SHARE 0.05
 
+/* Blame may exceed a shared lock's wait by this share through sampling alone. */
+#define MISSING_SHARE 0.25
+
 /* A holder in a library is given with the program's own call. Lines may break only between them. */
 static char *describe_holder(const struct page *page, const struct group *lock,
                              const struct profile_frame *site)
@@ -208,6 +211,19 @@ static void write_symbol_advice(const struct page *page, const struct group *loc
                                                                           : "inner names");
 }
 
+/* A holder is charged the waiting of every process that shares the lock. */
+static void write_missing_waiters(const struct page *page, const struct group *lock)
+{
+    int64_t wait_ns = whole_of_lock(page->profile, lock, METRIC_WAIT_NS).value;
+    int64_t excess_ns = whole_of_lock(page->profile, lock, METRIC_BLAME_NS).value - wait_ns;
+    if (profile_lock_at(page->profile, lock->key.lock)->is_shared &&
+        (double)excess_ns > MISSING_SHARE * (double)wait_ns)
+        page_say(page, page->palette->yellow, 2,
+                 "  About %s of this blame is for waits that this profile lacks: add the other "
+                 "processes that share the lock.",
+                 human_duration((double)excess_ns).text);
+}
+
 void write_advice(const struct page *page, const struct group *lock)
 {
     g_autoptr(GArray) list = advice_for(page->summary, lock, &page->behaviours[lock->key.lock]);
@@ -228,6 +244,7 @@ void write_lock_story(const struct page *page, const struct group *lock)
         write_spreads(page, profile_lock_at(page->profile, lock->key.lock));
     write_sites(page, lock, METRIC_BLAME_NS, is_lock ? "Who made others wait:" : "Who woke them:",
                 page_allowance(page, HOLDERS_SHOWN));
+    write_missing_waiters(page, lock);
     if (is_churn)
         write_sites(page, lock, METRIC_ACQUISITIONS,
                     "Who took it most:", page_allowance(page, TAKERS_SHOWN));

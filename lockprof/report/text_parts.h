@@ -21,6 +21,7 @@ enum standstill {
     STANDSTILL_STALLED
 };
 enum standstill write_live_waits(const struct page *page);
+guint write_live_sleeps(const struct page *page); /* returns how many there are */
 
 /* text_total.c */
 void write_subject(const struct page *page);

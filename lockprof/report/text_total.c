@@ -6,6 +6,7 @@
 
 enum {
     COMMAND_COLUMNS = 76,
+    LOCK_COLUMNS = 50,
     LEAST_MOMENTS = 10,
 };
 
@@ -47,13 +48,45 @@ static bool saw_every_sleep(const struct page *page)
            page->profile->observation->totals.moments >= LEAST_MOMENTS;
 }
 
+static bool could_hide_contention(const struct profile *profile, int64_t time_ns)
+{
+    return time_ns > 0 &&
+           (double)time_ns >= UNEXPLAINED_THREADS * (double)profile_duration_ns(profile);
+}
+
+static struct estimate wait_without_class(const struct profile *profile)
+{
+    struct estimate wait = {0};
+    for (guint i = 0; i < profile->observation->times->len; i++) {
+        const struct state_time *time = state_time_at(profile, i);
+        if (time->key.state == STATE_WAITING && time->key.lock == NO_LOCK)
+            estimate_add(&wait, time->time_ns);
+    }
+    return wait;
+}
+
+/* The observer sees no wakers, so only sleepers that never woke are surely not taking turns. */
+static const struct group *doubtfully_idle(const struct page *page)
+{
+    const GArray *classes = page->summary->idle_locks;
+    for (guint i = 0; profile_is_only_observed(page->profile) && i < classes->len; i++) {
+        const struct group *class = group_at(classes, i);
+        struct estimate asleep = class->metrics[METRIC_WAIT_NS];
+        if (profile_lock_at(page->profile, class->key.lock)->group == GROUP_IDLE &&
+            asleep.variance > 0 && could_hide_contention(page->profile, asleep.value))
+            return class;
+    }
+    return NULL;
+}
+
 static bool rules_out_contention(const struct page *page)
 {
-    struct thread_time time = thread_time_total(page->profile);
-    return saw_every_sleep(page) && !has_blind_spot(page->profile) &&
-           !other_waits_rival_locks(page) && !costliest_calls(page) &&
-           (double)time.parts[TIME_UNEXPLAINED].value <
-               UNEXPLAINED_THREADS * (double)profile_duration_ns(page->profile);
+    const struct profile *profile = page->profile;
+    return saw_every_sleep(page) && !has_blind_spot(profile) && !other_waits_rival_locks(page) &&
+           !costliest_calls(page) && !doubtfully_idle(page) &&
+           !could_hide_contention(profile, wait_without_class(profile).value) &&
+           !could_hide_contention(profile,
+                                  thread_time_total(profile).parts[TIME_UNEXPLAINED].value);
 }
 
 /* Completes "... were not watched". */
@@ -89,6 +122,27 @@ static void write_no_wait(const struct page *page, const char *period)
     }
 }
 
+static void write_doubts(const struct page *page)
+{
+    const struct profile *profile = page->profile;
+    const char *colour = page->palette->yellow;
+    if (profile->sampler[0] && !saw_every_sleep(page) && !profile_is_only_observed(profile))
+        page_say(page, colour, 2, "%s were not watched.", unwatched(profile));
+    struct estimate nameless = wait_without_class(profile);
+    if (could_hide_contention(profile, nameless.value))
+        page_say(page, colour, 2,
+                 "Threads waited %s where no lock can be named, as in flock, fcntl or semop.",
+                 duration_of(nameless).text);
+    const struct group *idle = doubtfully_idle(page);
+    if (idle) {
+        g_autofree char *name = lock_text(profile, idle->key.lock, LOCK_COLUMNS);
+        page_say(page, colour, 2,
+                 "Sleeping on %s was taken for idleness, but from outside a hand-made lock looks "
+                 "the same; see --idle.",
+                 name);
+    }
+}
+
 void write_total(const struct page *page, enum standstill standstill)
 {
     const struct profile *profile = page->profile;
@@ -108,7 +162,6 @@ void write_total(const struct page *page, enum standstill standstill)
         page_say(page, "", 2, "No other wait was seen%s.", period);
     else
         write_no_wait(page, period);
-    if (!matters && !standstill && !profile->filter[0] && profile->sampler[0] &&
-        !saw_every_sleep(page) && !profile_is_only_observed(profile))
-        page_say(page, page->palette->yellow, 2, "%s were not watched.", unwatched(profile));
+    if (!matters && !standstill && !profile->filter[0])
+        write_doubts(page);
 }

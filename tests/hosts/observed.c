@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sched.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -68,6 +69,31 @@ static int sleep_in_loader(struct dl_phdr_info *module, size_t size, void *conte
 static void become_lowly(void)
 {
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)getpid()) + 10);
+}
+
+FRAME static void hold_a_file(void)
+{
+    int fd = open("/proc/self/comm", O_RDONLY);
+    flock(fd, LOCK_EX);
+    sleep_ns(2 * MS);
+    close(fd);
+}
+
+FRAME static void hold_a_flag(void)
+{
+    static pthread_cond_t flag_lowered = PTHREAD_COND_INITIALIZER;
+    static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+    static bool is_raised;
+    pthread_mutex_lock(&guard);
+    while (is_raised)
+        pthread_cond_wait(&flag_lowered, &guard);
+    is_raised = true;
+    pthread_mutex_unlock(&guard);
+    sleep_ns(2 * MS);
+    pthread_mutex_lock(&guard);
+    is_raised = false;
+    pthread_mutex_unlock(&guard);
+    pthread_cond_signal(&flag_lowered);
 }
 
 // clang-format off
@@ -153,6 +179,8 @@ static const struct crew crews[] = {
     {"states", "reading", read_slowly, 1, 0},
     {"states", "resting", rest, 1, 0},
     {"states", "pool", await_work, 3, 0},
+    {"file", "holder", hold_a_file, 4, 100 * US},
+    {"flag", "holder", hold_a_flag, 4, 100 * US},
     {"churn", "spawner", spawn, 3, 0},
     {"idle", "pool", await_work, 1, 0},
 };

@@ -142,6 +142,16 @@ def test_top_and_the_agent_show_it_too(fleet, product):
     assert "DEADLOCK" in product.call("top", actors.process.pid, "--iterations", 1).stdout
 
 
+def test_the_text_gives_the_whole_cycle_of_a_process_killed_at_once(product):
+    actors = Actors(product, "plain")
+    actors.do("A+1", "B+2")
+    actors.block("A+2", "B+1")
+    actors.process.kill()
+    actors.process.wait()
+    text = product.call("report", product.snapshot(actors.process.pid)).stdout
+    assert text.startswith("DEADLOCK") and text.count(" has waited ") == 2
+
+
 def test_a_thread_that_takes_a_lock_twice(product):
     actors = Actors(product, "plain")
     actors.do("A+1")

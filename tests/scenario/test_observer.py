@@ -152,6 +152,21 @@ def test_thread_time_adds_up_to_the_threads_lives(product):
     assert text.splitlines()[1].startswith("Thread time") and "No contention" in text
 
 
+@pytest.mark.parametrize("scenario, doubt", [("file", "as in flock"),
+                                             ("flag", "taken for idleness")])
+def test_a_wait_that_it_cannot_judge_is_not_called_no_contention(product, scenario, doubt):
+    _, _, path = observe(product, scenario, 0.5)
+    text = " ".join(product.call("report", path).stdout.split())
+    # Beside a loaded machine's stray wait for the flag's guard, the headline is about that.
+    assert "No contention" not in text and (doubt in text or "guard" in text)
+
+
+def test_idle_lists_a_sleep_that_never_ended(product):
+    process = start(product, "idle", preload=True)
+    wait_until(lambda: "asleep on the condition never" in product.call(
+        "report", "--idle", product.snapshot(process.pid)).stdout, "the sleeper to be listed")
+
+
 def test_many_idle_threads_are_weighed_in_and_hide_nothing(product):
     report, threads, _ = observe(product, "sleeper", 1.5, 1500, pace=["--set=target_overhead=3%"])
     assert_near(report, report["locks"][0]["wait_ns"], threads)

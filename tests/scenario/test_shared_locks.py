@@ -48,15 +48,15 @@ def test_more_waiters_than_the_board_lists(product):
     assert blame_share(lock) == approx(1, abs=0.15)
 
 
-def unrelated(product, profiles_holder=True):
-    """Runs a slow holder and a quick user side by side. Returns their ids, and the shared file."""
+def unrelated(product, profiles_holder=True, quick_users=1):
+    """Runs a slow holder and quick users side by side. Returns their ids, and the shared file."""
     arena = product.scratch / "ledger.db"
     subprocess.run([product.host("holders"), "make", "plain", "0", arena], check=True)
     sides = [product.start(product.host("holders"), role, "plain", 0.7, arena,
                            env=product.environment(preload=preload))
-             for role, preload in (("slow", profiles_holder), ("quick", True))]
-    assert [side.wait() for side in sides] == [0, 0]
-    return sides[0].pid, sides[1].pid, arena
+             for role, preload in [("slow", profiles_holder)] + [("quick", True)] * quick_users]
+    assert {side.wait() for side in sides} == {0}
+    return *(side.pid for side in sides), arena
 
 
 def test_unrelated_processes_at_different_addresses(product):
@@ -70,6 +70,13 @@ def test_unrelated_processes_at_different_addresses(product):
     lock = only_lock(product.report(merged))
     assert (lock["name"], lock["instances"]) == ("ledger.db+0x0", 1)
     assert_slow_holder_is_blamed(lock)
+
+
+def test_blame_for_waiters_that_are_left_out_is_explained(product):
+    *pids, _ = unrelated(product, quick_users=3)
+    profiles = [product.snapshot(pid) for pid in pids]
+    assert "of this blame is for waits" in product.call("report", *profiles[:2]).stdout
+    assert "of this blame is for waits" not in product.call("report", *profiles).stdout
 
 
 def test_a_holder_that_is_not_profiled_and_the_file_is_left_alone(product):
