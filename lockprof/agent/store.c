@@ -1,11 +1,11 @@
 #include "lockprof/agent/store.h"
 
 #include "lockprof/agent/record.h"
+#include "lockprof/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define STATE_FILE "state"
@@ -14,13 +14,6 @@
 
 /* The first uncommitted spool number, and the bookmarks. Writing this file is the commit. */
 static const struct record_format format = {"state", 1, "(t" BOOKMARKS_TYPE ")", NULL};
-
-static bool make_own_directory(const char *path)
-{
-    struct stat status;
-    return g_mkdir_with_parents(path, 0700) == 0 && lstat(path, &status) == 0 &&
-           S_ISDIR(status.st_mode) && status.st_uid == geteuid() && access(path, W_OK) == 0;
-}
 
 char *store_default_directory(const char *runtime_dir)
 {
@@ -32,7 +25,7 @@ char *store_default_directory(const char *runtime_dir)
     const char *parent = in_home;
     if (from_systemd && *from_systemd && !strchr(from_systemd, ':'))
         parent = from_systemd;
-    else if (g_mkdir_with_parents(in_home, 0700) != 0 && make_own_directory(homeless))
+    else if (g_mkdir_with_parents(in_home, 0700) != 0 && file_make_own_directory(homeless, 0700, NULL))
         parent = homeless;
     return g_strdup_printf("%s/agent-%.12s", parent, digest);
 }

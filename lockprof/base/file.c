@@ -170,6 +170,17 @@ bool output_commit(struct output *output, GError **error)
     return written;
 }
 
+bool file_make_own_directory(const char *path, mode_t mode, GError **error)
+{
+    if (mkdir(path, mode) != 0 && errno != EEXIST)
+        return fail(error, "cannot make %s: %s", path, g_strerror(errno));
+    struct stat status;
+    if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+        (status.st_mode & (S_IWGRP | S_IWOTH)) || access(path, W_OK) != 0)
+        return fail(error, "%s is not a directory of yours alone", path);
+    return true;
+}
+
 bool file_check_writable(const char *path, GError **error)
 {
     /* Opening a pipe would wait for its reader, and closing it would end the reader's input. */

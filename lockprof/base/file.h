@@ -5,12 +5,16 @@
 #include "lockprof/base/error.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 /* The whole of a file or pipe. One that is longer than `limit_bytes` is refused. */
 GBytes *file_read(const char *path, size_t limit_bytes, GError **error);
 
 /* Finds out before long work whether `path` could be written. It leaves nothing behind. */
 bool file_check_writable(const char *path, GError **error);
+
+/* In a place that all users share: makes a directory, or checks that it is this user's alone. */
+bool file_make_own_directory(const char *path, mode_t mode, GError **error);
 
 /*
  * A file being written. A regular one appears whole at the commit, or stays as it was; links to it

@@ -1,26 +1,15 @@
 #include "lockprof/launch/preload.h"
 
+#include "lockprof/base/file.h"
 #include "lockprof/base/own_path.h"
 #include "shim/contract/runtime_dir.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The loader splits LD_PRELOAD at the first two and expands the third, and has no escapes. */
 #define UNFIT_FOR_PRELOAD " :$"
-
-static bool make_own_directory(const char *path, GError **error)
-{
-    if (mkdir(path, 0755) != 0 && errno != EEXIST)
-        return fail(error, "cannot make %s: %s", path, g_strerror(errno));
-    struct stat status;
-    if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
-        (status.st_mode & (S_IWGRP | S_IWOTH)))
-        return fail(error, "%s is not a directory of yours alone; set TMPDIR", path);
-    return true;
-}
 
 /* The link stays: a daemon that outlives the run may start programs at any time. */
 static char *link_to(const char *shim, GError **error)
@@ -31,8 +20,10 @@ static char *link_to(const char *shim, GError **error)
     g_autofree char *directory = g_strdup_printf("%s/lockprof-%u", parent, geteuid());
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, shim, -1);
     g_autofree char *link = g_strdup_printf("%s/liblockprof-shim-%.16s.so", directory, digest);
-    if (!make_own_directory(directory, error))
+    if (!file_make_own_directory(directory, 0755, error)) {
+        g_prefix_error(error, "TMPDIR must name another place: ");
         return NULL;
+    }
     if (symlink(shim, link) != 0 && errno != EEXIST) {
         fail(error, "cannot make the link %s: %s", link, g_strerror(errno));
         return NULL;

@@ -80,7 +80,7 @@ void lock_named(const void *lock, const char *name)
     own_work_leave(&work, ACCOUNT_UNCONTENDED);
 }
 
-void lock_destroyed_slowly(const void *lock)
+void lock_destroyed(const void *lock)
 {
     if (self.is_busy || !load_published(process))
         return;

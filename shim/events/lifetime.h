@@ -17,7 +17,7 @@ extern hidden __thread struct last_birth last_birth __attribute__((tls_model("in
 
 void lock_initialised_slowly(const void *lock, enum lock_kind kind, uintptr_t pc, uintptr_t sp,
                              uintptr_t fp);
-void lock_destroyed_slowly(const void *lock);
+void lock_destroyed(const void *lock);
 void lock_named(const void *lock, const char *name);
 
 /*
@@ -65,12 +65,7 @@ always_inline void marked_lock_destroyed(const void *lock, unsigned char marks)
             return;
         }
     }
-    lock_destroyed_slowly(lock);
-}
-
-always_inline void lock_destroyed(const void *lock)
-{
-    lock_destroyed_slowly(lock);
+    lock_destroyed(lock);
 }
 
 #endif
