@@ -1,6 +1,7 @@
 #include "lockprof/profile/summary.h"
 
 #include "lockprof/base/index.h"
+#include "lockprof/base/scratch.h"
 #include "lockprof/profile/alike_stacks.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/own_code.h"
@@ -163,7 +164,7 @@ static unsigned parties_of(const struct profile *profile, const struct profile_r
 /* For groups that each lie within one lock: `every` lock, or else all the same one. */
 static void settle_errors(const struct profile *profile, GArray *groups, bool every, bool is_whole)
 {
-    g_autofree struct group *wholes = g_new0(struct group, every ? profile->locks->len : 1);
+    g_autofree struct group *wholes = scratch_new(struct group, every ? profile->locks->len : 1);
     for (guint i = 0; !is_whole && i < groups->len; i++) {
         const struct group *group = group_at(groups, i);
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++)

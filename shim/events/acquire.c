@@ -2,6 +2,7 @@
 
 #include "shim/events/call_cost.h"
 #include "shim/events/instances.h"
+#include "shim/events/mutex_wait.h"
 #include "shim/events/record.h"
 #include "shim/events/try_loop.h"
 #include "shim/events/wait.h"
@@ -63,6 +64,18 @@ static void record_at_once(const struct hold *hold, bool has_failed)
     own_work_leave(&work, budget_account_for(hold->weight));
 }
 
+int acquire_by_waiting(const struct call *call, struct hold *hold, bool *is_left)
+{
+    struct wait wait;
+    if (!wait_begin(&wait, call))
+        return call->primitive->block(call);
+    int result = mutex_wait_is_possible(call) ? mutex_wait(&wait) : call->primitive->block(call);
+    if (unlikely(hold->since_ns) && wait.began_ns)
+        wait.began_ns = wait.blocked_ns = hold->since_ns;
+    wait_end(&wait, result, hold, is_left);
+    return result;
+}
+
 static int finish(const struct call *call, struct hold *hold, int result)
 {
     const struct primitive *primitive = call->primitive;
@@ -73,7 +86,7 @@ static int finish(const struct call *call, struct hold *hold, int result)
             wait_record_past(call, since_ns, TRAIT_TRY_LOOP, hold, &has_wait_to_record);
     } else if (primitive->block) {
         hold->since_ns = try_loop_end(call, false);
-        result = wait_for_lock(call, hold, &has_wait_to_record);
+        result = acquire_by_waiting(call, hold, &has_wait_to_record);
     } else {
         try_loop_note_failure(call);
     }

@@ -15,6 +15,12 @@ int acquire_captured(const struct call *call);
 /* The countdown did not run out, and an attempt has returned `result`. */
 int acquire_after_attempt(const struct call *call, int result);
 
+/*
+ * Waits for a lock that was found busy, and returns the real function's result. If the thread has
+ * been trying the lock, hold->since_ns says since when. The rest is as for wait_end.
+ */
+int acquire_by_waiting(const struct call *call, struct hold *hold, bool *is_left);
+
 always_inline int acquire(const struct call *call)
 {
     if (unlikely(countdown_step(call->lock)))

@@ -1,7 +1,6 @@
 #include "shim/events/wait.h"
 
 #include "shim/events/instances.h"
-#include "shim/events/mutex_wait.h"
 #include "shim/events/record.h"
 #include "shim/events/wait_blame.h"
 #include "shim/events/wait_cost.h"
@@ -214,16 +213,4 @@ void wait_record_past(const struct call *call, uint64_t began_ns, enum trait tra
     wait.began_ns = wait.blocked_ns = wait.began_ns ? began_ns : 0;
     wait.traits = trait;
     wait_end(&wait, 0, hold, is_left);
-}
-
-int wait_for_lock(const struct call *call, struct hold *hold, bool *is_left)
-{
-    struct wait wait;
-    if (!wait_begin(&wait, call))
-        return call->primitive->block(call);
-    int result = mutex_wait_is_possible(call) ? mutex_wait(&wait) : call->primitive->block(call);
-    if (unlikely(hold->since_ns) && wait.began_ns)
-        wait.began_ns = wait.blocked_ns = hold->since_ns;
-    wait_end(&wait, result, hold, is_left);
-    return result;
 }

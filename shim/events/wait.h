@@ -19,10 +19,4 @@ void wait_end(struct wait *wait, int result, struct hold *hold, bool *is_left);
 void wait_record_past(const struct call *call, uint64_t began_ns, enum trait trait,
                       struct hold *hold, bool *is_left);
 
-/*
- * Both, around the real function, for a lock that was found busy. Returns its result. If the thread
- * has been trying the lock, hold->since_ns says since when.
- */
-int wait_for_lock(const struct call *call, struct hold *hold, bool *is_left);
-
 #endif

@@ -1,4 +1,5 @@
 /* Semaphores and barriers. */
+#include "shim/events/acquire.h"
 #include "shim/events/sleep.h"
 #include "shim/events/wake.h"
 #include "shim/glibc/glibc_semaphore.h"
@@ -121,5 +122,5 @@ exported int pthread_barrier_wait(pthread_barrier_t *meeting)
     const struct call call = {&barrier, meeting, .site = call_site()};
     if (likely(!load_relaxed(shim.settings.tunables.idle_waits)))
         return block_at_barrier(&call);
-    return wait_for_lock(&call, &(struct hold){.lock = meeting}, NULL);
+    return acquire_by_waiting(&call, &(struct hold){.lock = meeting}, NULL);
 }
