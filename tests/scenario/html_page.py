@@ -7,7 +7,7 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-import product as _  # noqa: F401  (it puts bench/ on the path)
+from product import wait_until  # first, as it puts bench/ on the path
 from browser import chromium
 
 FLAME_ROW_PX = 24
@@ -28,8 +28,16 @@ class Page:
         path = self.product.scratch / f"page{len(self.opened)}.html"
         self.product.call(command, *arguments, "--format", "html", "-o", path)
         self.opened.add(path.as_uri())
-        self.driver.get(path.as_uri())
+        self.go_to(path.as_uri())
         return path
+
+    def go_to(self, address):
+        self.driver.get(address)
+        self.await_loading()
+
+    def await_loading(self):
+        """The driver may return sooner, as when a page has just rewritten its address."""
+        wait_until(lambda: self.evaluate("document.readyState") == "complete", "the page to load")
 
     def resize(self, width):
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {

@@ -26,19 +26,20 @@ def test_back_reload_and_links_keep_controls_and_graph_together(page, shop, comm
     link = page.driver.current_url
 
     page.driver.refresh()
+    page.await_loading()
     assert view_of(page) == views[-1] and page.texts("#theme[aria-pressed=true]")
-    page.driver.get("about:blank")
+    page.go_to("about:blank")
     for view in reversed(views):
         page.driver.back()
         wait_until(lambda: view_of(page) == view, f"{view} after Back")
     assert page.texts("#theme[aria-pressed=true]"), "Back leaves the theme alone"
 
-    page.driver.get("about:blank")
-    page.driver.get(link)
+    page.go_to("about:blank")
+    page.go_to(link)
     assert view_of(page) == views[-1] and page.texts("#theme[aria-pressed=true]")
     page.find("#all-locks").click()
     assert page.text("#flame-status code") == "all locks" and not page.texts("#all-locks")
-    page.driver.get(f"{path.as_uri()}#lock=nothing&zoom=9.x&metric=__proto__&role=1&thread=%")
+    page.go_to(f"{path.as_uri()}#lock=nothing&zoom=9.x&metric=__proto__&role=1&thread=%")
     wait_until(lambda: view_of(page) == views[0], "a link to nothing to show everything")
 
 
