@@ -107,8 +107,8 @@ void release_take_blame(struct release *release)
     if (unlikely(load_relaxed(release->instance->is_shared)))
         charge_from_board(release);
     if (!((uintptr_t)lock & QUEUE_OF_WORD)) {
-        sighting_note(lock, SIGHTING_RELEASED, release->now_ns);
         find_watched_part(release, taken_ns);
+        sighting_note(lock, SIGHTING_RELEASED, release->now_ns);
     }
     count_cost(release, CHARGING_READS);
 }

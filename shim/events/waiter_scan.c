@@ -1,11 +1,21 @@
 #include "shim/events/waiter_scan.h"
 
+#include "shim/recording/sightings.h"
 #include "shim/upkeep/budget.h"
 
 /* Reading this many records costs about one reading of the clock. */
 #define RECORDS_A_READ 2
 
-/* A sighting from before the stretch may be of an earlier hold by the same thread. */
+/*
+ * An older sighting may be of an earlier hold by the same thread: a woken waiter keeps its sighting
+ * until it runs. The stretch's start alone is too coarse to rule that out.
+ */
+static uint64_t earliest_sighting_ns(const void *lock, uint64_t from_ns)
+{
+    uint64_t own_ns = sighting_newest_ns(lock);
+    return own_ns > from_ns ? own_ns : from_ns;
+}
+
 static uint64_t saw_holder_ns(const struct segment_waiter *waiter, uint64_t from_ns, int32_t holder)
 {
     uint64_t seen_ns = load_published(waiter->owner_seen_ns);
@@ -15,19 +25,20 @@ static uint64_t saw_holder_ns(const struct segment_waiter *waiter, uint64_t from
 struct waiter_scan waiter_scan(struct instance *instance, uint64_t from_ns, uint64_t now_ns,
                                int32_t holder)
 {
-    uintptr_t lock = (uintptr_t)load_relaxed(instance->lock);
+    const void *lock = load_relaxed(instance->lock);
+    uint64_t earliest_ns = earliest_sighting_ns(lock, from_ns);
     uint32_t records = load_relaxed(process->waiter_records);
     struct waiter_scan scan = {0};
     bool has_waiters = false;
     for (uint32_t index = 1; index <= records; index++) {
         const struct segment_waiter *waiter = &shim.segment->waiters[index];
         /* Pairs with live_wait_begin. */
-        if (!load_published(waiter->since_ns) || load_relaxed(waiter->instance) != lock)
+        if (!load_published(waiter->since_ns) || load_relaxed(waiter->instance) != (uintptr_t)lock)
             continue;
         uint64_t began_ns = load_relaxed(waiter->began_ns);
         if (began_ns)
             scan.wait_ns += elapsed_ns(began_ns > from_ns ? began_ns : from_ns, now_ns);
-        uint64_t seen_ns = saw_holder_ns(waiter, from_ns, holder);
+        uint64_t seen_ns = saw_holder_ns(waiter, earliest_ns, holder);
         if (seen_ns && (!scan.held_since_ns || seen_ns < scan.held_since_ns))
             scan.held_since_ns = seen_ns;
         has_waiters = true;

@@ -48,6 +48,14 @@ uint64_t sighting_take_ns(const void *lock)
     return 0;
 }
 
+uint64_t sighting_newest_ns(const void *lock)
+{
+    for (size_t i = 0; i < THREAD_SIGHTINGS; i++)
+        if (self.sightings[i].instance == (uintptr_t)lock)
+            return self.sightings[i].at_ns;
+    return 0;
+}
+
 void sightings_show(struct segment_waiter *waiter)
 {
     memcpy(waiter->sightings, self.sightings, sizeof self.sightings);

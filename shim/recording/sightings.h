@@ -22,6 +22,9 @@ void sighting_note(const void *lock, enum sighting_kind kind, uint64_t at_ns);
 /* When this thread took the lock, if it had waiters then; else 0. It is forgotten from here on. */
 uint64_t sighting_take_ns(const void *lock);
 
+/* When this thread last took or released the lock while it had waiters; 0 if it has no note. */
+uint64_t sighting_newest_ns(const void *lock);
+
 /* Copies this thread's notes into the record in which it is about to show a wait. */
 void sightings_show(struct segment_waiter *waiter);
 

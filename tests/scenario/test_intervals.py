@@ -63,6 +63,15 @@ def test_rare_long_holds_are_found_by_their_waiters(product):
     assert lock["hold_histogram"]["longest_ns"] > 80e6
 
 
+def test_short_holds_do_not_merge_while_a_woken_waiter_queues_for_a_cpu(product):
+    # So large a budget leaves next to no error from sampling.
+    path, done = product.run(product.host("truth_intervals"), "computing", 2, target_overhead=20)
+    truth = [json.loads(line) for line in done.stdout.splitlines()]
+    held_ns = sum(x["hold_ns"] for x in truth if x["name"] == "locks[0]")
+    hold = lock_named(product.report(path), "locks[0]")["hold_ns"]
+    assert hold["value"] == approx(held_ns, abs=0.05 * held_ns + hold["error"])
+
+
 def test_a_released_profile_keeps_its_totals_and_their_errors(product):
     totals = product.report(SOURCE / "tests/samples/profile-v1.pb.gz")["totals"]
     released = {"contentions": (545, 65), "wait_ns": (1100000000, 133910157),
