@@ -100,7 +100,7 @@ static void add_kept(struct reader *reader, uint32_t lock, struct kept *kept)
 {
     const struct profile *profile = reader->run->profile;
     struct estimate *metrics = kept->metrics;
-    uncertainty_narrow(profile_lock_at(profile, lock), metrics,
+    uncertainty_adjust(profile, profile_lock_at(profile, lock), metrics,
                        !kept->is_part && !profile->filter[0]);
     metrics_move_to_group(metrics, GROUP_LOCK);
     double wait_ns = (double)metrics[METRIC_WAIT_NS].value,

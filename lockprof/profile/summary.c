@@ -179,7 +179,7 @@ static void settle_errors(const struct profile *profile, GArray *groups, bool ev
         else
             uncertainty_liken_counts(own, group->metrics,
                                      wholes[every ? group->key.lock : 0].metrics);
-        uncertainty_narrow(own, group->metrics, is_whole);
+        uncertainty_adjust(profile, own, group->metrics, is_whole);
     }
 }
 

@@ -37,13 +37,16 @@ static void widen_for_few_samples(struct estimate *sum)
     sum->variance = pow(reach + sqrt(sum->variance + reach * reach), 2);
 }
 
+/* The shim that first saw retakes was the first to count waits. Older files stay as they are. */
+static bool counts_waits(const struct profile *profile)
+{
+    return profile->coverage.traits & TRAIT_RETAKE;
+}
+
 void uncertainty_raise_acquisitions(const struct profile *profile, const struct profile_lock *lock,
                                     struct estimate *metrics)
 {
-    /* The shim that first saw retakes was the first to count waits. Older files stay as they are.
-     */
-    if (!(profile->coverage.traits & TRAIT_RETAKE) || lock_kind_may_be_idle(lock->kind) ||
-        lock->samples == 0)
+    if (!counts_waits(profile) || lock_kind_may_be_idle(lock->kind) || lock->samples == 0)
         return;
     int64_t least = metrics[METRIC_CONTENTIONS].value - metrics[METRIC_TIMEOUTS].value;
     struct estimate *acquisitions = &metrics[METRIC_ACQUISITIONS];
@@ -86,9 +89,10 @@ void uncertainty_liken_counts(const struct profile_lock *lock, struct estimate *
     }
 }
 
-void uncertainty_narrow(const struct profile_lock *lock, struct estimate *metrics, bool is_whole)
+void uncertainty_adjust(const struct profile *profile, const struct profile_lock *lock,
+                        struct estimate *metrics, bool is_whole)
 {
-    if (!was_fitted(lock))
+    if (!was_fitted(lock) && !counts_waits(profile))
         return;
     for (enum metric metric = 0; metric < FITTED_METRICS; metric++) {
         narrow(&metrics[metric], lock->fittings[metric], is_whole);

@@ -7,12 +7,13 @@
 /*
  * A lock's rows were fitted to its counted total, so their errors cancel: wholly in the sum of all,
  * and partly in the sum of some. `metrics` is such a sum; this gives it the variances that are
- * left.
+ * left, and adds those of having few samples and of timing holds.
  */
-void uncertainty_narrow(const struct profile_lock *lock, struct estimate *metrics, bool is_whole);
+void uncertainty_adjust(const struct profile *profile, const struct profile_lock *lock,
+                        struct estimate *metrics, bool is_whole);
 
 /*
- * A few rows may have had only light samples by luck. So before narrowing, this makes their counts
+ * A few rows may have had only light samples by luck. So before adjusting, this makes their counts
  * at least as unsure as their share of `whole`, the sum of all the lock's rows.
  */
 void uncertainty_liken_counts(const struct profile_lock *lock, struct estimate *metrics,

@@ -9,6 +9,8 @@
 
 #include <cmocka.h>
 
+static const struct profile counted = {.coverage.traits = TRAIT_RETAKE};
+
 static GPtrArray *parts_in(struct estimate *estimates, size_t count)
 {
     GPtrArray *parts = g_ptr_array_new();
@@ -78,7 +80,7 @@ static void fitted_stacks_are_unbiased_and_their_intervals_cover(void **state G_
         struct profile_lock lock = {.fittings[METRIC_WAIT_NS] = {variance, variance}};
         for (int i = 0; i < 3; i++) {
             struct estimate metrics[METRIC_COUNT] = {[METRIC_WAIT_NS] = rows[i]};
-            uncertainty_narrow(&lock, metrics, false);
+            uncertainty_adjust(&counted, &lock, metrics, false);
             run_errors_add(&errors[i],
                            (struct sampled_total){stacks[i].truth, (double)rows[i].value,
                                                   metrics[METRIC_WAIT_NS].variance});
@@ -102,7 +104,7 @@ static void a_count_from_few_samples_is_covered(void **state G_GNUC_UNUSED)
         for (int i = 0; i < events; i++)
             if (g_rand_int_range(random, 0, weight) == 0)
                 estimate_add(count, (struct estimate){weight, weight * (weight - 1.0)});
-        uncertainty_narrow(&lock, metrics, false);
+        uncertainty_adjust(&counted, &lock, metrics, false);
         shown += count->value > 0;
         covered +=
             count->value > 0 && fabs((double)count->value - events) <= estimate_error(*count);
@@ -120,6 +122,16 @@ static void a_stack_is_no_surer_of_its_count_than_its_lock(void **state G_GNUC_U
     uncertainty_liken_counts(&lock, stack, whole);
     assert_true(stack[METRIC_CONTENTIONS].variance == 500);
     assert_true(stack[METRIC_WAIT_NS].variance == 0);
+}
+
+static void a_hold_without_waits_is_no_surer_than_its_timing(void **state G_GNUC_UNUSED)
+{
+    const int64_t acquisitions = 1000000, each_ns = 200;
+    struct estimate metrics[METRIC_COUNT] = {
+        [METRIC_HOLD_NS] = {acquisitions * each_ns, 1}, [METRIC_ACQUISITIONS] = {acquisitions, 1}};
+    uncertainty_adjust(&counted, &(struct profile_lock){0}, metrics, true);
+    assert_between(estimate_error(metrics[METRIC_HOLD_NS]) / (double)acquisitions, 20, 60,
+                   "the error of each hold, in ns");
 }
 
 static enum hold_quality quality_of(int64_t hold_ns, double deviation_ns, int64_t acquisitions,
@@ -150,6 +162,7 @@ int main(void)
         cmocka_unit_test(fitted_stacks_are_unbiased_and_their_intervals_cover),
         cmocka_unit_test(a_count_from_few_samples_is_covered),
         cmocka_unit_test(a_stack_is_no_surer_of_its_count_than_its_lock),
+        cmocka_unit_test(a_hold_without_waits_is_no_surer_than_its_timing),
         cmocka_unit_test(a_hold_has_an_interval_only_if_its_samples_support_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
