@@ -60,6 +60,7 @@ def paused_load(command: list[object], log: Path, requests: Callable[[], int],
 
 @contextmanager
 def memcached(directory: Path, environment: Environment) -> Iterator[Loaded]:
+    """One client thread: several race to connect, and the outcome moves a copy's cost by 7%."""
     def requests() -> int:
         with socket.create_connection((LOOPBACK, server.port)) as connection:
             connection.sendall(b"stats\r\nquit\r\n")
@@ -67,7 +68,7 @@ def memcached(directory: Path, environment: Environment) -> Iterator[Loaded]:
         return sum(map(int, re.findall(r"STAT cmd_[gs]et (\d+)", statistics)))
 
     with Memcached(directory).running(environment) as server, paused_load(
-            ["memcaslap", "-s", f"{LOOPBACK}:{server.port}", "--binary", "--threads=2",
+            ["memcaslap", "-s", f"{LOOPBACK}:{server.port}", "--binary", "--threads=1",
              "--concurrency=16", "--win_size=1k", f"--time={FOR_EVER_S}s"], directory / "load.log",
             requests) as load:
         yield Loaded(server.pid, load, requests)

@@ -15,7 +15,7 @@ from measure import NATIVE, Bench, Environment, Ratio, print_table, take_turns
 CONTROL = "native again"
 TURN_S = 0.01
 WARM_UP_TURNS = 25
-MEASURED_TURNS = 60
+MEASURED_TURNS = 240
 DEFAULT_CPU_FLOOR_PCT = 50
 
 
@@ -64,4 +64,4 @@ def row(bench: Bench, name: str, repeats: int) -> list[str]:
 
 def services(bench: Bench, repeats: int) -> None:
     print_table(["% of CPU time added", "native µs a request", *list(sides_of(bench))[1:]],
-                [row(bench, name, 3 * repeats) for name in SERVICES])
+                [row(bench, name, 2 * repeats) for name in SERVICES])
