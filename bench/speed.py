@@ -11,7 +11,7 @@ UNCONTENDED = {"mutex, 1 lock": "mutex 1", "mutex, 10,000 locks": "mutex 10000",
                "rwlock, write": "write 1", "make, take, destroy": "churn 100",
                "new thread every 200 pairs": "threads 200"}
 CONTENDED = {**{f"{n} threads": f"contended {n}" for n in (2, 4, 16, 64)},
-             "4 threads, no work": "frantic 4"}
+             "4 threads, no work": "frantic 4", "4 threads, a convoy": "convoy 1000"}
 CONVOYS = {f"holds of {steps} steps": f"convoy {steps}" for steps in (300, 1000, 3000)}
 SLEEPS = {"signal, no sleeper": "signal 1", "post, no sleeper": "post 1",
           "futex wake, no sleeper": "wake 1", "another system call": "syscall 1",
