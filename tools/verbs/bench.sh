@@ -1,4 +1,4 @@
-# Measure cost and accuracy beside native and the peers (about 30 minutes; see --help).
+# Measure cost and accuracy beside native and the peers (about an hour; see --help).
 # shellcheck shell=bash source=tools/common.sh
 . tools/common.sh
 
