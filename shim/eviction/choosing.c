@@ -10,14 +10,12 @@
 
 bool find_pressed_tables(void)
 {
-    static const enum segment_table tables[] = {TABLE_FRAMES,  TABLE_STACKS,    TABLE_LOCKS,
-                                                TABLE_THREADS, TABLE_LABELS,    TABLE_ROWS,
-                                                TABLE_SERIES,  TABLE_HISTOGRAMS};
     this_round->pressed = 0;
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
-        struct table_use use = table_use(tables[i]);
-        if (use.used > table_reserved(tables[i]) && use.used * 16 > use.limit * 11)
-            this_round->pressed |= 1U << tables[i];
+    for (enum segment_table table = 0; table < TABLE_COUNT; table++) {
+        struct table_use use = table_use(table);
+        if (table_is_evicted_from(table) && use.used > table_reserved(table) &&
+            use.used * 16 > use.limit * 11)
+            this_round->pressed |= 1U << table;
     }
     return this_round->pressed != 0;
 }

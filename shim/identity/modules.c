@@ -1,5 +1,6 @@
 #include "shim/identity/modules.h"
 
+#include "shim/base/program_headers.h"
 #include "shim/segment/tables.h"
 #include "shim/unwind/find_module.h"
 
@@ -14,11 +15,6 @@
 #define PATH_BYTES sizeof(((struct segment_module *)0)->path)
 
 static char program_path[PATH_BYTES], start_directory[PATH_BYTES];
-
-struct headers {
-    const Elf64_Phdr *first;
-    size_t count;
-};
 
 struct build_id {
     const uint8_t *bytes;
@@ -36,19 +32,7 @@ void modules_setup(void)
         start_directory[0] = '\0';
 }
 
-static struct headers program_headers(const struct dl_find_object *object)
-{
-    const size_t first_page_bytes = 4096;
-    if (!object->dlfo_link_map->l_name[0])
-        return (struct headers){(const Elf64_Phdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
-    const Elf64_Ehdr *elf = object->dlfo_map_start;
-    if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_phoff > first_page_bytes ||
-        elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > first_page_bytes)
-        return (struct headers){NULL, 0};
-    return (struct headers){(const Elf64_Phdr *)((const char *)elf + elf->e_phoff), elf->e_phnum};
-}
-
-static bool is_readable(struct headers headers, const Elf64_Phdr *part)
+static bool is_readable(struct program_headers headers, const Elf64_Phdr *part)
 {
     for (const Elf64_Phdr *load = headers.first; load < headers.first + headers.count; load++)
         if (load->p_type == PT_LOAD && load->p_flags & PF_R && part->p_vaddr >= load->p_vaddr &&
@@ -78,7 +62,9 @@ static struct build_id find_in_notes(const uint8_t *notes, uint64_t size, uint64
 
 static struct build_id find_build_id(const struct dl_find_object *object)
 {
-    struct headers headers = program_headers(object);
+    struct program_headers headers = object->dlfo_link_map->l_name[0]
+                                         ? program_headers_of_library(object->dlfo_map_start)
+                                         : program_headers_of_program();
     struct build_id id = {NULL, 0};
     for (size_t i = 0; i < headers.count && !id.size; i++) {
         const Elf64_Phdr *part = &headers.first[i];

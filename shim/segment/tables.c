@@ -4,11 +4,6 @@
 
 #include <errno.h>
 
-/* The tables that are evicted from. */
-#define EVICTED_TABLES                                                               \
-    (1 << TABLE_FRAMES | 1 << TABLE_STACKS | 1 << TABLE_LOCKS | 1 << TABLE_THREADS | \
-     1 << TABLE_LABELS | 1 << TABLE_ROWS | 1 << TABLE_HISTOGRAMS | 1 << TABLE_SERIES)
-
 #define FREE_WORDS (SEGMENT_ROWS / 64)
 
 struct table {
@@ -80,7 +75,7 @@ struct table_use table_use(enum segment_table id)
 
 static void press(enum segment_table id, enum pressure pressure)
 {
-    if (EVICTED_TABLES >> id & 1 && load_relaxed(state->pressure) < pressure)
+    if (table_is_evicted_from(id) && load_relaxed(state->pressure) < pressure)
         store_relaxed(state->pressure, pressure);
 }
 

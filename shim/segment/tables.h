@@ -54,6 +54,14 @@ struct table_use {
     uint32_t limit;
 };
 
+static inline bool table_is_evicted_from(enum segment_table table)
+{
+    const unsigned evicted = 1 << TABLE_FRAMES | 1 << TABLE_STACKS | 1 << TABLE_LOCKS |
+                             1 << TABLE_THREADS | 1 << TABLE_LABELS | 1 << TABLE_ROWS |
+                             1 << TABLE_HISTOGRAMS | 1 << TABLE_SERIES;
+    return evicted >> table & 1;
+}
+
 enum pressure tables_pressure(void);
 struct table_use table_use(enum segment_table table);
 

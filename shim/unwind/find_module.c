@@ -2,11 +2,11 @@
 
 #include "shim/base/bare_syscall.h"
 #include "shim/base/dynamic_section.h"
+#include "shim/base/program_headers.h"
 #include "shim/unwind/readable.h"
 
 #include <linux/futex.h>
 #include <stdatomic.h>
-#include <sys/auxv.h>
 #include <time.h>
 
 enum {
@@ -32,11 +32,12 @@ static size_t lasting_count;
  */
 static atomic_int readers, unloaders;
 
-static struct extent measure(const struct link_map *module, const Elf64_Phdr *headers, size_t count)
+static struct extent measure(const struct link_map *module, struct program_headers headers)
 {
     struct extent extent = {.start = UINTPTR_MAX, .module = module};
     bool is_this_module = false;
-    for (const Elf64_Phdr *header = headers; header < headers + count; header++) {
+    for (size_t i = 0; i < headers.count; i++) {
+        const Elf64_Phdr *header = &headers.first[i];
         uintptr_t start = module->l_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD && start < extent.start)
             extent.start = start & -(uintptr_t)SMALLEST_PAGE_BYTES;
@@ -56,11 +57,9 @@ static struct extent measure(const struct link_map *module, const Elf64_Phdr *he
 static struct extent measure_library(const struct link_map *library)
 {
     const Elf64_Ehdr *file = (const Elf64_Ehdr *)library->l_addr;
-    if (!file || (readable_can_ask() && !readable_pages(library->l_addr).high) ||
-        memcmp(file->e_ident, ELFMAG, SELFMAG) != 0 || file->e_phoff > SMALLEST_PAGE_BYTES ||
-        file->e_phoff + file->e_phnum * sizeof(Elf64_Phdr) > SMALLEST_PAGE_BYTES)
+    if (!file || (readable_can_ask() && !readable_pages(library->l_addr).high))
         return (struct extent){.module = library};
-    return measure(library, (const Elf64_Phdr *)(library->l_addr + file->e_phoff), file->e_phnum);
+    return measure(library, program_headers_of_library(file));
 }
 
 static bool needs(const struct link_map *module, const struct link_map *library)
@@ -89,7 +88,7 @@ void find_module_init(void)
     if (_dl_find_object)
         return;
     const struct link_map *program = _r_debug.r_map;
-    lasting[0] = measure(program, (const Elf64_Phdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM));
+    lasting[0] = measure(program, program_headers_of_program());
     lasting_count = 1;
     bool is_past_libc = false;
     for (const struct link_map *library = program->l_next;

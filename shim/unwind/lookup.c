@@ -1,5 +1,6 @@
 #include "shim/unwind/lookup.h"
 
+#include "shim/base/program_headers.h"
 #include "shim/unwind/arch.h"
 #include "shim/unwind/cache.h"
 #include "shim/unwind/eh_frame.h"
@@ -8,45 +9,31 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 enum {
     PLT_ENTRY_BYTES = 24
 };
 
-struct segments {
-    const Elf64_Phdr *headers;
-    size_t count;
-};
-
 /* The program may have gaps, and then the loader reports each piece of it as a module. */
-static struct segments program_segments;
+static struct program_headers of_program;
 
 void rule_lookup_init(void)
 {
-    program_segments.headers = (const Elf64_Phdr *)getauxval(AT_PHDR);
-    program_segments.count = getauxval(AT_PHNUM);
+    of_program = program_headers_of_program();
 }
 
-static struct segments segments_of(const struct dl_find_object *module)
+static struct program_headers headers_of(const struct dl_find_object *module)
 {
-    if (!module->dlfo_link_map->l_prev && !module->dlfo_link_map->l_name[0])
-        return program_segments;
-    const Elf64_Ehdr *file = module->dlfo_map_start;
-    if (load_word((uintptr_t)file) << 32 != (uint64_t)0x464c457f << 32 || /* "\177ELF" */
-        file->e_phoff > SMALLEST_PAGE_BYTES || file->e_phoff % _Alignof(Elf64_Phdr) != 0 ||
-        file->e_phoff + file->e_phnum * sizeof(Elf64_Phdr) > SMALLEST_PAGE_BYTES)
-        return (struct segments){NULL, 0};
-    return (struct segments){(const Elf64_Phdr *)((const char *)file + file->e_phoff),
-                             file->e_phnum};
+    bool is_program = !module->dlfo_link_map->l_prev && !module->dlfo_link_map->l_name[0];
+    return is_program ? of_program : program_headers_of_library(module->dlfo_map_start);
 }
 
 /* A module's whole range will not do as a bound: it has unreadable holes. */
 static struct range segment_around(const struct dl_find_object *module, uintptr_t address)
 {
-    struct segments segments = segments_of(module);
-    for (size_t i = 0; i < segments.count; i++) {
-        const Elf64_Phdr *header = &segments.headers[i];
+    struct program_headers headers = headers_of(module);
+    for (size_t i = 0; i < headers.count; i++) {
+        const Elf64_Phdr *header = &headers.first[i];
         uintptr_t start = module->dlfo_link_map->l_addr + header->p_vaddr;
         struct range range = {start, start + header->p_filesz};
         if (header->p_type == PT_LOAD && (header->p_flags & PF_R) && range_holds(range, address, 1))
