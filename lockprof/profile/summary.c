@@ -177,8 +177,7 @@ static void settle_errors(const struct profile *profile, GArray *groups, bool ev
         if (is_whole)
             uncertainty_raise_acquisitions(profile, own, group->metrics);
         else
-            uncertainty_liken_counts(own, group->metrics,
-                                     wholes[every ? group->key.lock : 0].metrics);
+            uncertainty_liken(own, group->metrics, wholes[every ? group->key.lock : 0].metrics);
         uncertainty_adjust(profile, own, group->metrics, is_whole);
     }
 }

@@ -77,11 +77,25 @@ static bool was_fitted(const struct profile_lock *lock)
     return false;
 }
 
-void uncertainty_liken_counts(const struct profile_lock *lock, struct estimate *metrics,
-                              const struct estimate *whole)
+/* A part may lack one of the lock's typical samples, and is no surer than the counted total. */
+static void liken_time(struct estimate *part, struct estimate all, struct fitting fitting)
+{
+    if (part->value <= 0 || all.value <= 0)
+        return;
+    double sample = all.variance / (double)all.value;
+    double share = (double)part->value / (double)all.value;
+    double of_total = MAX(fitting.variance - fitting.cancelled, 0) * share * share;
+    part->variance = MAX(part->variance, sample * sample + of_total);
+}
+
+void uncertainty_liken(const struct profile_lock *lock, struct estimate *metrics,
+                       const struct estimate *whole)
 {
     static const enum metric counts[] = {METRIC_CONTENTIONS, METRIC_ACQUISITIONS};
-    for (size_t i = 0; i < G_N_ELEMENTS(counts) && was_fitted(lock); i++) {
+    if (!was_fitted(lock))
+        return;
+    liken_time(&metrics[METRIC_WAIT_NS], whole[METRIC_WAIT_NS], lock->fittings[METRIC_WAIT_NS]);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
         struct estimate *part = &metrics[counts[i]], all = whole[counts[i]];
         if (all.value > 0)
             part->variance =

@@ -13,11 +13,11 @@ void uncertainty_adjust(const struct profile *profile, const struct profile_lock
                         struct estimate *metrics, bool is_whole);
 
 /*
- * A few rows may have had only light samples by luck. So before adjusting, this makes their counts
- * at least as unsure as their share of `whole`, the sum of all the lock's rows.
+ * A few rows may have had only light samples by luck. So before adjusting, this gives their counts
+ * and their wait the least doubt that follows from `whole`, the sum of all the lock's rows.
  */
-void uncertainty_liken_counts(const struct profile_lock *lock, struct estimate *metrics,
-                              const struct estimate *whole);
+void uncertainty_liken(const struct profile_lock *lock, struct estimate *metrics,
+                       const struct estimate *whole);
 
 /* For the sum of all of a lock's rows: each counted wait that did not give up took the lock. */
 void uncertainty_raise_acquisitions(const struct profile *profile, const struct profile_lock *lock,

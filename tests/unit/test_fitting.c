@@ -115,13 +115,26 @@ static void a_count_from_few_samples_is_covered(void **state G_GNUC_UNUSED)
 static void a_stack_is_no_surer_of_its_count_than_its_lock(void **state G_GNUC_UNUSED)
 {
     const struct profile_lock lock = {.fittings[METRIC_WAIT_NS] = {1, 1}};
-    const struct estimate whole[METRIC_COUNT] = {
-        [METRIC_CONTENTIONS] = {1000, 50000}, [METRIC_WAIT_NS] = {1000, 50000}};
-    struct estimate stack[METRIC_COUNT] = {
-        [METRIC_CONTENTIONS] = {10, 0}, [METRIC_WAIT_NS] = {500, 0}};
-    uncertainty_liken_counts(&lock, stack, whole);
+    const struct estimate whole[METRIC_COUNT] = {[METRIC_CONTENTIONS] = {1000, 50000}};
+    struct estimate stack[METRIC_COUNT] = {[METRIC_CONTENTIONS] = {10, 0}};
+    uncertainty_liken(&lock, stack, whole);
     assert_true(stack[METRIC_CONTENTIONS].variance == 500);
-    assert_true(stack[METRIC_WAIT_NS].variance == 0);
+}
+
+static void a_stack_may_lack_a_typical_sample_of_its_lock(void **state G_GNUC_UNUSED)
+{
+    const double sample_ns = 5000, total_deviation_ns = 4000;
+    const struct estimate whole[METRIC_COUNT] = {[METRIC_WAIT_NS] = {1000000, 1e6 * sample_ns}};
+    const double variance = whole[METRIC_WAIT_NS].variance;
+    const struct profile_lock lock = {
+        .fittings[METRIC_WAIT_NS] = {variance, variance - pow(total_deviation_ns, 2)}};
+    struct estimate half[METRIC_COUNT] = {[METRIC_WAIT_NS] = {500000, 0}};
+    struct estimate none[METRIC_COUNT] = {{0}};
+    uncertainty_liken(&lock, half, whole);
+    uncertainty_liken(&lock, none, whole);
+    assert_true(half[METRIC_WAIT_NS].variance ==
+                pow(sample_ns, 2) + pow(total_deviation_ns / 2, 2));
+    assert_true(none[METRIC_WAIT_NS].variance == 0);
 }
 
 static void a_hold_without_waits_is_no_surer_than_its_timing(void **state G_GNUC_UNUSED)
@@ -162,6 +175,7 @@ int main(void)
         cmocka_unit_test(fitted_stacks_are_unbiased_and_their_intervals_cover),
         cmocka_unit_test(a_count_from_few_samples_is_covered),
         cmocka_unit_test(a_stack_is_no_surer_of_its_count_than_its_lock),
+        cmocka_unit_test(a_stack_may_lack_a_typical_sample_of_its_lock),
         cmocka_unit_test(a_hold_without_waits_is_no_surer_than_its_timing),
         cmocka_unit_test(a_hold_has_an_interval_only_if_its_samples_support_one),
     };
