@@ -25,7 +25,8 @@ char *store_default_directory(const char *runtime_dir)
     const char *parent = in_home;
     if (from_systemd && *from_systemd && !strchr(from_systemd, ':'))
         parent = from_systemd;
-    else if (g_mkdir_with_parents(in_home, 0700) != 0 && file_make_own_directory(homeless, 0700, NULL))
+    else if (g_mkdir_with_parents(in_home, 0700) != 0 &&
+             file_make_own_directory(homeless, 0700, NULL))
         parent = homeless;
     return g_strdup_printf("%s/agent-%.12s", parent, digest);
 }

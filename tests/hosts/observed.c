@@ -85,7 +85,7 @@ FRAME static void hold_a_flag(void)
     static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
     static bool is_raised;
     pthread_mutex_lock(&guard);
-    while (is_raised)
+    while (is_raised) // NOLINT(bugprone-infinite-loop): another thread lowers it
         pthread_cond_wait(&flag_lowered, &guard);
     is_raised = true;
     pthread_mutex_unlock(&guard);

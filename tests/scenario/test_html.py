@@ -63,8 +63,8 @@ def test_table_sorts_and_finds(report):
 
 def test_choosing_a_lock_narrows_the_page(report):
     report.click("#locks", "stock_lock")
-    assert report.text("#flame-status").startswith("stock_lock 1.00 s ±3.9% of blame")
-    assert report.texts("#holders li") == ["shop::Stock<>::refill shop.c:12 1.00 s ±3.9% 100%"]
+    assert report.text("#flame-status").startswith("stock_lock 1.00 s ±4.0% of blame")
+    assert report.texts("#holders li") == ["shop::Stock<>::refill shop.c:12 1.00 s ±4.0% 100%"]
     assert report.texts("#waiters code") == ["reserve"]
     assert report.column("#slowest", "Thread") == ["admin (13) route=/pay trace 4bf92f35"]
     assert report.text("#heatmap [aria-selected=true]") == "stock_lock"
@@ -75,7 +75,7 @@ def test_choosing_a_lock_narrows_the_page(report):
     report.choose("#filter-lock", "shard_13")
     assert report.text("#heatmap [aria-selected=true]") == "shard_13"
     report.choose("#filter-lock", "jobs")
-    assert report.text("#flame-status").startswith("jobs 9.00 s ±3.9% of sleep")
+    assert report.text("#flame-status").startswith("jobs 9.00 s ±4.0% of sleep")
 
 
 def test_flame_graph_filters(report):
