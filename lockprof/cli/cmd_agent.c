@@ -4,6 +4,7 @@
 #include "lockprof/cli/fleet_options.h"
 #include "lockprof/collect/configure.h"
 #include "lockprof/fleet/moment.h"
+#include "lockprof/observe/kernel_fault.h"
 
 #define DEFAULT_INTERVAL "60"
 #define DEFAULT_SPOOL_LIMIT "256M"
@@ -59,6 +60,7 @@ static bool run_with(const struct command *self, struct flags *flags, GError **e
         flags->state_dir = store_default_directory(settings.runtime_dir);
     options.state_dir = flags->state_dir;
     options.endpoint = endpoint;
+    kernel_fault_configure(&settings);
     if (settings.observe == OBSERVE_ON)
         options.observer_target_pct = settings.tunables.sampler.target_pct;
     bool ok = agent_run(&options, error);

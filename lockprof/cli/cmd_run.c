@@ -7,6 +7,7 @@
 #include "lockprof/launch/preload.h"
 #include "lockprof/launch/program.h"
 #include "lockprof/launch/run_collector.h"
+#include "lockprof/observe/kernel_fault.h"
 #include "lockprof/observe/target.h"
 #include "lockprof/pprof/pprof.h"
 #include "lockprof/profile/single_waits.h"
@@ -70,6 +71,7 @@ static struct observer *start_observer(struct run_collector *collector, int32_t 
     const struct settings *settings = &collector->settings;
     if (settings->observe == OBSERVE_OFF || !settings->tunables.enabled)
         return NULL;
+    kernel_fault_configure(settings);
     struct observer_options options = {settings->tunables.sampler.target_pct,
                                        .is_beside_shim = true, .follows_children = true};
     g_autoptr(GError) cause = NULL;

@@ -1,8 +1,10 @@
 #include "lockprof/observe/cpus.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <math.h>
 #include <sched.h>
+#include <unistd.h>
 
 static char *read_setting(const char *directory, const char *name)
 {
@@ -11,35 +13,83 @@ static char *read_setting(const char *directory, const char *name)
     return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
 
-/* Version 2 has "QUOTA PERIOD" in one file, and version 1 a file for each. No quota reads as <= 0.
- */
-static double quota_of(const char *directory, gboolean is_version_2)
+static bool has_file(const char *directory, const char *name)
 {
-    g_autofree char *first = read_setting(directory, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us");
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    return access(path, F_OK) == 0;
+}
+
+/*
+ * Version 2 has "QUOTA PERIOD" in one file, and version 1 a file for each. A group without the
+ * controller has neither. NAN if it cannot be told.
+ */
+static double quota_of(const char *directory, bool is_version_2)
+{
+    const char *name = is_version_2 ? "cpu.max" : "cpu.cfs_quota_us";
+    if (!has_file(directory, name))
+        return errno == ENOENT && has_file(directory, "cgroup.procs") ? INFINITY : NAN;
+    g_autofree char *first = read_setting(directory, name);
+    if (g_str_has_prefix(first, is_version_2 ? "max " : "-1\n"))
+        return INFINITY;
     g_autofree char *second = is_version_2 ? NULL : read_setting(directory, "cpu.cfs_period_us");
     char *rest;
     double quota = g_ascii_strtod(first, &rest), period = g_ascii_strtod(second ?: rest, NULL);
-    return quota > 0 && period > 0 ? quota / period : INFINITY;
+    return quota > 0 && period > 0 ? quota / period : NAN;
 }
 
-double cgroup_quota(const char *membership, const char *root)
+/* A container may have a mere branch mounted in its place. */
+static bool is_top_group(const char *directory, bool is_version_2)
 {
-    double least = INFINITY;
+    return is_version_2
+               ? has_file(directory, "cgroup.controllers") && !has_file(directory, "cgroup.type")
+               : has_file(directory, "release_agent");
+}
+
+/* The fields of the line "ID:CONTROLLERS:PATH" that governs the CPU, or NULL. */
+static GStrv cpu_line(const char *membership)
+{
     g_auto(GStrv) lines = g_strsplit(membership, "\n", -1);
-    for (char **line = lines; *line; line++) {
+    g_auto(GStrv) unified = NULL;
+    /* What follows the last line break has been cut short. */
+    for (char **line = lines; line[0] && line[1]; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
         if (g_strv_length(fields) != 3)
             continue;
         g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
-        if (controllers[0] && !g_strv_contains((const char *const *)controllers, "cpu"))
-            continue;
-        for (char *slash = fields[2] + strlen(fields[2]); slash; slash = strrchr(fields[2], '/')) {
-            *slash = '\0';
-            g_autofree char *directory = g_build_filename(root, fields[1], fields[2], NULL);
-            least = fmin(least, quota_of(directory, !controllers[0]));
-        }
+        if (g_strv_contains((const char *const *)controllers, "cpu"))
+            return g_steal_pointer(&fields);
+        if (!controllers[0] && !unified)
+            unified = g_steal_pointer(&fields);
     }
-    return least;
+    return g_steal_pointer(&unified);
+}
+
+struct quota cgroup_quota(const char *membership, const char *root)
+{
+    g_auto(GStrv) fields = cpu_line(membership);
+    if (!fields)
+        return (struct quota){INFINITY, false};
+    bool is_version_2 = !fields[1][0];
+    char *path = fields[2];
+    g_autofree char *top = g_build_filename(root, fields[1], NULL);
+    struct quota quota = {INFINITY, is_top_group(top, is_version_2)};
+    for (char *slash = path + strlen(path); slash; slash = strrchr(path, '/')) {
+        *slash = '\0';
+        g_autofree char *directory = g_build_filename(top, path, NULL);
+        double cpus = quota_of(directory, is_version_2);
+        quota.cpus = fmin(quota.cpus, cpus);
+        quota.is_sure &= !isnan(cpus);
+    }
+    return quota;
+}
+
+/* In any namespace but the first, whose number is fixed, paths leave out the groups above it. */
+struct quota quota_here(const char *membership)
+{
+    struct quota quota = cgroup_quota(membership, "/sys/fs/cgroup");
+    g_autofree char *namespace = g_file_read_link("/proc/self/ns/cgroup", NULL);
+    quota.is_sure &= g_strcmp0(namespace, "cgroup:[4026531835]") == 0;
+    return quota;
 }
 
 double cpus_allowed(const int32_t *tids, size_t count)
@@ -53,5 +103,5 @@ double cpus_allowed(const int32_t *tids, size_t count)
         return 0;
     g_autofree char *directory = g_strdup_printf("/proc/%d", tids[0]);
     g_autofree char *membership = read_setting(directory, "cgroup");
-    return fmin(CPU_COUNT(&all), cgroup_quota(membership, "/sys/fs/cgroup"));
+    return fmin(CPU_COUNT(&all), quota_here(membership).cpus);
 }

@@ -132,6 +132,8 @@ enum finding {
     FOUND_NO_PROBE = 1 << 4,
     FOUND_FULL_TABLE = 1 << 5,
     FOUND_RIGHT_LOST = 1 << 6,
+    FOUND_QUOTA = 1 << 7, /* these two: enum restraint */
+    FOUND_HIDDEN_QUOTA = 1 << 8,
 };
 
 struct ledger {

@@ -149,7 +149,7 @@ static void explain(struct sampling *sampling, struct subject *subject, struct t
     struct look *look = &task->look;
     look->blocked_in = blocking_call_of(&look->call);
     look->state = look->blocked_in->state;
-    look->is_stack_settled = is_beyond_sight(sampling, subject, look);
+    look->is_stack_settled = task->files.restraint || is_beyond_sight(sampling, subject, look);
     if (look->is_stack_settled || !(wants_stack || is_futex_wait(&look->call)))
         return;
     take_stack(sampling, subject, task, look, is_fresh && !wants_stack);

@@ -157,6 +157,9 @@ static void sample_task(struct moment *moment, struct task *task)
     struct ledger *ledger = moment->sampling->ledger;
     if (!look_at(moment->sampling, moment->subject, task, false))
         return;
+    if (task->files.restraint)
+        ledger->findings |=
+            task->files.restraint == RESTRAINT_QUOTA ? FOUND_QUOTA : FOUND_HIDDEN_QUOTA;
     int64_t now_ns = monotonic_ns();
     /* Threads are mostly named early in life. */
     if ((task->looks & (task->looks - 1)) == 0 || task->looks % 256 == 0)

@@ -7,12 +7,11 @@
 #include "lockprof/observe/leading_stacks.h"
 #include "lockprof/observe/refusal.h"
 #include "lockprof/observe/sampling_loop.h"
+#include "lockprof/observe/scheduling.h"
 #include "lockprof/observe/transcript.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define COMMAND_BYTES 255
@@ -81,24 +80,6 @@ static struct observer *observer_new(int32_t pid, const struct observer_options 
     if (options->is_for_live_view)
         observer->loop.sampling.leading = leading_stacks_new();
     return observer;
-}
-
-/*
- * A sampler that gets a CPU only when some thread blocks sees too many threads blocked. From Linux
- * 6.12, one that asks for short turns gets them at once. Older kernels ignore the request.
- */
-static void ask_for_prompt_turns(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } request = {.size = sizeof request,
-                 .nice = getpriority(PRIO_PROCESS, 0),
-                 .runtime_ns = 300 * MICROSECOND_NS};
-    syscall(SYS_sched_setattr, 0, &request, 0);
 }
 
 static void *sample(void *data)

@@ -2,6 +2,7 @@
 
 #include "lockprof/base/proc.h"
 #include "lockprof/collect/process.h"
+#include "lockprof/observe/kernel_fault.h"
 
 #include <errno.h>
 
@@ -23,6 +24,7 @@ static int look_for_segment(int32_t pid)
 bool target_find(struct target *target, const struct settings *settings, const char *operand,
                  bool must_be_live, GError **error)
 {
+    kernel_fault_configure(settings);
     g_autoptr(GError) absence = NULL;
     struct segment_info *segment = segments_find_operand(settings->runtime_dir, operand, &absence);
     gint64 pid = 0;

@@ -1,22 +1,35 @@
 #include "lockprof/observe/task_files.h"
 
+#include "lockprof/base/clock.h"
+#include "lockprof/observe/cpus.h"
+#include "lockprof/observe/kernel_fault.h"
+#include "lockprof/observe/symbol_patterns.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+/* The least quota that there can be: a group has hardly used up one that is newer. */
+#define QUOTA_KEPT_NS MILLISECOND_NS
+#define RESTRAINT_KEPT_NS SECOND_NS
+
 enum {
-    MOST_KEPT_OPEN = 300 /* by all observers together; a process may usually have 1,024 */
+    MOST_KEPT_OPEN = 300, /* by all observers together; a process may usually have 1,024 */
+    MEMBERSHIP_BYTES = 8192,
+    PF_EXITING = 4,
 };
 
 static atomic_int kept_open;
 
 struct task_files task_files_new(int directory_fd, int32_t tid)
 {
-    return (struct task_files){directory_fd, tid, -1, -1};
+    return (struct task_files){directory_fd, tid, -1, -1, .cgroup_fd = -1};
 }
 
 static void release(int *fd)
@@ -32,6 +45,7 @@ void task_files_close(struct task_files *files)
 {
     release(&files->syscall_fd);
     release(&files->schedstat_fd);
+    release(&files->cgroup_fd);
 }
 
 int task_open(const struct task_files *files, const char *name)
@@ -76,9 +90,90 @@ int task_read_times(struct task_files *files, struct cpu_times *times)
     return problem;
 }
 
+/* The threads of one moment mostly share their group. */
+static enum restraint restraint_of(const char *membership, int64_t now_ns)
+{
+    static _Thread_local struct {
+        char membership[MEMBERSHIP_BYTES];
+        int64_t until_ns;
+        struct quota quota;
+    } last;
+    if (now_ns >= last.until_ns || strcmp(membership, last.membership) != 0) {
+        snprintf(last.membership, sizeof last.membership, "%s", membership);
+        last.until_ns = now_ns + QUOTA_KEPT_NS;
+        last.quota = quota_here(membership);
+    }
+    if (isfinite(last.quota.cpus))
+        return RESTRAINT_QUOTA;
+    return last.quota.is_sure ? RESTRAINT_NONE : RESTRAINT_HIDDEN_QUOTA;
+}
+
+/* The flags are the seventh field after the name. */
+static bool is_exiting(const struct task_files *files)
+{
+    char text[192];
+    task_read_text(files, "stat", text, sizeof text);
+    const char *field = strrchr(text, ')');
+    for (int i = 0; field && i < 7; i++)
+        field = strchr(field + 1, ' ');
+    return !field || strtoul(field, NULL, 10) & PF_EXITING;
+}
+
+/* Asked before every read, since each thread has a group of its own and may be moved at any time.
+ */
+static bool may_read_call(struct task_files *files)
+{
+    if (!kernel_may_lose_threads())
+        return true;
+    int64_t now_ns = monotonic_ns();
+    if (now_ns < files->restrained_until_ns)
+        return false;
+    char membership[MEMBERSHIP_BYTES];
+    read_through(files, &files->cgroup_fd, "cgroup", membership, sizeof membership);
+    enum restraint restraint = restraint_of(membership, now_ns);
+    /* Version 1 shows an exiting thread in the top group, wherever it is. */
+    bool has_version_1 = strncmp(membership, "0::", 3) != 0;
+    if ((restraint || has_version_1) && is_exiting(files))
+        return false;
+    files->restraint = restraint;
+    files->restrained_until_ns = restraint ? now_ns + RESTRAINT_KEPT_NS : 0;
+    return !restraint;
+}
+
+/* By the kernel function that it sleeps in. A futex may be a lock or a pool's rest, so is left out.
+ */
+static int infer_call(const struct task_files *files, struct system_call *call)
+{
+    static const struct {
+        const char *functions;
+        int number;
+    } sleeps[] = {
+        {"hrtimer_nanosleep* do_nanosleep*", SYS_clock_nanosleep},
+        {"ep_poll* do_epoll_wait*", SYS_epoll_pwait},
+        {"do_poll* do_sys_poll* do_select* poll_schedule_timeout*", SYS_ppoll},
+        {"inet_csk_accept*", SYS_accept},
+        {"do_wait do_sigtimedwait* sigsuspend*", SYS_waitid},
+        {"pipe_read* anon_pipe_read* unix_stream_read* unix_stream_data_wait* sk_wait_data*",
+         SYS_read},
+        {"pipe_write* anon_pipe_write*", SYS_write},
+        {"locks_lock_inode_wait* fcntl_setlk*", SYS_flock},
+    };
+    char state = task_state_letter(files), function[64];
+    *call = (struct system_call){.number = state == 'R' ? CALL_RUNNING : CALL_NONE};
+    if (state != 'S')
+        return state == 'X' ? ESRCH : 0;
+    task_read_text(files, "wchan", function, sizeof function);
+    for (size_t i = 0; i < sizeof sleeps / sizeof *sleeps; i++)
+        if (function_is_among(function, sleeps[i].functions))
+            call->number = sleeps[i].number;
+    return 0;
+}
+
 /* The file reads "running", "-1 SP PC", or "NUMBER ARGUMENT... SP PC". */
 int task_read_call(struct task_files *files, struct system_call *call)
 {
+    if (!may_read_call(files))
+        return infer_call(files, call);
     char text[256], *rest;
     int problem = read_through(files, &files->syscall_fd, "syscall", text, sizeof text);
     *call = (struct system_call){.number = CALL_RUNNING};

@@ -6,11 +6,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Why a thread's system call may not be read; see kernel_fault.h. */
+enum restraint {
+    RESTRAINT_NONE,
+    RESTRAINT_QUOTA,
+    RESTRAINT_HIDDEN_QUOTA, /* it may have one */
+};
+
 /* Files stay open between reads for as long as descriptors are plentiful. */
 struct task_files {
     int directory_fd; /* /proc/PID/task, which never leads to a later process with the same id */
     int32_t tid;
-    int syscall_fd, schedstat_fd;
+    int syscall_fd, schedstat_fd, cgroup_fd;
+    enum restraint restraint; /* at the last task_read_call */
+    int64_t restrained_until_ns;
 };
 
 /* The scheduler's own accounts. They do not change while the thread sleeps. */
@@ -35,6 +44,7 @@ void task_files_close(struct task_files *files);
 
 /* These return 0 or an errno: ESRCH if the thread has ended. */
 int task_read_times(struct task_files *files, struct cpu_times *times);
+/* Under a restraint it gives only the kind of call: no arguments, `sp` or `pc`. */
 int task_read_call(struct task_files *files, struct system_call *call);
 
 /* Any file of the thread, as a string that is cut to fit. */

@@ -28,6 +28,46 @@ static const struct {
                        "the rest are left out or count as unexplained."},
 };
 
+#define RESTRAINT_NOTE(quota)                                                                     \
+    "The observer could not look for locks, so their waits count as unexplained. "                \
+    "This kernel may freeze a thread that is looked at under a CPU quota. " quota " The shim is " \
+    "safe. If the kernel has the fix of Linux 6.12.54, use --set kernel=patched."
+
+static const char quota_note[] = RESTRAINT_NOTE("The process has one.");
+static const char hidden_quota_note[] =
+    RESTRAINT_NOTE("The process may have one, in a cgroup that cannot be seen from here.");
+
+static const char *restraint_note(const struct ledger *ledger)
+{
+    if (ledger->findings & FOUND_QUOTA)
+        return quota_note;
+    return ledger->findings & FOUND_HIDDEN_QUOTA ? hidden_quota_note : NULL;
+}
+
+const char *restraint_note_in(const struct profile *profile)
+{
+    if (g_ptr_array_find_with_equal_func(profile->notes, quota_note, g_str_equal, NULL))
+        return quota_note;
+    return g_ptr_array_find_with_equal_func(profile->notes, hidden_quota_note, g_str_equal, NULL)
+               ? hidden_quota_note
+               : NULL;
+}
+
+/* It goes first, as only the first few notes are shown. */
+static void note_restraint(struct profile *profile, const struct ledger *ledger)
+{
+    if (!restraint_note(ledger))
+        return;
+    void *note = (void *)profile_intern_string(profile, restraint_note(ledger));
+    g_ptr_array_remove(profile->notes, note);
+    g_ptr_array_insert(profile->notes, 0, note);
+}
+
+static struct coverage coverage_of(const struct ledger *ledger)
+{
+    return restraint_note(ledger) ? (struct coverage){.traits = TRAIT_OBSERVED} : COVERAGE_OBSERVER;
+}
+
 /* The shim's record of the wait of each thread, by id. */
 static GHashTable *index_live_waits(const struct profile *profile)
 {
@@ -103,7 +143,7 @@ static void describe_as_only_source(struct profile *profile, const struct ledger
 {
     profile->sampler = profile_intern_string(profile, SAMPLER_OBSERVER);
     profile->target_overhead_pct = target_pct;
-    profile->coverage = coverage_of_both(profile->coverage, COVERAGE_OBSERVER);
+    profile->coverage = coverage_of_both(profile->coverage, coverage_of(ledger));
     profile->cost.budget_ns += span.duration_ns;
     profile->cost.overhead_ns += ledger->cost_ns;
     for (guint i = 0; i < ledger->accounts->len; i++) {
@@ -130,9 +170,10 @@ void transcribe(struct naming *naming, const struct ledger *ledger, double targe
                                           (int64_t)(ledger->cpus * (double)span.duration_ns),
                                           ledger->moments, ledger->cost_ns});
     if (naming->shim_coverage.kinds)
-        profile->coverage = coverage_of_either(profile->coverage, COVERAGE_OBSERVER);
+        profile->coverage = coverage_of_either(profile->coverage, coverage_of(ledger));
     else
         describe_as_only_source(profile, ledger, target_pct, span);
+    note_restraint(profile, ledger);
     if (ledger->go_program)
         blind_spots_of_file(profile, ledger->go_program->identity.path);
     for (size_t i = 0; i < G_N_ELEMENTS(finding_notes); i++)
@@ -146,4 +187,5 @@ void transcribe_waits_alone(struct naming *naming, const struct ledger *ledger,
     naming_begin(naming, profile);
     learn_classes(naming, ledger);
     add_live_waits(naming, ledger);
+    note_restraint(profile, ledger);
 }

@@ -11,4 +11,7 @@ void transcribe(struct naming *naming, const struct ledger *ledger, double targe
 void transcribe_waits_alone(struct naming *naming, const struct ledger *ledger,
                             struct profile *profile);
 
+/* What is missing because reading it might have frozen a thread, and why; or NULL. */
+const char *restraint_note_in(const struct profile *profile);
+
 #endif

@@ -1,6 +1,7 @@
 /* What only the observer can add to the screen. */
 #include "lockprof/analysis/roots.h"
 #include "lockprof/base/names.h"
+#include "lockprof/observe/transcript.h"
 #include "lockprof/profile/own_code.h"
 #include "lockprof/report/callers.h"
 #include "lockprof/report/cause_wording.h"
@@ -28,6 +29,10 @@ void view_add_thread_time(struct view *view, const struct monitor *monitor)
     g_autofree char *parts = g_strdelimit(thread_time_text(&time), "\t", ' ');
     if (time.total_ns > 0)
         view_add(view, STYLE_PLAIN, "%u thread%s: %s", time.threads, plural(time.threads), parts);
+    g_auto(GStrv) sentences =
+        g_regex_split_simple("(?<=\\.) ", restraint_note_in(process->recent) ?: "", 0, 0);
+    for (char **sentence = sentences; *sentence; sentence++)
+        view_add(view, STYLE_STRONG, "%s", *sentence);
     g_autoptr(GArray) roots = roots_of(process->summary, EVERY_LOCK);
     const struct root *root = leading_root(process->summary, roots);
     g_autofree char *cause =

@@ -30,13 +30,19 @@ enum observe_choice {
     OBSERVE_OFF,
 };
 
+enum kernel_choice {
+    KERNEL_AUTO, /* by its version */
+    KERNEL_PATCHED,
+    KERNEL_FAULTY,
+};
+
 struct settings {
     struct tunables tunables;
-    uint32_t fast_path;  /* 0 forces trylock-first */
-    uint32_t mark_locks; /* tell heap locks at one address apart, by a spare field of theirs */
-    uint32_t clock;      /* enum clock_choice */
-    uint32_t observe;    /* enum observe_choice; for the command alone */
-    uint32_t unused;
+    uint32_t fast_path;   /* 0 forces trylock-first */
+    uint32_t mark_locks;  /* tell heap locks at one address apart, by a spare field of theirs */
+    uint32_t clock;       /* enum clock_choice */
+    uint32_t observe;     /* enum observe_choice; for the command alone */
+    uint32_t kernel;      /* enum kernel_choice; likewise */
     uint32_t keep_ended;  /* how many segments of ended processes stay */
     double keep_ended_ns; /* and for how long */
     char runtime_dir[SETTINGS_PATH_MAX];

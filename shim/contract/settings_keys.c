@@ -24,6 +24,12 @@ static const char *observe_name(uint32_t choice)
     return choice <= OBSERVE_OFF ? names[choice] : NULL;
 }
 
+static const char *kernel_name(uint32_t choice)
+{
+    static const char names[][8] = {"auto", "patched", "faulty"};
+    return choice <= KERNEL_FAULTY ? names[choice] : NULL;
+}
+
 const struct settings_key settings_keys[] = {
     {"enabled", SETTING_SWITCH, AT(tunables.enabled), 0, 1, "whether to profile at all", NULL},
     {"sampler", SETTING_CHOICE, SAMPLER(policy), 0, LOCKPROF_POLICY_COUNT - 1,
@@ -81,6 +87,8 @@ const struct settings_key settings_keys[] = {
      "what waits and holds are timed by", clock_name},
     {"observe", SETTING_CHOICE, AT(observe), 0, OBSERVE_OFF,
      "whether run, snapshot and top also sample threads from outside", observe_name},
+    {"kernel", SETTING_CHOICE, AT(kernel), 0, KERNEL_FAULTY,
+     "whether this kernel can freeze threads that are observed under a CPU quota", kernel_name},
     {"runtime_dir", SETTING_PATH, AT(runtime_dir), 0, 0,
      "where segments live; it should be a tmpfs", NULL},
     {"keep_ended", SETTING_COUNT, AT(keep_ended), 0, 10000,

@@ -3,6 +3,7 @@
 #include "lockprof/analysis/roots.h"
 #include "lockprof/analysis/thread_time.h"
 #include "lockprof/observe/cpus.h"
+#include "lockprof/observe/kernel_fault.h"
 #include "lockprof/observe/refusal.h"
 #include "lockprof/pprof/pprof.h"
 #include "lockprof/profile/filter.h"
@@ -39,12 +40,75 @@ static void the_least_quota_above_a_group_counts(void **state)
     put_file(root, "cpu,cpuacct/old/cpu.cfs_period_us", "100000\n");
     put_file(root, "cpu,cpuacct/free/cpu.cfs_quota_us", "-1\n");
     put_file(root, "cpu,cpuacct/free/cpu.cfs_period_us", "100000\n");
-    assert_true(cgroup_quota("0::/pod/app\n", root) == 1.5);
-    assert_true(cgroup_quota("0::/pod/small\n", root) == 0.5);
-    assert_true(cgroup_quota("5:cpuset:/pod\n4:cpu,cpuacct:/old\n0::/\n", root) == 3);
-    assert_true(isinf(cgroup_quota("4:cpu,cpuacct:/free\n", root)));
-    assert_true(isinf(cgroup_quota("nonsense\n0::/absent\n", root)));
+    assert_true(cgroup_quota("0::/pod/app\n", root).cpus == 1.5);
+    assert_true(cgroup_quota("0::/pod/small\n", root).cpus == 0.5);
+    assert_true(cgroup_quota("5:cpuset:/pod\n4:cpu,cpuacct:/old\n0::/\n", root).cpus == 3);
+    assert_true(isinf(cgroup_quota("4:cpu,cpuacct:/free\n", root).cpus));
+    assert_true(isinf(cgroup_quota("nonsense\n0::/absent\n", root).cpus));
     nftw(root, remove_entry, 8, FTW_DEPTH);
+}
+
+static bool is_surely_free(const char *membership, const char *root)
+{
+    struct quota quota = cgroup_quota(membership, root);
+    return quota.is_sure && isinf(quota.cpus);
+}
+
+static void a_quota_is_ruled_out_only_if_every_group_can_be_read(void **state)
+{
+    (void)state;
+    g_autofree char *root = g_dir_make_tmp("lockprof-cgroup-XXXXXX", NULL);
+    put_file(root, "cgroup.procs", "");
+    put_file(root, "cgroup.controllers", "cpu\n");
+    put_file(root, "free/cpu.max", "max 100000\n");
+    put_file(root, "free/without_controller/cgroup.procs", "");
+    put_file(root, "unreadable/cpu.max/entry", "");
+    put_file(root, "unreadable/free/cpu.max", "max 100000\n");
+    put_file(root, "cpu/cpu.cfs_quota_us", "-1\n");
+    put_file(root, "cpu/free/cpu.cfs_quota_us", "-1\n");
+    assert_true(is_surely_free("0::/\n", root));
+    assert_true(is_surely_free("0::/free/without_controller\n", root));
+    const char *doubtful[] = {"",
+                              "0::/free",
+                              "0::/free/absent\n",
+                              "0::/unreadable/free\n",
+                              "0::/free (deleted)\n",
+                              "2:cpu,cpuacct:/\n0::/\n",
+                              "1:cpu:/free\n0::/\n"};
+    for (size_t i = 0; i < G_N_ELEMENTS(doubtful); i++)
+        assert_false(is_surely_free(doubtful[i], root));
+
+    /* Only the top group has the first of these, and only those below it the second. */
+    put_file(root, "cpu/release_agent", "");
+    put_file(root, "cgroup.type", "domain\n");
+    assert_true(is_surely_free("1:cpu:/free\n0::/\n", root));
+    assert_false(is_surely_free("0::/free\n", root));
+    nftw(root, remove_entry, 8, FTW_DEPTH);
+}
+
+static void a_kernel_is_trusted_only_if_its_release_proves_it_sound(void **state)
+{
+    (void)state;
+    const char *suspect[] = {"6.12.43+deb12-cloud-amd64",
+                             "6.12.53",
+                             "6.12.0-55.el10.x86_64",
+                             "6.12-amd64",
+                             "6.13.12",
+                             "6.14.0-33-generic",
+                             "6.15.11",
+                             "6.16.12",
+                             "6.17.0-14-generic",
+                             "6.17.5",
+                             "",
+                             "custom"};
+    const char *sound[] = {"6.12.54", "6.12.100+deb12-amd64", "6.17.6", "6.18.0-rc1", "7.0.1"};
+    for (size_t i = 0; i < G_N_ELEMENTS(suspect); i++)
+        assert_true(release_may_lose_threads(suspect[i], false));
+    for (size_t i = 0; i < G_N_ELEMENTS(sound); i++)
+        assert_false(release_may_lose_threads(sound[i], true));
+    assert_false(release_may_lose_threads("5.15.0-160-generic", false));
+    assert_false(release_may_lose_threads("6.6.104", false));
+    assert_true(release_may_lose_threads("6.6.104", true));
 }
 
 static void each_refusal_names_its_cause_and_a_way_out(void **state)
@@ -165,6 +229,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_least_quota_above_a_group_counts),
+        cmocka_unit_test(a_quota_is_ruled_out_only_if_every_group_can_be_read),
+        cmocka_unit_test(a_kernel_is_trusted_only_if_its_release_proves_it_sound),
         cmocka_unit_test(each_refusal_names_its_cause_and_a_way_out),
         cmocka_unit_test(gain_is_bounded_by_the_wait_and_by_the_cpus),
         cmocka_unit_test(a_wait_that_is_all_wake_up_takes_its_gain_from_the_shim),

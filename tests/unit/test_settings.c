@@ -179,7 +179,7 @@ static void every_field_is_a_key(void **state)
         enum setting_type type = settings_keys[i].type;
         bytes += type == SETTING_PATH ? SETTINGS_PATH_MAX : type <= SETTING_COUNT ? 4 : 8;
     }
-    assert_int_equal(bytes + sizeof settings.unused, sizeof settings);
+    assert_int_equal(bytes, sizeof settings);
 }
 
 /* What the table lets through, `run` must be able to pass on and the sampler must accept. */
