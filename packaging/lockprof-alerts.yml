@@ -22,13 +22,14 @@ groups:
             {{ $labels.lock }} keeps {{ $value | humanize }} threads of {{ $labels.service }} waiting.
           description: Pull /debug/pprof/mutex?seconds=10 from {{ $labels.instance }} to see why.
 
-      # With `unless`, a lock that had no series before counts too. An agent that is new does not.
+      # With `unless`, a lock that had no series before counts too. A service that is new, or
+      # whose agent is, does not. A rate over the hour would take the minutes without data for calm.
       - alert: LockContentionRose
         expr: >-
           (rate(lockprof_wait_seconds_total[5m]) > 0.1
-            and on (job, instance) lockprof_agent_last_read_timestamp_seconds offset 15m)
+            and on (job, instance, service) lockprof_processes offset 15m)
           unless rate(lockprof_wait_seconds_total[5m])
-            < 5 * rate(lockprof_wait_seconds_total[1h] offset 10m)
+            < 5 * avg_over_time(rate(lockprof_wait_seconds_total[5m])[1h:1m] offset 10m)
         labels: {severity: info}
         annotations:
           summary: Waiting for {{ $labels.lock }} in {{ $labels.service }} is five times the usual.

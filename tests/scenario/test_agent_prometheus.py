@@ -87,10 +87,26 @@ def test_each_scraper_sees_a_new_series_start_at_zero(fleet):
 HEALTHY = {
     "lockprof_wait_seconds_total": "0+12x90", "lockprof_longest_wait_in_progress_seconds": "1x90",
     "lockprof_overhead_seconds_total": "0+1x90", "lockprof_budget_seconds_total": "0+100x90",
-    "lockprof_agent_last_read_timestamp_seconds": "0+60x90",
+    "lockprof_agent_last_read_timestamp_seconds": "0+60x90", "lockprof_processes": "1x90",
     **{f"lockprof_agent_{name}": "0x90" for name in (
         "lost_processes_total", "dropped_batches_total", "unreadable_segments",
         "send_failures_total", "save_failures_total")}}
+
+
+def assert_firing(product, series, alert_by_minute):
+    case = product.scratch / "case.yml"
+    case.write_text(json.dumps({"rule_files": [str(RULES)], "tests": [{
+        "interval": "1m",
+        "input_series": [{"series": name + '{job="j",instance="i"}', "values": points}
+                         for name, points in series.items()],
+        "promql_expr_test": [{
+            "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": f"{minute}m",
+            "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []}
+            for minute, alert in alert_by_minute.items()]
+    }]}))
+    done = subprocess.run([find_program("promtool"), "test", "rules", case], capture_output=True,
+                          text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("metric, values, alert", [
@@ -105,16 +121,20 @@ HEALTHY = {
     ("agent_send_failures_total", "0+1x90", "LockprofAgentCannotShip"),
 ])
 def test_each_fault_fires_its_alert_and_no_other(product, metric, values, alert):
-    series = {**HEALTHY, f"lockprof_{metric}": values}
-    case = product.scratch / "case.yml"
-    case.write_text(json.dumps({"rule_files": [str(RULES)], "tests": [{
-        "interval": "1m",
-        "input_series": [{"series": name + '{job="j",instance="i"}', "values": points}
-                         for name, points in series.items()],
-        "promql_expr_test": [{
-            "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "90m",
-            "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []}]
-    }]}))
-    done = subprocess.run([find_program("promtool"), "test", "rules", case], capture_output=True,
-                          text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert_firing(product, {**HEALTHY, f"lockprof_{metric}": values}, {90: alert})
+
+
+@pytest.mark.parametrize("waits, processes, reads", [
+    ("0+12x90", "1x90", "0+60x90"),
+    ("_x30 0+12x60", "_x30 1x60", "0+60x90"),
+    ("0+12x3 _x60 0+12x26", "1x3 _x60 1x26", "0+60x3 _x60 3840+60x26"),
+], ids=["new agent", "new service", "outage"])
+def test_a_steady_lock_has_risen_at_no_minute(product, waits, processes, reads):
+    series = {"lockprof_wait_seconds_total": waits, "lockprof_processes": processes,
+              "lockprof_agent_last_read_timestamp_seconds": reads}
+    assert_firing(product, series, dict.fromkeys(range(91)))
+
+
+def test_a_rise_shows_in_an_agents_first_hour(product):
+    assert_firing(product, {**HEALTHY, "lockprof_wait_seconds_total": "0+4x16 114+50x5"},
+                  {16: None, 20: "LockContentionRose"})
