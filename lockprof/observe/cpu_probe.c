@@ -102,6 +102,20 @@ struct cpu_probe *cpu_probe_open(int32_t tid)
     return probe;
 }
 
+const char *cpu_probe_refusal(void)
+{
+    int fd = open_event(0, false);
+    if (fd >= 0) {
+        close(fd);
+        return "which is not allowed on this process: run as root";
+    }
+    if (errno == EACCES)
+        return "which is not allowed here: set kernel.perf_event_paranoid to 2";
+    return errno == EPERM ? "which a system call filter forbids: allow it in lockprof's systemd "
+                            "unit or container"
+                          : "which this kernel or container does not offer";
+}
+
 void cpu_probe_close(struct cpu_probe *probe)
 {
     if (!probe)

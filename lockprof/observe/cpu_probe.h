@@ -10,6 +10,9 @@ struct cpu_probe;
 struct cpu_probe *cpu_probe_open(int32_t tid);
 void cpu_probe_close(struct cpu_probe *probe);
 
+/* Why probes cannot be opened and what to do, as a clause on perf_event_open. */
+const char *cpu_probe_refusal(void);
+
 struct cpu_catch {
     bool is_caught;
     bool was_on_cpu; /* as against queued for one */

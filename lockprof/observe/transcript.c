@@ -2,6 +2,7 @@
 
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/collect/blind_spots.h"
+#include "lockprof/observe/cpu_probe.h"
 #include "lockprof/observe/lock_classes.h"
 #include "lockprof/observe/transcript_rows.h"
 
@@ -22,8 +23,6 @@ static const struct {
     {FOUND_FOREIGN_CODE, "Some threads run 32-bit code, whose sleeps count as unexplained."},
     {FOUND_UNREADABLE_STACK, "Some stacks or their code could not be read; they are cut short, "
                              "or their sleeps count as unexplained."},
-    {FOUND_NO_PROBE, "The stack of a holder that is running needs perf_event_open, which is not "
-                     "allowed here: run as root, or set kernel.perf_event_paranoid to 2."},
     {FOUND_FULL_TABLE, "The observer met more stacks, locks or processes than it has room for; "
                        "the rest are left out or count as unexplained."},
 };
@@ -179,6 +178,10 @@ void transcribe(struct naming *naming, const struct ledger *ledger, double targe
     for (size_t i = 0; i < G_N_ELEMENTS(finding_notes); i++)
         if (ledger->findings & finding_notes[i].finding)
             profile_add_note(profile, "%s", finding_notes[i].note);
+    if (ledger->findings & FOUND_NO_PROBE)
+        profile_add_note(profile,
+                         "The stack of a holder that is running needs perf_event_open, %s.",
+                         cpu_probe_refusal());
 }
 
 void transcribe_waits_alone(struct naming *naming, const struct ledger *ledger,

@@ -46,10 +46,11 @@ class Service:
 
 
 class Agent:
-    def __init__(self, product, arguments, env):
+    def __init__(self, product, arguments, env, **options):
         self.log_path = product.scratch / f"agent-{uuid.uuid4().hex}.log"
         with open(self.log_path, "wb") as log:
-            self.process = product.start(product.command, "agent", *arguments, env=env, stderr=log)
+            self.process = product.start(product.command, "agent", *arguments, env=env, stderr=log,
+                                         **options)
         self.url = wait_until(self.address, "the agent to listen")
 
     def address(self):

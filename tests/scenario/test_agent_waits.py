@@ -1,9 +1,13 @@
 """Every kind of waiting reaches the metrics, the pulls and the fleet, and only a lock's counts."""
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from fleet_support import Agent
 from product import lock_named, wait_until
+from systemd_units import calls_allowed_to_the_agent, confinement
 from test_agent import pulled_report
 from test_agent_pulls import Pull
 
@@ -94,3 +98,22 @@ def test_the_observer_is_used_when_asked(fleet, product, observe):
     assert waits_by_lock(agent)[lock["name"]] >= lock["wait_ns"]["value"] / 1e9 * 0.999
     assert agent.value("processes") == 0
     agent.stop()
+
+
+@pytest.mark.parametrize("forbidden", [set(), {"perf_event_open"}], ids=["unit", "stricter"])
+def test_under_the_units_filter_a_running_holder_is_caught(fleet, product, forbidden):
+    product.start(product.host("observed"), "computer", stdin=subprocess.PIPE,
+                  stdout=subprocess.DEVNULL, env=product.environment(preload=True))
+    agent = Agent(product, ["--listen=0", "--interval=0.1"],
+                  fleet.environment(observe="on", target_overhead=40),
+                  preexec_fn=confinement(calls_allowed_to_the_agent() - forbidden))
+    agent.await_value("contentions_total", 1)
+    report = pulled_report(product, agent, "?seconds=1.5")
+    advice = " ".join(note for note in report["notes"] if "perf_event_open" in note)
+    if forbidden:
+        assert "system call filter" in advice and "paranoid" not in advice
+    elif os.geteuid() != 0 and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        assert "perf_event_paranoid" in advice
+    else:
+        causes = lock_named(report, "ledger_lock")["causes"]
+        assert advice == "" and any("hold_computing" in cause["stack"] for cause in causes)
