@@ -29,6 +29,7 @@ struct tally {
 };
 
 static bool is_stopping;
+static clockid_t run_clock = CLOCK_MONOTONIC;
 
 static inline bool keeps_going(void)
 {
@@ -129,7 +130,7 @@ static inline void run_threads(void *(*work)(void *), size_t count, int64_t ns)
     __atomic_store_n(&is_stopping, false, __ATOMIC_RELAXED);
     for (size_t i = 0; i < count; i++)
         threads[i] = start_thread_at(work, (void *)i);
-    sleep_ns(ns);
+    clock_nanosleep(run_clock, 0, &(struct timespec){ns / (1000 * MS), ns % (1000 * MS)}, NULL);
     __atomic_store_n(&is_stopping, true, __ATOMIC_RELAXED);
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
@@ -140,9 +141,11 @@ struct scenario {
     void (*run)(int64_t ns);
 };
 
-/* HOST SCENARIO [SECONDS]. The list ends with a NULL name. */
+/* HOST SCENARIO [SECONDS[cpu]]: "2cpu" is 2 s of CPU time. The list ends with a NULL name. */
 static inline int run_scenario(const struct scenario *scenarios, int argc, char **argv)
 {
+    if (argc > 2 && strstr(argv[2], "cpu"))
+        run_clock = CLOCK_PROCESS_CPUTIME_ID;
     for (; argc > 1 && scenarios->name; scenarios++) {
         if (strcmp(scenarios->name, argv[1]) == 0) {
             scenarios->run((int64_t)((argc > 2 ? strtod(argv[2], NULL) : 1) * 1000 * MS));

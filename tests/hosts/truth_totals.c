@@ -137,10 +137,16 @@ static void *live_briefly(void *unused)
     return unused;
 }
 
+static void *start_brief_threads(void *unused)
+{
+    while (keeps_going())
+        pthread_join(start_thread_at(live_briefly, NULL), NULL);
+    return unused;
+}
+
 static void run_brief_threads(int64_t ns)
 {
-    for (int64_t end_ns = now_ns() + ns; now_ns() < end_ns;)
-        pthread_join(start_thread_at(live_briefly, NULL), NULL);
+    run_threads(start_brief_threads, 1, ns);
     truth_print("frantic_lock", &frantic);
 }
 

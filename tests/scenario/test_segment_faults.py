@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from as_root import as_root
 from obedient import Obedient, contentions, listed, refusal
 from product import find_program, lock_named, wait_until
 
@@ -74,19 +75,16 @@ def test_segments_leave_the_host_most_of_a_small_runtime_directory(product, work
     assert (counted < 1024 * workers) == ("processes are missing" in " ".join(report["notes"]))
 
 
+@as_root
 def test_a_segment_deleted_while_in_use(product):
     host = Obedient(product, "contend", 1)
     os.unlink(listed(product)[0]["segment"])
     host.order("contend 2")
-    done = product.call("snapshot", host.pid, "-o", "p", status=None)
-    if os.geteuid() == 0 or done.returncode == 0:
-        assert contentions(product, "p") == 3
-    else:
-        assert "has been deleted" in done.stderr
-    if os.geteuid() == 0:  # As in a container, where root may trace but not open map_files.
-        lesser = [find_program("setpriv"), "--bounding-set=-sys_admin,-checkpoint_restore"]
-        assert product.start(*lesser, product.command, "snapshot", host.pid, "-o", "q").wait() == 0
-        assert contentions(product, "q") == 3
+    assert contentions(product, product.snapshot(host.pid)) == 3
+    # As in a container, where root may trace but not open map_files.
+    lesser = [find_program("setpriv"), "--bounding-set=-sys_admin,-checkpoint_restore"]
+    assert product.start(*lesser, product.command, "snapshot", host.pid, "-o", "q").wait() == 0
+    assert contentions(product, "q") == 3
     assert host.finish() == ""
 
 
@@ -166,13 +164,12 @@ def test_a_run_that_is_killed_leaves_its_hosts_to_snapshot_and_the_sweep(product
     assert listed(product, "--set", "keep_ended=0") == [] == os.listdir(product.runtime_dir)
 
 
+@as_root
 def test_a_segment_is_private_to_its_owner(product):
     host = Obedient(product, "contend", 2)
     segment = listed(product)[0]["segment"]
     assert stat.S_IMODE(os.stat(segment).st_mode) == 0o600
-    if os.geteuid() != 0:
-        return
-    # Only root can play a second user, who must also be able to reach the command.
+    # The second user must be able to reach the command.
     product.runtime_dir.chmod(0o1777)
     with tempfile.TemporaryDirectory() as place:
         os.chmod(place, 0o777)

@@ -1,4 +1,4 @@
-"""At default settings, estimates match what the workloads measured themselves."""
+"""Estimates match what the workloads measured themselves, at default settings unless named."""
 import pytest
 from pytest import approx
 
@@ -8,15 +8,12 @@ from truth import STARVED, profile, value
 WITHIN = 0.1
 
 
-def profile_and_count(product, scenario, seconds, name, **settings):
-    """Checks a lock's acquisitions to 10%. If a busy machine gave too few samples for an interval
-    of half that, it runs again with more; how near it came to the truth plays no part."""
-    for more in {}, {"target_overhead": 10}, {"target_overhead": 50}:
-        truth, report = profile(product, "truth_totals", scenario, seconds, **settings, **more)
-        count, estimate = truth[name]["acquisitions"], lock_named(report, name)["acquisitions"]
-        if estimate["error"] <= WITHIN / 2 * estimate["value"]:
-            break
-    assert estimate["value"] == approx(count, rel=WITHIN)
+def profile_and_count(product, scenario, cpu_seconds, name, **settings):
+    """Checks a lock's acquisitions to 10%. The budget is a share of CPU time, so the run is timed
+    in that: long enough for an interval of 5%, however busy the machine is."""
+    truth, report = profile(product, "truth_totals", scenario, f"{cpu_seconds}cpu", **settings)
+    assert value(lock_named(report, name), "acquisitions") == approx(truth[name]["acquisitions"],
+                                                                     rel=WITHIN)
     return truth, report
 
 
@@ -49,7 +46,7 @@ def test_exact_counters_equal_what_all_captures(product):
 
 
 def test_rare_stalls_and_a_frantic_count(product):
-    truth, report = profile_and_count(product, "rare_stalls", 2, "frantic_lock")
+    truth, report = profile_and_count(product, "rare_stalls", 3, "frantic_lock")
     assert value(lock_named(report, "stalling_lock"), "wait_ns") == approx(
         truth["stalling_lock"]["wait_ns"], rel=WITHIN)
     assert report["profiler"]["samples"] < truth["frantic_lock"]["acquisitions"] / 20
@@ -78,7 +75,7 @@ def test_rare_holds_beside_a_frantic_lock(product):
 
 
 def test_short_lived_threads_are_counted_truly(product):
-    profile_and_count(product, "brief_threads", 1.5, "frantic_lock")
+    profile_and_count(product, "brief_threads", 5, "frantic_lock")
 
 
 def test_short_lived_threads_are_not_captured_whole_on_a_spent_budget(product):
