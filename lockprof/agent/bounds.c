@@ -8,15 +8,16 @@
 enum {
     RECORDS_PER_LOCK = 10, /* for its histograms */
     KEPT_SENTENCES = 64,
-    MOST_TICKS = 16384,
+    KEPT_BUILDS = 1024,
     COARSE_TICKS = 64
 };
 
 size_t profile_records(const struct profile *profile)
 {
-    return (size_t)profile->rows->len + profile->stacks->len + profile->threads->len +
-           profile->labels->len + (size_t)profile->locks->len * RECORDS_PER_LOCK +
-           profile->commands->len + profile->notes->len + profile->observation->times->len +
+    return (size_t)profile->rows->len + profile->stacks->len + profile->frames->len +
+           profile->threads->len + profile->labels->len + profile->builds->len +
+           (size_t)profile->locks->len * RECORDS_PER_LOCK + profile->commands->len +
+           profile->notes->len + profile->observation->times->len +
            profile->observation->causes->len;
 }
 
@@ -36,13 +37,17 @@ static int heaviest_first(const void *left, const void *right)
                ?: ORDER_OF(other_ns(right), other_ns(left));
 }
 
+void profile_sort_heaviest_first(struct profile *profile)
+{
+    g_array_sort(profile->rows, heaviest_first);
+}
+
 static bool keep_all(G_GNUC_UNUSED const struct row_key *key, G_GNUC_UNUSED const void *context)
 {
     return true;
 }
 
-/* The copy sums the rows whose keys have become equal, and leaves out what no row names. */
-static void rebuild(struct profile **profile)
+void profile_rebuild(struct profile **profile)
 {
     struct profile *copy = profile_new();
     profile_merge_some(copy, *profile, keep_all, NULL);
@@ -101,7 +106,7 @@ static void fold_observation(struct profile *profile, const bool *is_named)
 /* Spoils the profile for all but a rebuild. A lock keeps its name if it keeps any row. */
 static void fold_lighter_half(struct profile *profile)
 {
-    g_array_sort(profile->rows, heaviest_first);
+    profile_sort_heaviest_first(profile);
     g_autofree bool *is_named = scratch_new(bool, profile->locks->len);
     uint32_t stack = profile_intern_marker(profile, NAME_OTHER);
     for (guint i = 0; i < profile->rows->len; i++) {
@@ -119,23 +124,24 @@ static void fold_lighter_half(struct profile *profile)
         profile, "The agent's tables were full, so it put the lightest rows under " NAME_OTHER ".");
 }
 
-static void keep_few(GPtrArray *sentences)
+static void keep_last(GPtrArray *texts, guint count)
 {
-    if (sentences->len > KEPT_SENTENCES)
-        g_ptr_array_remove_range(sentences, 0, sentences->len - KEPT_SENTENCES);
+    if (texts->len > count)
+        g_ptr_array_remove_range(texts, 0, texts->len - count);
 }
 
 void profile_shrink(struct profile **profile, size_t records)
 {
-    keep_few((*profile)->commands);
-    keep_few((*profile)->notes);
+    keep_last((*profile)->commands, KEPT_SENTENCES);
+    keep_last((*profile)->notes, KEPT_SENTENCES);
+    keep_last((*profile)->builds, KEPT_BUILDS);
     drop_thread_ids(*profile);
-    rebuild(profile);
+    profile_rebuild(profile);
     for (size_t before = SIZE_MAX, now;
          (now = profile_records(*profile)) > records && now < before;) {
         before = now;
         fold_lighter_half(*profile);
-        rebuild(profile);
+        profile_rebuild(profile);
     }
 }
 
@@ -166,7 +172,7 @@ static void join_lock_ticks(void *into, const void *from)
 }
 
 /* Joins the ticks that start in one slot of `whole`, and that have one lock if they have any. */
-static void coarsen(GArray *ticks, struct span whole, bool have_locks)
+static void coarsen(GArray *ticks, struct span whole, int64_t slots, bool have_locks)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     size_t size = g_array_get_element_size(ticks);
@@ -174,10 +180,9 @@ static void coarsen(GArray *ticks, struct span whole, bool have_locks)
     for (guint i = 0; i < ticks->len; i++) {
         const void *tick = ticks->data + i * size;
         int64_t slot = (((const struct span *)tick)->start_ns - whole.start_ns) /
-                       (whole.duration_ns / COARSE_TICKS + 1);
+                       (whole.duration_ns / slots + 1);
         size_t lock = have_locks ? ((const struct profile_lock_tick *)tick)->lock : 0;
-        void *key =
-            GSIZE_TO_POINTER(lock * COARSE_TICKS + (size_t)CLAMP(slot, 0, COARSE_TICKS - 1));
+        void *key = GSIZE_TO_POINTER(lock * COARSE_TICKS + (size_t)CLAMP(slot, 0, slots - 1));
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
         if (place) {
             (have_locks ? join_lock_ticks : join_ticks)(ticks->data + (place - 1) * size, tick);
@@ -210,9 +215,11 @@ void profile_bound_timeline(struct profile *profile)
     struct span whole = g_array_index(profile->spans, struct span, 0);
     widen(&whole, g_array_index(profile->spans, struct span, profile->spans->len - 1));
     if (profile->ticks->len > MOST_TICKS)
-        coarsen(profile->ticks, whole, false);
-    if (profile->lock_ticks->len > MAX(MOST_TICKS, 2 * COARSE_TICKS * profile->locks->len))
-        coarsen(profile->lock_ticks, whole, true);
+        coarsen(profile->ticks, whole, COARSE_TICKS, false);
+    /* The more locks share the room, the fewer ticks each keeps. */
+    if (profile->lock_ticks->len > MAX(MOST_TICKS, 2 * profile->locks->len))
+        coarsen(profile->lock_ticks, whole,
+                CLAMP(MOST_TICKS / 2 / profile->locks->len, 1, COARSE_TICKS), true);
     if (profile->spans->len > MOST_TICKS)
         pair_spans(profile->spans);
 }

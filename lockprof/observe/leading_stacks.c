@@ -1,5 +1,6 @@
 #include "lockprof/observe/leading_stacks.h"
 
+#include "lockprof/base/guard.h"
 #include "lockprof/base/memory.h"
 #include "lockprof/profile/order.h"
 
@@ -18,20 +19,39 @@ struct known_thread {
     int32_t tid;
 };
 
+/* What one thread has waited on one stack. Those two are its key. */
+struct weight {
+    const char *thread;
+    const struct seen_stack *stack;
+    double wait_ns;
+};
+
+static const char other_threads[] = NAME_OTHER;
+
 /* Names are slow to find, so the aggregator knows a frame by the address of its call_site. */
 struct leading_stacks {
+    GMutex mutex; /* held to list, and to replace the aggregator */
     struct lockprof_aggregator *aggregator;
+    struct tally weights; /* all that the aggregator holds */
     GHashTable *by_tid;
     struct known_thread threads[MOST_THREADS];
     atomic_uint thread_count; /* raised once an entry is whole */
 };
 
+static void renew_aggregator(struct leading_stacks *leading)
+{
+    lockprof_aggregator_free(leading->aggregator);
+    if (!(leading->aggregator = lockprof_aggregator_new()))
+        memory_exhausted();
+}
+
 struct leading_stacks *leading_stacks_new(void)
 {
     struct leading_stacks *leading = g_new0(struct leading_stacks, 1);
     leading->by_tid = g_hash_table_new(NULL, NULL);
-    if (!(leading->aggregator = lockprof_aggregator_new()))
-        memory_exhausted();
+    leading->weights = tally_new(sizeof(struct weight));
+    g_mutex_init(&leading->mutex);
+    renew_aggregator(leading);
     return leading;
 }
 
@@ -40,6 +60,8 @@ void leading_stacks_free(struct leading_stacks *leading)
     if (!leading)
         return;
     lockprof_aggregator_free(leading->aggregator);
+    tally_clear(&leading->weights);
+    g_mutex_clear(&leading->mutex);
     g_hash_table_unref(leading->by_tid);
     g_free(leading);
 }
@@ -55,15 +77,12 @@ static const char *key_of(struct leading_stacks *leading, const char *name, int3
         g_hash_table_insert(leading->by_tid, GINT_TO_POINTER(tid), thread);
         leading->thread_count++;
     }
-    return thread ? thread->key : NAME_OTHER;
+    return thread ? thread->key : other_threads;
 }
 
-void leading_stacks_record(struct leading_stacks *leading, const char *thread_name, int32_t tid,
-                           const struct lock_ref *lock, double wait_ns)
+static void tell(struct lockprof_aggregator *aggregator, const struct weight *weight)
 {
-    const struct seen_stack *stack = lock->stack;
-    if (lock_kind_may_be_idle(lock->kind))
-        return;
+    const struct seen_stack *stack = weight->stack;
     char tokens[WALK_MAX_FRAMES][TOKEN_BYTES];
     const char *frames[WALK_MAX_FRAMES];
     unsigned depth = stack->depth - stack->library_depth;
@@ -71,9 +90,58 @@ void leading_stacks_record(struct leading_stacks *leading, const char *thread_na
         snprintf(tokens[i], TOKEN_BYTES, "%lx", (unsigned long)stack->frames[stack->depth - 1 - i]);
         frames[i] = tokens[i];
     }
-    if (lockprof_aggregator_record(leading->aggregator, key_of(leading, thread_name, tid), frames,
-                                   depth, MAX(wait_ns, 0)) != 0)
+    if (lockprof_aggregator_record(aggregator, weight->thread, frames, depth, weight->wait_ns) != 0)
         memory_exhausted();
+}
+
+static void add_weight(struct tally *weights, const struct weight *weight)
+{
+    struct weight *sum =
+        index_entry(&weights->index, weights->entries, weight, offsetof(struct weight, wait_ns));
+    sum->wait_ns += weight->wait_ns;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    return ORDER_OF(((const struct weight *)right)->wait_ns,
+                    ((const struct weight *)left)->wait_ns);
+}
+
+/* Keeps the `kept` heaviest weights, of which only the first `own` keep their threads. */
+static void keep_heaviest(struct tally *weights, guint own, guint kept)
+{
+    struct tally all = *weights;
+    *weights = tally_new(sizeof(struct weight));
+    g_array_sort(all.entries, heaviest_first);
+    for (guint i = 0; i < MIN(kept, all.entries->len); i++) {
+        struct weight *weight = tally_at(all, struct weight, i);
+        weight->thread = i < own ? weight->thread : other_threads;
+        add_weight(weights, weight);
+    }
+    tally_clear(&all);
+}
+
+/* An aggregator forgets nothing, so a new one takes over the heavier half. */
+static void make_room(struct leading_stacks *leading)
+{
+    keep_heaviest(&leading->weights, LEADING_MOST_WEIGHTS / 4, LEADING_MOST_WEIGHTS);
+    keep_heaviest(&leading->weights, LEADING_MOST_WEIGHTS / 2, LEADING_MOST_WEIGHTS / 2);
+    GUARD(&leading->mutex);
+    renew_aggregator(leading);
+    for (guint i = 0; i < leading->weights.entries->len; i++)
+        tell(leading->aggregator, tally_at(leading->weights, struct weight, i));
+}
+
+void leading_stacks_record(struct leading_stacks *leading, const char *thread_name, int32_t tid,
+                           const struct lock_ref *lock, double wait_ns)
+{
+    if (lock_kind_may_be_idle(lock->kind))
+        return;
+    if (leading->weights.entries->len == LEADING_MOST_WEIGHTS)
+        make_room(leading);
+    struct weight weight = {key_of(leading, thread_name, tid), lock->stack, MAX(wait_ns, 0)};
+    add_weight(&leading->weights, &weight);
+    tell(leading->aggregator, &weight);
 }
 
 static void add_leader(GArray *leaders, const struct known_thread *thread,
@@ -94,8 +162,9 @@ static int overall_then_heaviest(const void *left, const void *right)
     return ORDER_OF(a->tid != 0, b->tid != 0) ?: ORDER_OF(b->wait_ns, a->wait_ns);
 }
 
-GArray *leading_stacks_list(const struct leading_stacks *leading, unsigned count)
+GArray *leading_stacks_list(struct leading_stacks *leading, unsigned count)
 {
+    GUARD(&leading->mutex);
     GArray *leaders = g_array_new(FALSE, FALSE, sizeof(struct leader));
     g_autofree struct lockprof_weighted_stack *tops = g_new(struct lockprof_weighted_stack, count);
     int found = lockprof_aggregator_top_k(leading->aggregator, tops, count);

@@ -4,6 +4,10 @@
 
 #include "lockprof/observe/ledger.h"
 
+enum {
+    LEADING_MOST_WEIGHTS = 4096 /* pairs of a thread and a stack; the lightest make room */
+};
+
 struct leading_stacks;
 
 struct leading_stacks *leading_stacks_new(void);
@@ -22,6 +26,6 @@ struct leader {
 };
 
 /* The `count` heaviest stacks overall, then the heaviest of each of the `count` worst threads. */
-GArray *leading_stacks_list(const struct leading_stacks *leading, unsigned count);
+GArray *leading_stacks_list(struct leading_stacks *leading, unsigned count);
 
 #endif

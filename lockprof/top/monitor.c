@@ -7,6 +7,8 @@
 
 #include <unistd.h>
 
+#define TRIM_PERIOD_NS (60 * SECOND_NS)
+
 /* One read of a process. */
 struct slice {
     struct profile *profile;
@@ -191,10 +193,21 @@ static bool poll_process(struct monitor *monitor, struct process *process, GErro
     return true;
 }
 
+/* Debug information piles up as stacks change, but is slow to open again. */
+static void trim_symbols(struct monitor *monitor)
+{
+    if (monotonic_ns() - monitor->trimmed_at_ns < TRIM_PERIOD_NS)
+        return;
+    monitor->trimmed_at_ns = monotonic_ns();
+    symbols_trim(monitor->symbols);
+    symbols_forget_if_large(monitor->symbols);
+}
+
 bool monitor_poll(struct monitor *monitor, GError **error)
 {
     g_array_set_size(monitor->locks, 0);
     g_clear_pointer(&monitor->problem, g_free);
+    trim_symbols(monitor);
     for (unsigned i = monitor->processes->len; i-- > 0;) {
         GError *cause = NULL;
         if (!poll_process(monitor, monitor->processes->pdata[i], monitor->pid ? error : &cause)) {
@@ -228,6 +241,7 @@ struct monitor *monitor_new(const struct settings *settings, const char *operand
     *monitor = (struct monitor){.settings = settings,
                                 .window_ns = window_ns,
                                 .symbols = symbols_new(),
+                                .trimmed_at_ns = monotonic_ns(),
                                 .processes = g_ptr_array_new_with_free_func(process_free),
                                 .locks = g_array_new(FALSE, FALSE, sizeof(struct hot_lock))};
     if (operand ? follow(monitor, operand, false, error) : find_all(monitor, error))

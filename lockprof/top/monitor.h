@@ -35,10 +35,11 @@ struct monitor {
     int32_t pid; /* 0 for every process */
     int64_t window_ns;
     struct symbols *symbols;
-    GPtrArray *processes; /* struct process */
-    GArray *locks;        /* struct hot_lock, most waited for first */
-    char *refusal;        /* why the one process is not observed, or NULL */
-    char *problem;        /* why the last poll left a process out, or NULL */
+    int64_t trimmed_at_ns; /* when the symbols last were */
+    GPtrArray *processes;  /* struct process */
+    GArray *locks;         /* struct hot_lock, most waited for first */
+    char *refusal;         /* why the one process is not observed, or NULL */
+    char *problem;         /* why the last poll left a process out, or NULL */
 };
 
 /*

@@ -3,6 +3,7 @@
  * obeys lines on standard input, and answers each with how many events it has had in all.
  *
  *   live N     N events. Each is one time-out on a stripe, from a call path, under a label
+ *   drag N     the same, but each lasts a millisecond, so that the observer sees some
  *   linger     one long wait on veteran_lock; then begins another, and a hold, that last until
  * `stop` incident   culprit() holds three locks for 5 ms at a time while victim() waits, until
  * `stop` stop
@@ -29,7 +30,7 @@
 static pthread_mutex_t stripes[1 << PATH_BITS], new_global, veteran_lock, lingering_lock;
 static long locks, paths, padding, labels, events_a_thread;
 static atomic_long events, last_event;
-static atomic_bool stopping;
+static atomic_bool stopping, dragging;
 static volatile int turns_left, turns_right;
 static pthread_t helpers[16];
 static int helper_count;
@@ -38,8 +39,14 @@ static void descend(long path, int bits, pthread_mutex_t *mutex);
 
 separate static void time_out(pthread_mutex_t *mutex)
 {
+    struct timespec deadline = {1, 0};
+    if (dragging) {
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec += (deadline.tv_nsec + 1000000) / 1000000000;
+        deadline.tv_nsec = (deadline.tv_nsec + 1000000) % 1000000000;
+    }
     pthread_mutex_lock(mutex);
-    pthread_mutex_timedlock(mutex, &(struct timespec){1, 0});
+    pthread_mutex_timedlock(mutex, &deadline);
     pthread_mutex_unlock(mutex);
     NO_TAIL_CALL;
 }
@@ -179,7 +186,8 @@ separate static pthread_mutex_t *make_cache(void)
 
 static void obey(const char *order)
 {
-    if (strncmp(order, "live ", 5) == 0) {
+    dragging = strncmp(order, "drag ", 5) == 0;
+    if (dragging || strncmp(order, "live ", 5) == 0) {
         live(strtol(order + 5, NULL, 10));
     } else if (strcmp(order, "linger\n") == 0) {
         hold_until_stopped(&veteran_lock);

@@ -61,10 +61,50 @@ static void a_long_life_stays_bounded_and_whole_and_names_a_late_culprit(G_GNUC_
     assert_int_equal(profile->notes->len, 1);
 }
 
+static void lock_ticks_stay_few_however_many_locks_wait(G_GNUC_UNUSED void **state)
+{
+    const int locks = 5000, reads = 100;
+    struct profile *profile = profile_new();
+    for (int i = 0; i < locks; i++) {
+        g_autofree char *name = g_strdup_printf("n%d", i);
+        profile_intern_lock(profile, name, LOCK_MUTEX);
+    }
+    for (int64_t read = 0; read < reads; read++) {
+        struct profile_lock_tick tick = {.span = {1000 * read, 1000}, .wait_ns = 3};
+        profile_add_span(profile, tick.span);
+        for (; tick.lock < profile->locks->len; tick.lock++)
+            g_array_append_val(profile->lock_ticks, tick);
+        profile_bound_timeline(profile);
+        assert_in_range(profile->lock_ticks->len, locks, MOST_TICKS);
+    }
+    int64_t wait_ns = 0;
+    for (guint i = 0; i < profile->lock_ticks->len; i++)
+        wait_ns += g_array_index(profile->lock_ticks, struct profile_lock_tick, i).wait_ns;
+    assert_int_equal(wait_ns, 3 * locks * reads);
+    profile_free(profile);
+}
+
+static void new_frames_and_builds_count_toward_the_bound(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GPtrArray) deltas = deltas_new();
+    struct delta *delta = deltas_find(deltas, "shop", 0);
+    for (int i = 0; i < MOST_RECORDS; i++) {
+        g_autofree char *name = g_strdup_printf("n%d", i);
+        profile_intern_frame(delta->profile, &(struct profile_frame){.function = name});
+        if (i < 2000)
+            profile_add_build(delta->profile, name);
+    }
+    deltas_bound(deltas);
+    assert_int_equal(delta->profile->frames->len, 0);
+    assert_int_equal(delta->profile->builds->len, 1024);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_life_stays_bounded_and_whole_and_names_a_late_culprit),
+        cmocka_unit_test(lock_ticks_stay_few_however_many_locks_wait),
+        cmocka_unit_test(new_frames_and_builds_count_toward_the_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

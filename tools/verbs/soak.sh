@@ -14,4 +14,5 @@ cmake --build build --target lockprof lockprof-shim host_soak host_long_life haz
 /usr/bin/python3 tools/soak.py build "$minutes"
 # Two simulated hours, and two more for each whole minute.
 whole_minutes=0${minutes%.*}
-exec /usr/bin/python3 tools/soak_ageing.py build $((2 + 2 * 10#$whole_minutes))
+/usr/bin/python3 tools/soak_ageing.py build $((2 + 2 * 10#$whole_minutes))
+exec /usr/bin/python3 tools/soak_readers.py build $((10#$whole_minutes / 2))
