@@ -1,5 +1,6 @@
 #include "lockprof/agent/server.h"
 
+#include "lockprof/agent/label_sets.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/base/guard.h"
 #include "lockprof/fleet/moment.h"
@@ -26,6 +27,7 @@ enum {
 struct server {
     struct server_sources sources;
     struct MHD_Daemon *daemon;
+    struct label_sets *label_sets;
     atomic_bool stopping;
     GMutex mutex; /* guards the rest */
     unsigned pulls;
@@ -116,6 +118,9 @@ static enum MHD_Result serve_pull(struct server *server, struct MHD_Connection *
     if (seconds &&
         !duration_parse("seconds", seconds, 1000000, MAX_PULL_S * SECOND_NS, &duration_ns, NULL))
         return say(connection, MHD_HTTP_BAD_REQUEST, "seconds must be above 0 and at most 3600");
+    const char *labels = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "labels");
+    if (labels && strcmp(labels, "all") != 0)
+        return say(connection, MHD_HTTP_BAD_REQUEST, "labels must be 'all', or be left out");
     int64_t turn_us = admit_pull(server);
     if (turn_us == 0)
         return say(connection, MHD_HTTP_TOO_MANY_REQUESTS, "too many profiles are being pulled");
@@ -124,9 +129,10 @@ static enum MHD_Result serve_pull(struct server *server, struct MHD_Connection *
         .service = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "service"),
         .profile = profile_new()};
     struct span stamp = {.duration_ns = duration_ns};
-    g_autoptr(GBytes) file = fill_window(server, connection, &window, turn_us, &stamp)
-                                 ? pprof_encode_reply(window.profile, shape, stamp)
-                                 : NULL;
+    bool is_filled = fill_window(server, connection, &window, turn_us, &stamp);
+    if (is_filled && shape == PPROF_CONTENTION && !labels)
+        label_sets_bound(server->label_sets, window.service, &window.profile);
+    g_autoptr(GBytes) file = is_filled ? pprof_encode_reply(window.profile, shape, stamp) : NULL;
     profile_free(window.profile);
     release_pull(server);
     if (!file)
@@ -182,6 +188,7 @@ struct server *server_start(int listen_fd, const struct server_sources *sources,
 {
     struct server *server = g_new0(struct server, 1);
     server->sources = *sources;
+    server->label_sets = label_sets_new();
     g_mutex_init(&server->mutex);
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
@@ -202,6 +209,7 @@ void server_stop(struct server *server)
     server->stopping = true;
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
+    label_sets_free(server->label_sets);
     g_mutex_clear(&server->mutex);
     g_free(server);
 }

@@ -10,6 +10,9 @@
 
 enum {
     OWN_LABELS = 4,
+    /* Pyroscope refuses a value of over 2,048 bytes, and over 30 labels with the scraper's. */
+    MOST_PROFILER_LABELS = 16,
+    MOST_PROFILER_VALUE_BYTES = 2048,
     CONTENTION_TYPE_COUNT = METRIC_WAIT_NS + 1
 };
 
@@ -92,7 +95,8 @@ static uint64_t write_function(struct writer *writer, GHashTable *ids,
                                const struct profile_frame *frame)
 {
     Pb__Function function = PB__FUNCTION__INIT;
-    function.name = function.system_name = writer_string(writer, frame->function);
+    /* No system_name: where that equals the name, pprof cuts out all that is in brackets. */
+    function.name = writer_string(writer, frame->function);
     function.filename = writer_string(writer, frame->file);
     if (number_pair(ids, function.name, function.filename, &function.id))
         wire_put_message(writer->out, "function", &function.base);
@@ -127,13 +131,14 @@ static void write_frames(struct writer *writer)
     g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < writer->profile->frames->len; i++) {
         const struct profile_frame *frame = profile_frame_at(writer->profile, i);
+        uint64_t address = stable_address(frame);
         Pb__Line line = PB__LINE__INIT, *lines = &line;
         line.function_id = write_function(writer, functions, frame);
         line.line = frame->line;
         Pb__Location location = PB__LOCATION__INIT;
         location.id = i + 1;
         location.mapping_id = write_mapping(writer, mappings, frame->module);
-        location.address = stable_address(frame);
+        location.address = address;
         location.n_line = 1;
         location.line = &lines;
         wire_put_message(writer->out, "location", &location.base);
@@ -144,15 +149,30 @@ static void add_label(struct writer *writer, Pb__Sample *sample, const char *key
 {
     if (!value[0])
         return;
+    const char *end = value + strlen(value);
+    if (!writer->is_whole && end - value > MOST_PROFILER_VALUE_BYTES)
+        end = g_utf8_find_prev_char(value, value + MOST_PROFILER_VALUE_BYTES + 1);
+    g_autofree char *cut = *end ? g_strndup(value, (gsize)(end - value)) : NULL;
     Pb__Label *label = sample->label[sample->n_label++];
     pb__label__init(label);
     label->key = writer_string(writer, key);
-    label->str = writer_string(writer, value);
+    label->str = writer_string(writer, cut ?: value);
+}
+
+/* Continuous profilers take only keys of Prometheus's form, and keep "__" for themselves. */
+static char *key_of_program_label(const struct writer *writer, const char *name)
+{
+    static const char *const taken[] = {LABEL_LOCK, LABEL_KIND, LABEL_MODE, LABEL_THREAD, NULL};
+    if (writer->is_whole)
+        return g_strconcat(g_strv_contains(taken, name) ? LABEL_PREFIX : "", name, NULL);
+    g_autofree char *plain =
+        g_strcanon(g_strdup(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+    bool is_free = g_ascii_isalpha(plain[0]) && !g_strv_contains(taken, plain);
+    return g_strconcat(is_free ? "" : "label_", plain, NULL);
 }
 
 static void add_labels(struct writer *writer, Pb__Sample *sample, const struct row_key *key)
 {
-    static const char *const taken[] = {LABEL_LOCK, LABEL_KIND, LABEL_MODE, LABEL_THREAD, NULL};
     const struct profile_lock *lock = profile_lock_at(writer->profile, key->lock);
     add_label(writer, sample, LABEL_LOCK, lock->name);
     add_label(writer, sample, LABEL_KIND, lock->kind ? lock_kind_name(lock->kind) : "");
@@ -160,11 +180,10 @@ static void add_labels(struct writer *writer, Pb__Sample *sample, const struct r
     add_label(writer, sample, LABEL_THREAD, profile_thread_at(writer->profile, key->thread)->name);
 
     const struct profile_labels *labels = profile_labels_at(writer->profile, key->labels);
-    for (uint32_t i = 0; i < MIN(labels->count, MAX_LABELS - OWN_LABELS); i++) {
-        const char *name = labels->pairs[i].key;
-        g_autofree char *renamed =
-            g_strv_contains(taken, name) ? g_strconcat(LABEL_PREFIX, name, NULL) : NULL;
-        add_label(writer, sample, renamed ?: name, labels->pairs[i].value);
+    uint32_t room = (writer->is_whole ? MAX_LABELS : MOST_PROFILER_LABELS) - OWN_LABELS;
+    for (uint32_t i = 0; i < MIN(labels->count, room); i++) {
+        g_autofree char *name = key_of_program_label(writer, labels->pairs[i].key);
+        add_label(writer, sample, name, labels->pairs[i].value);
     }
 }
 

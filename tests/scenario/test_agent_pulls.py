@@ -8,6 +8,7 @@ from datetime import datetime
 
 import pytest
 
+from long_life import LIVES, LongLife
 from product import find_program, lock_named
 from test_agent import pulled_report
 
@@ -30,6 +31,7 @@ class Pull:
         for count, places, labels in re.findall(r"^ +(\d+) [ \d]+: ([\d ]+)\n(.*)", text, re.M):
             addresses = tuple(self.frames[place][0] for place in places.split())
             self.contentions[addresses, labels.strip()] += int(count)
+        self.label_sets = {labels for _, labels in self.contentions}
 
 
 @pytest.mark.parametrize("route, types", [("contention", 2), ("mutex", 9)])
@@ -63,3 +65,37 @@ def test_the_contention_route_has_waiters_only_and_takes_seconds(fleet, product)
     window = Pull(product, agent, "contention?seconds=0.2&service=absent")
     assert window.has_duration and window.time.timestamp() >= asked_s and not window.contentions
     assert agent.get("/debug/pprof/contention?seconds=0")[0] == 400
+
+
+def keys_served(fleet, product, keys):
+    subprocess.run([product.host("labelled_wait"), *(word for key in keys for word in (key, "v"))],
+                   env=product.environment(preload=True, sampler="all"), check=True)
+    labels, = Pull(product, fleet.agent(), "contention").label_sets
+    return set(re.findall(r"(\S+):\[v\]", labels))
+
+
+def test_label_keys_have_the_form_that_pyroscope_takes(fleet, product):
+    served = {"request-type": "request_type", "http.route": "http_route", "2xx": "label_2xx",
+              "__name__": "label___name__", "lock-kind": "label_lock_kind", "café": "caf__",
+              "tenant": "tenant"}
+    assert keys_served(fleet, product, served) == set(served.values())
+
+
+def test_labels_leave_room_for_the_scrapers_within_pyroscopes_thirty(fleet, product):
+    assert len(keys_served(fleet, product, "abcdefghijklmnopqrstuvwxyzABCD")) == 12
+
+
+def test_changing_locks_and_labels_make_few_series_and_nothing_falls(fleet, product):
+    service = LongLife(product, LIVES["everything"], sampler="all")
+    agent = fleet.agent(interval=3600)
+    before, series = Counter(), set()
+    for _ in range(3):
+        service.order("live 400")
+        pull = Pull(product, agent, "contention")
+        assert not before - pull.contentions
+        before = pull.contentions
+        series |= pull.label_sets
+    assert len(series) == 151 and "lock:[[other]]" in series
+    whole = Pull(product, agent, "contention?labels=all")
+    assert len(whole.label_sets) > 1000 and whole.contentions.total() == before.total()
+    assert agent.get("/debug/pprof/contention?labels=some")[0] == 400

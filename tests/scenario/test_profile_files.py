@@ -51,6 +51,13 @@ def test_go_pprof_gets_the_same_totals(product):
         assert text in raw
 
 
+@pytest.mark.parametrize("name", ["(anonymous namespace)::hidden", "Log::operator<<",
+                                  "Log::operator()", "Map<int>::at"])
+def test_go_pprof_shows_whole_names(product, name):
+    product.call("merge", saved(product, f"main;{name} 5\n".encode()), "-o", "names.pb.gz")
+    assert f"  {name}\n" in go_pprof("-top", product.scratch / "names.pb.gz")
+
+
 def test_a_profile_that_pprof_rewrote_keeps_its_locks(product):
     path = product.scratch / "rewritten.pb.gz"
     go_pprof("-proto", f"-output={path}", SHOP)
