@@ -1,8 +1,10 @@
 #include "lockprof/base/proc.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct proc_maps {
     FILE *file;
@@ -10,16 +12,56 @@ struct proc_maps {
     size_t room;
 };
 
+/* A thread that we may not look into is taken to have one. */
+static bool has_program(int32_t tid)
+{
+    char path[32], byte;
+    g_snprintf(path, sizeof path, "/proc/%d/exe", tid);
+    return readlink(path, &byte, 1) >= 0 || (errno != ENOENT && errno != ESRCH);
+}
+
+int32_t proc_live_thread(int32_t pid)
+{
+    if (has_program(pid))
+        return pid;
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (const char *name; threads && (name = g_dir_read_name(threads));) {
+        int32_t tid = (int32_t)strtol(name, NULL, 10);
+        if (has_program(tid))
+            return tid;
+    }
+    return 0;
+}
+
+/* It is the twentieth field after the name. */
+int64_t proc_start_time(int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid), *text = NULL;
+    if (!proc_live_thread(pid) || !g_file_get_contents(path, &text, NULL, NULL))
+        return -1;
+    const char *field = strrchr(text, ')');
+    for (int i = 0; field && i < 20; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoll(field, NULL, 10) : -1;
+}
+
+bool proc_is_hidden(int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    return access(path, F_OK) != 0 && getpgid(pid) >= 0 && access("/proc/self/stat", F_OK) == 0;
+}
+
 char *proc_program_path(int32_t pid)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", proc_live_thread(pid));
     return g_file_read_link(link, NULL);
 }
 
 struct proc_maps *proc_maps_open(int32_t pid)
 {
     char path[32];
-    g_snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    g_snprintf(path, sizeof path, "/proc/%d/maps", proc_live_thread(pid) ?: pid);
     struct proc_maps maps = {.file = fopen(path, "re")};
     return maps.file ? g_memdup2(&maps, sizeof maps) : NULL;
 }

@@ -5,6 +5,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/*
+ * The id under which /proc shows its memory, program and root: its own, unless its main thread has
+ * exited. 0 if no thread runs a program.
+ */
+int32_t proc_live_thread(int32_t pid);
+
+/* When it started, in ticks, which an exec leaves as it is; -1 if it has ended. */
+int64_t proc_start_time(int32_t pid);
+
+/* Whether it exists, but /proc is mounted with hidepid and leaves it out. */
+bool proc_is_hidden(int32_t pid);
+
 /* The path of its program, as struct proc_mapping would have it. Free it with g_free. */
 char *proc_program_path(int32_t pid);
 

@@ -1,5 +1,6 @@
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/groups.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/base/file.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/cli/command.h"
@@ -7,6 +8,7 @@
 #include "lockprof/collect/configure.h"
 #include "lockprof/collect/watch.h"
 #include "lockprof/observe/target.h"
+#include "lockprof/observe/transcript.h"
 #include "lockprof/pprof/pprof.h"
 #include "lockprof/profile/single_waits.h"
 #include "lockprof/report/report.h"
@@ -35,30 +37,58 @@ static void catch_interruptions(void)
     sigaction(SIGTERM, &action, NULL);
 }
 
-/* Either source may be NULL. */
+/* Either source may be NULL, and after an exec both. */
 struct sources {
+    const struct target *target;
+    const char *runtime_dir;
+    struct symbols *symbols;
     struct watch *watch;
     struct observer *observer;
 };
 
-static bool is_alive(struct sources sources)
+static bool is_alive(const struct sources *sources)
 {
-    return sources.watch ? watch_alive(sources.watch) : !observer_has_ended(sources.observer);
+    if (!sources->target->segment)
+        return !observer_has_ended(sources->observer);
+    return (sources->watch && watch_alive(sources->watch)) ||
+           target_lives(sources->target->pid, sources->target->start_time);
+}
+
+/* An exec ends a segment. The next program has its own, if it has the shim. */
+static void follow_exec(struct sources *sources, struct profile *profile)
+{
+    if (sources->watch && !watch_alive(sources->watch) && is_alive(sources)) {
+        watch_saw_end(sources->watch);
+        watch_read(sources->watch, profile, NULL);
+        g_clear_pointer(&sources->watch, watch_close);
+    }
+    if (sources->watch || !sources->target->segment)
+        return;
+    g_autofree char *pid = g_strdup_printf("%d", sources->target->pid);
+    struct segment_info *next = segments_find_operand(sources->runtime_dir, pid, NULL);
+    if (next && next->alive && is_alive(sources))
+        sources->watch = watch_open(next, sources->symbols, NULL);
+    segment_info_free(next);
+    if (sources->watch || sources->observer)
+        profile_add_note(profile, EXEC_NOTE);
 }
 
 /* Returns false if the window must end. */
-static bool sleep_until(struct sources sources, gint64 deadline_us)
+static bool sleep_until(struct sources *sources, gint64 deadline_us, struct profile *profile)
 {
-    for (gint64 left_us; (left_us = deadline_us - g_get_monotonic_time()) > 0;) {
+    for (;;) {
         if (interrupted || !is_alive(sources))
             return false;
+        follow_exec(sources, profile);
+        gint64 left_us = deadline_us - g_get_monotonic_time();
+        if (left_us <= 0)
+            return true;
         g_usleep((gulong)MIN(left_us, POLL_US));
     }
-    return is_alive(sources);
 }
 
 /* Each step is one tick of the shim's timeline. Slow steps are not made up for. */
-static bool read_steps(struct sources sources, double seconds, struct profile *profile,
+static bool read_steps(struct sources *sources, double seconds, struct profile *profile,
                        GError **error)
 {
     gint64 start_us = g_get_monotonic_time();
@@ -66,11 +96,11 @@ static bool read_steps(struct sources sources, double seconds, struct profile *p
     for (int step = 1; step <= WINDOW_STEPS; step++) {
         step = MAX(step, (int)MIN((double)(g_get_monotonic_time() - start_us) / step_us + 1,
                                   WINDOW_STEPS));
-        bool goes_on = sleep_until(sources, start_us + (gint64)(step * step_us));
-        if (sources.watch && !goes_on && !interrupted)
-            watch_saw_end(sources.watch);
+        bool goes_on = sleep_until(sources, start_us + (gint64)(step * step_us), profile);
+        if (sources->watch && !goes_on && !interrupted)
+            watch_saw_end(sources->watch);
         g_array_set_size(profile->live_waits, 0);
-        if (sources.watch && !watch_read(sources.watch, profile, step == 1 ? error : NULL)) {
+        if (sources->watch && !watch_read(sources->watch, profile, step == 1 ? error : NULL)) {
             profile_add_note(profile, "The segment became unreadable before the time was up.");
             return step > 1;
         }
@@ -94,24 +124,31 @@ static bool do_without_observer(const struct target *target, GError *cause, stru
     return true;
 }
 
-static bool read_window(const struct target *target, struct watch *watch, struct symbols *symbols,
-                        double seconds, struct profile *profile, GError **error)
+static bool read_window(struct sources *sources, double seconds, struct profile *profile,
+                        GError **error)
 {
-    if (watch && !watch_alive(watch))
+    const struct target *target = sources->target;
+    if (sources->watch && !watch_alive(sources->watch))
         return fail(error, "process %d has ended; leave out --seconds to read what it left",
                     target->pid);
     catch_interruptions();
-    if (watch && !watch_read(watch, NULL, error))
+    if (sources->watch && !watch_read(sources->watch, NULL, error))
         return false;
-    struct sources sources = {.watch = watch};
+    int64_t start_ns = read_clock_ns(CLOCK_REALTIME);
     g_autoptr(GError) cause = NULL;
     if (target->is_to_be_observed)
-        sources.observer = observer_start(target->pid, &target->options, symbols, &cause);
+        sources->observer = observer_start(target->pid, &target->options, sources->symbols, &cause);
     bool done = (!cause || do_without_observer(target, cause, profile, error)) &&
                 read_steps(sources, seconds, profile, error);
-    if (done && sources.observer)
-        observer_read(sources.observer, profile);
-    observer_stop(sources.observer);
+    if (target->segment && !sources->watch && sources->observer)
+        profile_add_span(profile,
+                         (struct span){start_ns, read_clock_ns(CLOCK_REALTIME) - start_ns});
+    else if (target->segment && !sources->watch)
+        profile_add_note(profile, "The process replaced its program (exec) with one that lacks "
+                                  "the shim; the profile ends there.");
+    if (done && sources->observer)
+        observer_read(sources->observer, profile);
+    observer_stop(sources->observer);
     return done;
 }
 
@@ -130,15 +167,17 @@ static bool read_so_far(const struct target *target, struct watch *watch, struct
            !target->needs_observer || fail(error, "%s", cause->message);
 }
 
-static bool take(const struct target *target, double seconds, const char *output, GError **error)
+static bool take(const struct target *target, const char *runtime_dir, double seconds,
+                 const char *output, GError **error)
 {
     const struct segment_info *info = target->segment;
     struct symbols *symbols = symbols_new();
     struct profile *profile = profile_new();
-    struct watch *watch = info ? watch_open(info, symbols, error) : NULL;
-    bool done = (watch || !info) &&
-                (seconds > 0 ? read_window(target, watch, symbols, seconds, profile, error)
-                             : read_so_far(target, watch, symbols, profile, error));
+    struct sources sources = {target, runtime_dir, symbols,
+                              .watch = info ? watch_open(info, symbols, error) : NULL};
+    bool done = (sources.watch || !info) &&
+                (seconds > 0 ? read_window(&sources, seconds, profile, error)
+                             : read_so_far(target, sources.watch, symbols, profile, error));
     progress_end();
     if (done && info && !info->alive)
         profile_add_note(profile, "Process %d had ended when this profile was taken.", info->pid);
@@ -151,7 +190,7 @@ static bool take(const struct target *target, double seconds, const char *output
     done = done && pprof_save(profile, output, error);
     if (done)
         report_write_closing(stderr, profile, output);
-    watch_close(watch);
+    watch_close(sources.watch);
     profile_free(profile);
     symbols_free(symbols);
     return done;
@@ -184,7 +223,7 @@ static int snapshot(const struct command *self, int argc, char **argv, GError **
 
     struct target target = {0};
     bool done = target_find(&target, &settings, argv[1], seconds > 0, error) &&
-                take(&target, seconds, output, error);
+                take(&target, settings.runtime_dir, seconds, output, error);
     segment_info_free(target.segment);
     if (done)
         runtime_dir_sweep(&settings);

@@ -66,7 +66,7 @@ void blind_spots_of_file(struct profile *profile, const char *path)
 
 void blind_spots_of_process(struct profile *profile, int32_t pid)
 {
-    g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", proc_live_thread(pid));
     blind_spots_of_file(profile, program);
 
     struct proc_maps *maps = proc_maps_open(pid);

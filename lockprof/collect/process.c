@@ -108,7 +108,7 @@ char *process_thread_name(int32_t pid, int32_t tid)
 
 bool process_shares_clock(int32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/ns/time", pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/time", proc_live_thread(pid));
     g_autofree char *theirs = g_file_read_link(path, NULL);
     g_autofree char *ours = g_file_read_link("/proc/self/ns/time", NULL);
     return g_strcmp0(theirs, ours) == 0;

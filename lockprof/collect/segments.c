@@ -1,5 +1,6 @@
 #include "lockprof/collect/segments.h"
 
+#include "lockprof/base/proc.h"
 #include "lockprof/base/text.h"
 #include "lockprof/collect/process.h"
 #include "lockprof/collect/segment_file.h"
@@ -96,10 +97,11 @@ GPtrArray *segments_find_all(const char *runtime_dir, GError **error)
 static struct segment_info *open_mapping(int32_t pid, const struct process_mapping *mapping,
                                          GError **error)
 {
-    g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", pid, mapping->path);
-    g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+    int32_t tid = proc_live_thread(pid);
+    g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", tid, mapping->path);
+    g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
                                               mapping->start, mapping->end);
-    g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
+    g_autofree char *memory = g_strdup_printf("/proc/%d/mem", tid);
     char *places[] = {mapping->path, rooted, mapped, memory};
 
     g_autoptr(GError) cause = NULL;
@@ -135,7 +137,11 @@ static struct segment_info *likeliest(const GPtrArray *oldest_to_newest)
 
 static void explain_absence(const char *runtime_dir, int32_t pid, int reason, GError **error)
 {
-    if (reason == EACCES)
+    if (proc_is_hidden(pid))
+        fail(error,
+             "process %d is hidden, as /proc is mounted with hidepid; run as its user, or as root",
+             pid);
+    else if (reason == EACCES)
         fail(error, "cannot look into process %d; run as its user, or as root", pid);
     else if (reason == ENODATA)
         fail(error,

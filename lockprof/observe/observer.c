@@ -3,6 +3,7 @@
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/base/guard.h"
+#include "lockprof/base/proc.h"
 #include "lockprof/base/text.h"
 #include "lockprof/observe/leading_stacks.h"
 #include "lockprof/observe/refusal.h"
@@ -32,7 +33,8 @@ struct observer {
 
 static char *command_of(int32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid), *words = NULL;
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", proc_live_thread(pid)),
+                    *words = NULL;
     size_t size = 0;
     g_file_get_contents(path, &words, &size, NULL);
     for (size_t i = 0; i < size; i++)

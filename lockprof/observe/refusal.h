@@ -7,6 +7,7 @@
 
 struct refusal_facts {
     bool is_root;
+    bool is_hidden; /* by hidepid */
     bool is_other_users;
     bool is_protected; /* it is not dumpable, as after a change of user or a set-uid program */
     int yama_scope;    /* kernel.yama.ptrace_scope; 0 without Yama */

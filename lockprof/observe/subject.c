@@ -1,6 +1,7 @@
 #include "lockprof/observe/subject.h"
 
 #include "lockprof/base/clock.h"
+#include "lockprof/base/proc.h"
 #include "lockprof/collect/process.h"
 #include "lockprof/profile/order.h"
 
@@ -210,7 +211,8 @@ struct subject *subject_open(int32_t pid, GHashTable *code_files)
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0) {
-        errno = errno == ENOENT ? ESRCH : errno;
+        if (errno == ENOENT)
+            errno = proc_is_hidden(pid) ? EACCES : ESRCH;
         return NULL;
     }
     struct subject *subject = g_new(struct subject, 1);

@@ -41,9 +41,10 @@ bool target_find(struct target *target, const struct settings *settings, const c
         g_propagate_error(error, g_steal_pointer(&absence));
         return false;
     }
+    bool is_in_sight = !segment || segment_find_host(segment);
     *target = (struct target){
         .segment = segment,
-        .is_to_be_observed = !segment || (may_observe && segment_find_host(segment)),
+        .is_to_be_observed = may_observe && is_in_sight,
         .needs_observer = !segment || settings->observe == OBSERVE_ON,
         .options = {.target_pct = settings->tunables.sampler.target_pct, .is_beside_shim = segment},
     };
@@ -54,7 +55,13 @@ bool target_find(struct target *target, const struct settings *settings, const c
                        "used no lock since it was forked, or it could not write to its runtime "
                        "directory.";
     target->pid = segment ? segment->pid : (int32_t)pid;
+    target->start_time = is_in_sight ? proc_start_time(target->pid) : -1;
     return true;
+}
+
+bool target_lives(int32_t pid, int64_t start_time)
+{
+    return start_time >= 0 && proc_start_time(pid) == start_time;
 }
 
 void note_lack_of_observer(struct profile *profile, const GError *cause)

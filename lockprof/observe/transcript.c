@@ -17,7 +17,7 @@ static const struct {
     const char *note;
 } finding_notes[] = {
     {FOUND_STOPPED, "The process was stopped for some of the time, which counts as unexplained."},
-    {FOUND_EXEC, "The process replaced its program (exec); the profile covers both."},
+    {FOUND_EXEC, EXEC_NOTE},
     {FOUND_RIGHT_LOST, "A process could not be observed, or no longer, as after a change of user; "
                        "root could."},
     {FOUND_FOREIGN_CODE, "Some threads run 32-bit code, whose sleeps count as unexplained."},

@@ -4,6 +4,8 @@
 
 #include "lockprof/observe/naming.h"
 
+#define EXEC_NOTE "The process replaced its program (exec); the profile covers both."
+
 void transcribe(struct naming *naming, const struct ledger *ledger, double target_pct,
                 struct profile *profile);
 

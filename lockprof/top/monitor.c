@@ -125,17 +125,17 @@ static bool add_target(struct monitor *monitor, struct target *target, GError **
     process->observer = observer;
     process->command = process->command ?: observer_command(observer);
     monitor->pid = process->pid = target->pid;
+    monitor->start_time = target->start_time;
     g_free(monitor->refusal);
     monitor->refusal = cause ? g_strdup(cause->message) : NULL;
     return true;
 }
 
-/* Only a segment shows that a process with the id of one that has ended is the same. */
-static bool follow(struct monitor *monitor, const char *operand, bool needs_segment, GError **error)
+static bool follow(struct monitor *monitor, const char *operand, GError **error)
 {
     struct target target = {0};
     bool found = target_find(&target, monitor->settings, operand, true, error) &&
-                 (target.segment || !needs_segment) && add_target(monitor, &target, error);
+                 add_target(monitor, &target, error);
     segment_info_free(target.segment);
     return found;
 }
@@ -219,9 +219,10 @@ bool monitor_poll(struct monitor *monitor, GError **error)
         if (cause)
             keep_problem(monitor, &cause);
     }
-    /* After an exec the same process goes on in a new segment. */
+    /* After an exec the same process goes on in a new segment, or without the shim. */
     g_autofree char *pid = g_strdup_printf("%d", monitor->pid);
-    if (monitor_ended(monitor) && follow(monitor, pid, true, NULL))
+    if (monitor_ended(monitor) && target_lives(monitor->pid, monitor->start_time) &&
+        follow(monitor, pid, NULL))
         g_ptr_array_remove_index(monitor->processes, 0);
     if (!monitor->pid && !find_all(monitor, error))
         return false;
@@ -244,7 +245,7 @@ struct monitor *monitor_new(const struct settings *settings, const char *operand
                                 .trimmed_at_ns = monotonic_ns(),
                                 .processes = g_ptr_array_new_with_free_func(process_free),
                                 .locks = g_array_new(FALSE, FALSE, sizeof(struct hot_lock))};
-    if (operand ? follow(monitor, operand, false, error) : find_all(monitor, error))
+    if (operand ? follow(monitor, operand, error) : find_all(monitor, error))
         return monitor;
     monitor_free(monitor);
     return NULL;

@@ -32,7 +32,8 @@ struct hot_lock {
 
 struct monitor {
     const struct settings *settings;
-    int32_t pid; /* 0 for every process */
+    int32_t pid;        /* 0 for every process */
+    int64_t start_time; /* of that one; see target_lives */
     int64_t window_ns;
     struct symbols *symbols;
     int64_t trimmed_at_ns; /* when the symbols last were */

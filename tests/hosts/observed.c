@@ -213,7 +213,10 @@ static void start_crews(const char *scenario, long times)
     }
 }
 
-/* observed SCENARIO [IDLE_THREADS]. The input "exec" starts the program anew. */
+/*
+ * observed SCENARIO [IDLE_THREADS]. The input "exec" starts the program anew, "shed" does so
+ * without the shim, and "leave" ends the main thread alone.
+ */
 int main(int argc, char **argv)
 {
     heap_lock = calloc(1, sizeof(pthread_mutex_t));
@@ -223,7 +226,11 @@ int main(int argc, char **argv)
     start_crews("idle", argc > 2 ? strtol(argv[2], NULL, 10) : 0);
     start_crews(argv[1], 1);
     for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout)) {
-        if (strcmp(line, "exec\n") == 0)
+        if (strcmp(line, "leave\n") == 0)
+            pthread_exit(NULL);
+        if (strcmp(line, "shed\n") == 0)
+            unsetenv("LD_PRELOAD");
+        if (strcmp(line, "exec\n") == 0 || strcmp(line, "shed\n") == 0)
             execv(argv[0], argv);
         printf("%lld %lld %lld\n", (long long)now_ns(),
                (long long)__atomic_load_n(&slept_ns, __ATOMIC_RELAXED),

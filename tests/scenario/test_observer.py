@@ -15,9 +15,10 @@ def start(product, scenario, *arguments, preload=False, **options):
     return process
 
 
-def observe(product, scenario, seconds=1.5, *arguments, pace=DENSE, **options):
+def observe(product, scenario, seconds=1.5, *arguments, pace=DENSE, head_start=0, **options):
     """Returns the report, and how many threads the host itself found asleep on its locks."""
     process, path = start(product, scenario, *arguments, **options), product.new_profile_path()
+    wait_until(lambda: read_host(process).operations >= head_start, "the host to get going")
     snapshot = product.start(product.command, "snapshot", process.pid, "-o", path,
                              "--seconds", seconds, *pace, stderr=subprocess.DEVNULL)
     threads = truth_during(snapshot, process, seconds)
@@ -168,7 +169,9 @@ def test_idle_lists_a_sleep_that_never_ended(product):
 
 
 def test_many_idle_threads_are_weighed_in_and_hide_nothing(product):
-    report, threads, _ = observe(product, "sleeper", 1.5, 1500, pace=["--set=target_overhead=3%"])
+    """The busy threads need a head start: until they have had more turns, they look idle too."""
+    report, threads, _ = observe(product, "sleeper", 4, 1500, pace=["--set=target_overhead=3%"],
+                                 head_start=200)
     assert_near(report, report["locks"][0]["wait_ns"], threads)
     assert threads_in(report, report["thread_time"]["idle_ns"]) == pytest.approx(1500, rel=0.05)
 
