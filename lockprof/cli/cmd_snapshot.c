@@ -44,6 +44,8 @@ struct sources {
     struct symbols *symbols;
     struct watch *watch;
     struct observer *observer;
+    bool has_execd;
+    guint cut_waits; /* the first of the waits in progress, which an exec ended */
 };
 
 static bool is_alive(const struct sources *sources)
@@ -58,11 +60,13 @@ static bool is_alive(const struct sources *sources)
 static void follow_exec(struct sources *sources, struct profile *profile)
 {
     if (sources->watch && !watch_alive(sources->watch) && is_alive(sources)) {
-        watch_saw_end(sources->watch);
+        g_array_set_size(profile->live_waits, sources->cut_waits);
         watch_read(sources->watch, profile, NULL);
+        sources->cut_waits = profile->live_waits->len;
+        sources->has_execd = true;
         g_clear_pointer(&sources->watch, watch_close);
     }
-    if (sources->watch || !sources->target->segment)
+    if (sources->watch || !sources->has_execd)
         return;
     g_autofree char *pid = g_strdup_printf("%d", sources->target->pid);
     struct segment_info *next = segments_find_operand(sources->runtime_dir, pid, NULL);
@@ -99,7 +103,7 @@ static bool read_steps(struct sources *sources, double seconds, struct profile *
         bool goes_on = sleep_until(sources, start_us + (gint64)(step * step_us), profile);
         if (sources->watch && !goes_on && !interrupted)
             watch_saw_end(sources->watch);
-        g_array_set_size(profile->live_waits, 0);
+        g_array_set_size(profile->live_waits, sources->cut_waits);
         if (sources->watch && !watch_read(sources->watch, profile, step == 1 ? error : NULL)) {
             profile_add_note(profile, "The segment became unreadable before the time was up.");
             return step > 1;
@@ -140,10 +144,10 @@ static bool read_window(struct sources *sources, double seconds, struct profile 
         sources->observer = observer_start(target->pid, &target->options, sources->symbols, &cause);
     bool done = (!cause || do_without_observer(target, cause, profile, error)) &&
                 read_steps(sources, seconds, profile, error);
-    if (target->segment && !sources->watch && sources->observer)
+    if (sources->has_execd && (sources->watch || sources->observer))
         profile_add_span(profile,
                          (struct span){start_ns, read_clock_ns(CLOCK_REALTIME) - start_ns});
-    else if (target->segment && !sources->watch)
+    else if (sources->has_execd)
         profile_add_note(profile, "The process replaced its program (exec) with one that lacks "
                                   "the shim; the profile ends there.");
     if (done && sources->observer)

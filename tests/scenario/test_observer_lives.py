@@ -49,6 +49,18 @@ def test_a_snapshot_goes_on_after_a_hosts_exec(product, order, observe):
     assert lock_named(report, "ledger_lock")["wait_ns"]["value"] > 0.1e9
 
 
+def test_waits_that_an_exec_cut_short_are_kept(product):
+    host, path = start(product, "deadlock", preload=True), product.new_profile_path()
+    wait_until(lambda: len(product.report(product.snapshot(host.pid))["live_waits"]) == 2, "both")
+    snapshot = product.start(product.command, "snapshot", host.pid, "-o", path, "--seconds", 1.5)
+    wait_until(lambda: is_sampling(snapshot), "the sampling thread")
+    before = set(map(int, os.listdir(f"/proc/{host.pid}/task")))
+    print("exec", file=host.stdin, flush=True)
+    assert snapshot.wait(TIMEOUT_S) == 0
+    waiters = [wait["thread"]["tid"] for wait in product.report(path)["live_waits"]]
+    assert len([tid for tid in waiters if tid in before]) == 2
+
+
 @pytest.mark.parametrize("order", ["exec", "shed"])
 def test_top_goes_on_after_a_hosts_exec(product, order):
     host = start(product, "sleeper", preload=True)
