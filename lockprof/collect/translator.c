@@ -74,7 +74,7 @@ struct module *translator_module(struct translator *translator, segment_address 
     if (!translator->modules[index]) {
         const struct segment_module *record = &translator->copy->modules[index];
         struct module_identity identity = {record->path, record->build_id, record->build_id_size,
-                                           translator->names->pid};
+                                           .pid = translator->names->pid};
         translator->modules[index] = symbols_module(translator->names->symbols, &identity);
         add_build(translator->profile, record);
         const char *problem = module_problem(translator->modules[index]);

@@ -1,6 +1,7 @@
 #include "lockprof/launch/run_collector.h"
 
 #include "lockprof/analysis/groups.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/collect/blind_spots.h"
 #include "lockprof/symbols/symbols.h"
 #include "shim/contract/runtime_dir.h"
@@ -13,6 +14,9 @@
 #define OPEN_WATCHES_MAX 200
 #define GATHER_SLICE_US (20 * G_TIME_SPAN_MILLISECOND)
 #define ROOM_NEEDED_BYTES 65536
+#define LISTING_REST_FACTOR                                              \
+    2000 /* listing the hosts' files takes this small a part of the time \
+          */
 #define NAMESAKE_NOTES_MAX 3
 #define INSPECTED_HOSTS_MAX 16 /* a script may start thousands */
 
@@ -122,6 +126,25 @@ static struct watch *open_own(struct run_collector *collector, const char *path,
     return watch;
 }
 
+/* Names are looked up when a host has ended, and its files may have gone with it. */
+static void keep_files(void *path, void *watch, void *collector)
+{
+    (void)path;
+    if (watch_alive(watch))
+        symbols_keep_process(((struct run_collector *)collector)->symbols, watch_info(watch)->pid);
+}
+
+/* Hosts load libraries as they go. */
+static void keep_files_again(struct run_collector *collector)
+{
+    if (monotonic_ns() < collector->next_listing_ns)
+        return;
+    int64_t start_ns = thread_cpu_ns();
+    g_hash_table_foreach(collector->watches, keep_files, collector);
+    collector->next_listing_ns =
+        monotonic_ns() + LISTING_REST_FACTOR * (thread_cpu_ns() - start_ns);
+}
+
 static void visit(struct run_collector *collector, const char *file_name, bool last)
 {
     struct segment_name name;
@@ -145,6 +168,7 @@ static void visit(struct run_collector *collector, const char *file_name, bool l
     if (collector->hosts + g_hash_table_size(collector->watches) < INSPECTED_HOSTS_MAX &&
         watch_alive(watch))
         blind_spots_of_process(collector->profile, watch_info(watch)->pid);
+    keep_files(path, watch, collector);
     if (reap_if_ended(collector, watch))
         watch_close(watch);
     else if (g_hash_table_size(collector->watches) < OPEN_WATCHES_MAX)
@@ -178,6 +202,7 @@ static bool gather(struct run_collector *collector, bool last)
 
 bool run_collector_gather(struct run_collector *collector)
 {
+    keep_files_again(collector);
     return gather(collector, false);
 }
 

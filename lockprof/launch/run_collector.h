@@ -14,10 +14,11 @@ struct run_collector {
     GHashTable *watches;        /* of live hosts, by path */
     GHashTable *global_modules; /* as watch_global_modules, from the first host with each name */
     unsigned namesakes_noted;
-    int32_t command_pid;   /* set by the caller */
-    bool entered_command;  /* the process with that id made a segment */
-    unsigned hosts;        /* how many were read */
-    unsigned hosts_living; /* of those, how many outlived the run */
+    int32_t command_pid;     /* set by the caller */
+    bool entered_command;    /* the process with that id made a segment */
+    unsigned hosts;          /* how many were read */
+    unsigned hosts_living;   /* of those, how many outlived the run */
+    int64_t next_listing_ns; /* of the files that the hosts have loaded */
 };
 
 /* If the runtime directory is of no use it takes another, and the profile says so. */

@@ -2,8 +2,8 @@
 
 #include "lockprof/base/clock.h"
 #include "lockprof/base/proc.h"
+#include "lockprof/symbols/mapped_file.h"
 
-#include <inttypes.h>
 #include <sys/uio.h>
 
 #define VDSO "[vdso]"
@@ -16,9 +16,7 @@ enum {
 };
 
 struct load {
-    uint64_t start, first_end; /* of its first mapping */
-    char *identity;            /* device and inode */
-    char *path;
+    struct mapped_file mapped;
     bool is_code; /* a file that is mapped once, and not to be run, is only data */
     bool was_opened;
     struct code_file *file;
@@ -31,9 +29,7 @@ GHashTable *code_files_new(void)
 
 static void clear_load(void *data)
 {
-    struct load *load = data;
-    g_free(load->identity);
-    g_free(load->path);
+    mapped_file_clear(&((struct load *)data)->mapped);
 }
 
 void address_space_init(struct address_space *space, int32_t tid, GHashTable *files)
@@ -63,12 +59,14 @@ static void add_mapping(struct address_space *space, const struct proc_mapping *
     GArray *loads = space->loads;
     struct load *last = loads->len ? &g_array_index(loads, struct load, loads->len - 1) : NULL;
     /* Some linkers begin several segments in a file's first page. */
-    if (last && strcmp(last->identity, mapping->file_id) == 0 &&
-        (mapping->offset || !last->is_code || mapping->start - last->start < 1 << 20)) {
+    if (last && strcmp(last->mapped.file_id, mapping->file_id) == 0 &&
+        (mapping->offset || !last->is_code || mapping->start - last->mapped.start < 1 << 20)) {
         last->is_code = true;
+        last->mapped.is_executable |= mapping->is_executable;
     } else if (mapping->offset == 0) {
-        struct load load = {mapping->start, mapping->end, g_strdup(mapping->file_id),
-                            g_strdup(mapping->path), .is_code = mapping->is_executable};
+        struct load load = {{mapping->start, mapping->end, g_strdup(mapping->file_id),
+                             g_strdup(mapping->path), mapping->is_executable},
+                            .is_code = mapping->is_executable};
         g_array_append_val(loads, load);
         space->has_shim |= strstr(mapping->path, "/liblockprof-shim") != NULL;
     }
@@ -92,38 +90,22 @@ bool address_space_refresh(struct address_space *space, bool missed)
     return true;
 }
 
-/* Anyone may open the program itself, even a deleted one; only root a deleted library. */
-static char *path_from_here(int32_t tid, const struct load *load)
-{
-    g_autofree char *program = proc_program_path(tid);
-    if (g_strcmp0(program, load->path) == 0)
-        return g_strdup_printf("/proc/%d/exe", tid);
-    if (g_str_has_suffix(load->path, PROC_DELETED_SUFFIX))
-        return g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, load->start,
-                               load->first_end);
-    /* The list has a chrooted process's paths as they are seen from here. */
-    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", tid, load->path);
-    return g_file_test(inside, G_FILE_TEST_EXISTS) ? g_steal_pointer(&inside)
-                                                   : g_strdup(load->path);
-}
-
 static struct code_file *open_file(int32_t tid, const struct load *load)
 {
-    if (strcmp(load->path, VDSO) == 0)
+    if (strcmp(load->mapped.path, VDSO) == 0)
         return code_file_new_vdso();
-    g_autofree char *here = path_from_here(tid, load);
-    struct elf_file *file = elf_file_open(here, NULL);
-    g_autofree char *path = proc_original_path(load->path);
+    struct elf_file *file = mapped_file_open(&load->mapped, &(struct module_identity){.pid = tid});
+    g_autofree char *path = proc_original_path(load->mapped.path);
     return file ? code_file_new(file, path, tid) : NULL;
 }
 
 static struct code_file *file_of(struct address_space *space, struct load *load)
 {
     if (!load->was_opened && load->is_code) {
-        load->file = g_hash_table_lookup(space->files, load->identity);
+        load->file = g_hash_table_lookup(space->files, load->mapped.file_id);
         if (!load->file && g_hash_table_size(space->files) < MOST_FILES &&
             (load->file = open_file(space->tid, load)))
-            g_hash_table_insert(space->files, g_strdup(load->identity), load->file);
+            g_hash_table_insert(space->files, g_strdup(load->mapped.file_id), load->file);
     }
     load->was_opened = true;
     return load->file;
@@ -134,7 +116,7 @@ struct location address_space_locate(struct address_space *space, uint64_t addre
     guint low = 0, high = space->loads->len;
     while (low < high) {
         guint middle = (low + high) / 2;
-        if (g_array_index(space->loads, struct load, middle).start <= address)
+        if (g_array_index(space->loads, struct load, middle).mapped.start <= address)
             low = middle + 1;
         else
             high = middle;
@@ -143,17 +125,18 @@ struct location address_space_locate(struct address_space *space, uint64_t addre
         return (struct location){0};
     struct load *load = &g_array_index(space->loads, struct load, low - 1);
     struct code_file *file = file_of(space, load);
-    if (!file || address - load->start >= file->end_address - file->first_address)
+    if (!file || address - load->mapped.start >= file->end_address - file->first_address)
         return (struct location){0};
-    return (struct location){file, address - load->start + file->first_address};
+    return (struct location){file, address - load->mapped.start + file->first_address};
 }
 
 uint64_t address_space_address_of(struct address_space *space, struct location location)
 {
     for (guint i = 0; i < space->loads->len; i++) {
         struct load *load = &g_array_index(space->loads, struct load, i);
-        if (g_hash_table_lookup(space->files, load->identity) == location.file && load->is_code)
-            return load->start + location.offset - location.file->first_address;
+        if (g_hash_table_lookup(space->files, load->mapped.file_id) == location.file &&
+            load->is_code)
+            return load->mapped.start + location.offset - location.file->first_address;
     }
     return 0;
 }

@@ -6,15 +6,16 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+/* rpm and dpkg leave a file that they replaced with a suffix to its name. */
 static enum code_role role_of(const char *path)
 {
     static const struct {
         const char *pattern;
         enum code_role role;
     } known[] = {
-        {"*/libc.so*", ROLE_LIBC},          {"*/libc-2.*.so", ROLE_LIBC},
+        {"*/libc.so*", ROLE_LIBC},          {"*/libc-2.*.so*", ROLE_LIBC},
         {"*/libpthread*.so*", ROLE_LIBC},   {"*/ld-musl-*", ROLE_LIBC},
-        {"*/ld-linux*", ROLE_LOADER},       {"*/ld-2.*.so", ROLE_LOADER},
+        {"*/ld-linux*", ROLE_LOADER},       {"*/ld-2.*.so*", ROLE_LOADER},
         {"*/liblockprof-shim*", ROLE_SHIM},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++)

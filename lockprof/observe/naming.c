@@ -41,6 +41,8 @@ struct module *naming_module(struct naming *naming, const struct code_file *file
     struct module *module = g_hash_table_lookup(naming->modules, file);
     if (module)
         return module;
+    if (file->file)
+        symbols_keep_file(naming->symbols, file->file, &file->identity);
     module = symbols_module(naming->symbols, &file->identity);
     g_hash_table_insert(naming->modules, (void *)file, module);
     const char *problem = module_problem(module);

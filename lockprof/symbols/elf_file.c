@@ -128,6 +128,12 @@ struct elf_file *elf_file_open(const char *path, GError **error)
     return NULL;
 }
 
+struct elf_file *elf_file_open_again(int fd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    return elf_file_open(path, NULL);
+}
+
 void elf_file_close(struct elf_file *file)
 {
     if (!file)

@@ -19,6 +19,9 @@ int plain_file_open(const char *path, struct stat *status, GError **error);
 
 /* Opens regular files only. An error's message continues the file's name: "is not an ELF file". */
 struct elf_file *elf_file_open(const char *path, GError **error);
+
+/* The same for the file behind a descriptor, which stays the caller's. */
+struct elf_file *elf_file_open_again(int fd);
 void elf_file_close(struct elf_file *file);
 
 /* True if it was overwritten in place since it was opened. It must not be read again then. */

@@ -1,6 +1,8 @@
 #include "lockprof/symbols/image.h"
 
 #include "lockprof/symbols/debug_server.h"
+#include "lockprof/symbols/kept_files.h"
+#include "lockprof/symbols/memory_copy.h"
 #include "lockprof/symbols/mini_debug_info.h"
 
 #include <elfutils/libdwelf.h>
@@ -57,13 +59,24 @@ static void read_dwarf(struct image *image, const struct module_identity *identi
         image->info = debug_info_new(image->dwarf);
 }
 
+/* A file that was kept is better than a copy from memory. */
+static struct elf_file *open_binary(const struct module_identity *identity, GError **error)
+{
+    struct elf_file *file = locate_binary(identity, error);
+    struct elf_file *kept = file && !is_memory_copy(file) ? NULL : kept_file_open(identity);
+    if (kept)
+        elf_file_close(file);
+    return kept ?: file;
+}
+
 struct image *image_open(const struct module_identity *identity, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     struct image *image = g_new0(struct image, 1);
-    image->binary = locate_binary(identity, &cause);
+    image->binary = open_binary(identity, &cause);
     if (!has_dwarf(image->binary))
-        image->debug_file = locate_debug_file(identity, image->binary) ?: fetch(image, identity);
+        image->debug_file = locate_debug_file(identity, image->binary)
+                                ?: kept_debug_file_open(identity) ?: fetch(image, identity);
     image->symtab = read_symtab(image->debug_file, ".symtab");
     if (!image->symtab)
         image->symtab = read_symtab(image->binary, ".symtab");
@@ -105,6 +118,10 @@ char *image_describe_gap(const struct image *image, const char *path)
 {
     if (image->gap)
         return g_strdup(image->gap->message);
+    if (image->is_stripped && is_memory_copy(image->binary))
+        return g_strdup_printf("%s has been deleted or replaced, and was read from memory, so "
+                               "offsets stand in for names that it does not export.",
+                               path);
     /* Nearly every system library is stripped, and its exported names mostly do. */
     if (!image->is_stripped || strstr(strrchr(path, '/') ?: path, ".so"))
         return NULL;

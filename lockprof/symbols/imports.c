@@ -1,5 +1,7 @@
 #include "lockprof/symbols/imports.h"
 
+#include "lockprof/symbols/memory_copy.h"
+
 static const char *symbol_name(Elf *elf, size_t table_index, uint64_t index)
 {
     Elf_Scn *table = elf_getscn(elf, table_index);
@@ -34,7 +36,8 @@ static bool lies_in(const struct elf_file *file, const char *section_name, uint6
 
 const char *import_at_slot(const struct elf_file *file, uint64_t slot)
 {
-    if (!lies_in(file, ".got", slot) && !lies_in(file, ".got.plt", slot))
+    /* A copy from memory has no sections to tell by. */
+    if (!is_memory_copy(file) && !lies_in(file, ".got", slot) && !lies_in(file, ".got.plt", slot))
         return NULL;
     return search(file, ".rela.plt", slot) ?: search(file, ".rela.dyn", slot);
 }

@@ -1,9 +1,9 @@
 #include "lockprof/symbols/locate.h"
 
 #include "lockprof/base/proc.h"
+#include "lockprof/symbols/mapped_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* Takes `path`. */
@@ -32,61 +32,34 @@ static struct elf_file *open_in_either_root(char *path, const struct module_iden
     return file ? file : open_build(g_steal_pointer(&owned), identity, error);
 }
 
-/* The host's mapped files, each with the name of its first mapping in /proc/PID/map_files. */
-static GHashTable *mapped_files(int32_t pid)
-{
-    GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct proc_maps *maps = proc_maps_open(pid);
-    for (struct proc_mapping mapping; proc_maps_next(maps, &mapping);)
-        if (mapping.path[0] == '/' && mapping.is_executable)
-            g_hash_table_insert(
-                files, g_strdup(mapping.path),
-                g_strdup_printf("%" PRIx64 "-%" PRIx64, mapping.start, mapping.end));
-    proc_maps_close(maps);
-    return files;
-}
-
-/* The kernel still has a file that was deleted. Only a privileged user may open map_files. */
-static struct elf_file *open_mapped(const struct module_identity *identity, const char *path,
-                                    const char *mapping)
-{
-    g_autofree char *program = proc_program_path(identity->pid);
-    if (g_strcmp0(program, path) == 0)
-        return open_build(g_strdup_printf("/proc/%d/exe", identity->pid), identity, NULL);
-    if (!g_str_has_suffix(path, PROC_DELETED_SUFFIX))
-        return open_in_either_root(g_strdup(path), identity, NULL);
-    return open_build(g_strdup_printf("/proc/%d/map_files/%s", identity->pid, mapping), identity,
-                      NULL);
-}
-
 static struct elf_file *locate_by_build_id(const struct module_identity *identity, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    struct elf_file *file = open_in_either_root(g_strdup(identity->path), identity, &cause);
+    struct elf_file *file = open_in_either_root(g_strdup(identity->path), identity, error);
     if (file)
         return file;
-    g_autoptr(GHashTable) mapped = mapped_files(identity->pid);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, mapped);
-    for (void *path, *mapping; !file && g_hash_table_iter_next(&iterator, &path, &mapping);)
-        file = open_mapped(identity, path, mapping);
-    if (!file)
-        g_propagate_error(error, g_steal_pointer(&cause));
+    g_autoptr(GArray) mapped = mapped_files_of(identity->pid);
+    for (guint i = 0; !file && i < mapped->len; i++)
+        file = mapped_file_open(&g_array_index(mapped, struct mapped_file, i), identity);
+    if (file)
+        g_clear_error(error);
     return file;
 }
 
 /* Without a build id, only the kernel can tell that the path now leads to another file. */
 static struct elf_file *locate_by_path(const struct module_identity *identity, GError **error)
 {
-    g_autoptr(GHashTable) mapped = mapped_files(identity->pid);
+    g_autoptr(GArray) mapped = mapped_files_of(identity->pid);
     g_autofree char *deleted = g_strconcat(identity->path, PROC_DELETED_SUFFIX, NULL);
-    const char *mapping = g_hash_table_lookup(mapped, deleted);
-    if (!mapping)
-        return open_in_either_root(g_strdup(identity->path), identity, error);
-    struct elf_file *file = open_mapped(identity, deleted, mapping);
-    if (!file)
-        fail(error, "has been deleted or replaced since it was loaded");
-    return file;
+    for (guint i = 0; i < mapped->len; i++) {
+        if (strcmp(g_array_index(mapped, struct mapped_file, i).path, deleted) != 0)
+            continue;
+        struct elf_file *file =
+            mapped_file_open(&g_array_index(mapped, struct mapped_file, i), identity);
+        if (!file)
+            fail(error, "has been deleted or replaced since it was loaded");
+        return file;
+    }
+    return open_in_either_root(g_strdup(identity->path), identity, error);
 }
 
 struct elf_file *locate_binary(const struct module_identity *identity, GError **error)

@@ -35,8 +35,7 @@ struct elf_file *mini_debug_info_open(const struct elf_file *binary)
     int fd = packed ? memfd_create("gnu_debugdata", MFD_CLOEXEC) : -1;
     if (fd < 0)
         return NULL;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    struct elf_file *file = expand(packed, fd) ? elf_file_open(path, NULL) : NULL;
+    struct elf_file *file = expand(packed, fd) ? elf_file_open_again(fd) : NULL;
     close(fd);
     return file;
 }

@@ -4,6 +4,7 @@
 #include "lockprof/symbols/demangle.h"
 #include "lockprof/symbols/generated_code.h"
 #include "lockprof/symbols/image.h"
+#include "lockprof/symbols/kept_files.h"
 #include "lockprof/symbols/source_frames.h"
 #include "lockprof/symbols/variable_name.h"
 
@@ -20,6 +21,7 @@ struct symbols {
     GQueue open_modules; /* the last used first */
     GStringChunk *strings;
     struct generated_code *generated;
+    struct kept_files *kept;
     size_t name_count;
 };
 
@@ -87,6 +89,7 @@ struct symbols *symbols_new(void)
     symbols->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_module);
     symbols->strings = g_string_chunk_new(1 << 14);
     symbols->generated = generated_code_new();
+    symbols->kept = kept_files_new();
     return symbols;
 }
 
@@ -95,6 +98,18 @@ void symbols_trim(struct symbols *symbols)
     while (symbols->open_modules.head)
         close_module(symbols->open_modules.head->data);
     generated_code_trim(symbols->generated);
+    kept_files_clear(symbols->kept);
+}
+
+void symbols_keep_process(struct symbols *symbols, int32_t pid)
+{
+    kept_files_add_process(symbols->kept, pid);
+}
+
+void symbols_keep_file(struct symbols *symbols, const struct elf_file *file,
+                       const struct module_identity *identity)
+{
+    kept_files_add(symbols->kept, file, identity);
 }
 
 void symbols_forget_if_large(struct symbols *symbols)
@@ -117,6 +132,7 @@ void symbols_free(struct symbols *symbols)
     g_hash_table_unref(symbols->modules);
     generated_code_free(symbols->generated);
     g_string_chunk_free(symbols->strings);
+    g_free(symbols->kept);
     g_free(symbols);
 }
 
@@ -141,6 +157,7 @@ static struct module *new_module(struct symbols *symbols, const struct module_id
                               .name = keep(symbols, g_path_get_basename(identity->path)),
                               .read = new_names(),
                               .unread = new_names()};
+    module->identity.kept = symbols->kept;
     module->identity.path = g_string_chunk_insert_const(symbols->strings, identity->path);
     module->identity.build_id = g_memdup2(identity->build_id, identity->build_id_size);
     return module;

@@ -13,12 +13,18 @@
 
 struct symbols;
 struct module;
+struct elf_file;
 
 struct symbols *symbols_new(void);
 void symbols_free(struct symbols *symbols);
 
 /* Closes the files and frees the debug information of modules, but keeps the names found so far. */
 void symbols_trim(struct symbols *symbols);
+
+/* These keep files until the next trim, so that a process can be named after it has ended. */
+void symbols_keep_process(struct symbols *symbols, int32_t pid);
+void symbols_keep_file(struct symbols *symbols, const struct elf_file *file,
+                       const struct module_identity *identity);
 
 /* For a reader that runs for months. No module, frame or name may be in use. */
 void symbols_forget_if_large(struct symbols *symbols);

@@ -1,6 +1,7 @@
 """What the observer does when the process changes under it, or may not be read."""
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -116,8 +117,10 @@ def user(product):
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
         home.chmod(0o777)
-        for file in [product.command, product.shim, product.host("observed")]:
-            copy = home / file.relative_to(product.build)
+        host = home / "tests/hosts/observed"
+        for file, copy in [(product.host("observed"), host), *(
+                (file, home / file.relative_to(product.build))
+                for file in [product.command, product.shim])]:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)
 
@@ -127,7 +130,7 @@ def user(product):
                                   env=product.environment(runtime_dir=home))
             assert done.returncode == status, done.stderr
             return done
-        call.home, call.host = home, home / "tests/hosts/observed"
+        call.home, call.host = home, host
         yield call
 
 
@@ -140,6 +143,55 @@ def test_a_user_observes_their_own_command(user):
         assert share_of(causes, "wait_ns", "hold_computing") > 0.3
     else:
         assert any("perf_event_open" in note for note in report["notes"])
+
+
+def libraries_of(product):
+    """The host's loader, and then the libraries that it and the shim need."""
+    listing = subprocess.check_output([product.host("observed")], text=True, env={
+        "LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": str(product.shim)})
+    paths = set(re.findall(r"(/\S*) \(", listing)) - {str(product.shim)}
+    return sorted(paths, key=lambda path: "/ld-" not in path)
+
+
+def start_on_copies_of_its_libraries(product, user, scenario, preload):
+    """Returns the process, and the copies, which it has loaded."""
+    copies = [Path(shutil.copy(path, user.home)) for path in libraries_of(product)]
+    shim = user.home / product.shim.relative_to(product.build)
+    env = {**product.environment(runtime_dir=user.home), "LD_PRELOAD": str(shim) if preload else ""}
+    process = product.start(copies[0], "--inhibit-rpath", "", "--library-path", user.home,
+                            user.host, scenario, cwd=user.home, env=env, **PIPES, **AS_USER)
+    read_host(process)
+    return process, copies
+
+
+@pytest.mark.parametrize("scenario, preload", [("deadlock", False), ("deadlock", True),
+                                               ("stdio", False)])
+def test_a_user_sees_the_same_after_an_upgrade_of_libc(product, user, scenario, preload):
+    process, copies = start_on_copies_of_its_libraries(product, user, scenario, preload)
+    for copy in copies:
+        Path(shutil.copy(find_program("true"), user.home / "new")).rename(copy)
+    assert f"{user.home}/libc.so.6 (deleted)" in Path(f"/proc/{process.pid}/maps").read_text()
+    user("snapshot", process.pid, "-o", "p", "--seconds", 0.8, *DENSE)
+    report = json.loads(user("report", "p", "--format", "json").stdout)
+    if scenario == "stdio":
+        assert report["locks"][0]["name"] == "glibc stdio stream lock"
+        assert share_of(report["locks"][0]["waiters"], "wait_ns", "print") > 0.9
+        return
+    waits = {wait["lock"]: wait for wait in report["live_waits"] if wait["deadlock"]}
+    assert waits["ledger_lock"]["stack"][-2:] == ["work", "take_in_reverse"]
+    assert waits["chain_locks[0]"]["stack"][-2:] == ["work", "take_in_order"]
+    assert "[truncated]" not in waits["ledger_lock"]["stack"]
+
+
+def test_a_library_that_a_mount_hides_is_not_mistaken_for_the_file_at_its_path(product):
+    libc, = [path for path in libraries_of(product) if path.endswith("/libc.so.6")]
+    copy = shutil.copy(libc, product.scratch)
+    script = f"""exec 3<&0; LD_PRELOAD={copy} {product.host("observed")} deadlock <&3 &
+        until grep -q {copy} /proc/$!/maps; do sleep 0.01; done; sleep 0.1
+        mount --bind {find_program("true")} {copy} &&
+            {product.command} snapshot $! -o p --seconds 0.8"""
+    assert product.start(*in_pid_namespace("sh", "-c", script), **PIPES).wait(TIMEOUT_S) == 0
+    assert product.call("report", "p").stdout.startswith("DEADLOCK")
 
 
 UNDUMPABLE = """#include <stdio.h>
@@ -182,3 +234,12 @@ def test_run_on_a_static_program_gives_a_profile(product):
         assert lock["name"].startswith(name) and lock["kind"] == "mutex"
         assert any(cause["state"] == "sleeping" for cause in lock["causes"])
         assert any("statically linked" in note for note in report["notes"])
+
+
+def test_run_names_a_deleted_program_that_the_shim_did_not_enter(product):
+    shutil.copy(product.host("observed"), product.scratch)
+    script = "{ echo; read -r _ <&3; rm observed; sleep 1; } 3<pipe | ./observed sleeper >pipe"
+    path, _ = product.run("env", "-u", "LD_PRELOAD", "sh", "-c", f"mkfifo pipe; {script}",
+                          target_overhead="15%")
+    waiters = lock_named(product.report(path), "ledger_lock")["waiters"]
+    assert share_of(waiters, "wait_ns", "work") > 0.9

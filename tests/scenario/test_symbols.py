@@ -1,11 +1,12 @@
 """Names in real profiles: right where they can be known, and never those of another build."""
 import json
+import os
 import re
 import subprocess
 
 import pytest
 
-from product import SOURCE, lock_named
+from product import SOURCE, find_program, lock_named
 
 SUBJECTS = SOURCE / "tests/symbols"
 OTHER_NAMES = ["-DLOCK=queue", "-DWAITER=enqueue"]
@@ -93,3 +94,28 @@ def test_a_replaced_program_that_has_died_gets_offsets_and_a_note(product, tmp_p
     report = product.report(product.snapshot(host.pid))
     assert_only_offsets(report)
     assert "replaced by another build" in json.dumps(report)
+
+
+def run_script(product, script, *launcher, **settings):
+    """`linger` keeps a host alive for longer than `run` takes to notice one."""
+    command = [*launcher, "sh", "-ec", "linger() { read -r _; sleep 1; }; mkfifo pipe; " + script]
+    return product.report(product.run(*command, sampler="all", **settings)[0])
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_run_names_a_program_that_was_deleted(product, tmp_path, build_id):
+    build(tmp_path / "app", f"-Wl,--build-id={build_id}")
+    report = run_script(product, "./app <pipe | { linger; rm app; } 3>pipe", observe="off")
+    assert waiter_of(report, "cache.mutexes[2]") == "look_up"
+
+
+def test_run_names_a_program_in_a_mount_namespace_and_lets_its_mount_go(product, tmp_path):
+    build(tmp_path / "app")
+    subprocess.run("objcopy --only-keep-debug app app.debug && strip app && mkdir inside && "
+                   "objcopy --add-gnu-debuglink=app.debug app",
+                   shell=True, check=True, cwd=tmp_path)
+    script = ("mount -t tmpfs tmpfs inside; mv app app.debug inside; "
+              "inside/app <pipe | linger 3>pipe; umount inside")
+    unshare = [find_program("unshare"), *([] if os.geteuid() == 0 else ["--map-root-user"]), "-m"]
+    report = run_script(product, script, *unshare, observe="off")
+    assert waiter_of(report, "cache.mutexes[2]") == "look_up"
