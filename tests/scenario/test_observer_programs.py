@@ -1,4 +1,5 @@
 """Real programs, started without the shim."""
+import os
 import subprocess
 
 from product import SOURCE, find_program, wait_until
@@ -17,13 +18,16 @@ func main() {
 }"""
 
 
-def observe_until(product, pid, is_busy):
-    """Programs take a while to get to work."""
-    def take():
-        path = product.snapshot(pid, "--seconds", 1, *DENSE)
-        report = product.report(path)
-        return is_busy(report) and (report, path)
-    return wait_until(take, "the program to get to work")
+def observe(product, pid):
+    return product.report(product.snapshot(pid, "--seconds", 2, *DENSE))
+
+
+def await_threads(process, count):
+    wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) >= count, "its threads")
+
+
+def await_line(output, start):
+    assert any(line.lstrip().startswith(start) for line in output), f"no line {start!r}"
 
 
 def threads_in(report, part):
@@ -41,9 +45,10 @@ def test_mariadb_idle_and_under_sysbench(product):
         assert threads_in(idle, "lock_wait_ns") + threads_in(idle, "unexplained_ns") < 0.1
 
         load = product.start(find_program("sysbench"), *sysbench, "--threads=8", "--time=60",
-                             "--mysql-ignore-errors=all", "run", stdout=subprocess.DEVNULL)
-        report, _ = observe_until(product, server.pid, lambda report: threads_in(
-            report, "lock_wait_ns") + threads_in(report, "other_wait_ns") > 1)
+                             "--mysql-ignore-errors=all", "run", stdout=subprocess.PIPE, text=True)
+        await_line(load.stdout, "Threads started!")
+        report = observe(product, server.pid)
+        assert threads_in(report, "lock_wait_ns") + threads_in(report, "other_wait_ns") > 1
         top = product.call("top", server.pid, "--iterations", 1).stdout
         load.kill()
     worst = max(report["locks"] + report["other_waits"], key=lambda lock: lock["wait_ns"]["value"])
@@ -56,9 +61,10 @@ def test_rocksdb_write_queue(product):
     process = product.start(find_program("db_bench"), f"--db={product.scratch}/db", "--threads=8",
                             "--benchmarks=fillrandom", "--sync=1", "--duration=60",
                             "--compression_type=none", stdout=subprocess.DEVNULL,
-                            stderr=subprocess.DEVNULL)
-    report, _ = observe_until(product, process.pid,
-                              lambda report: threads_in(report, "lock_wait_ns") > 1)
+                            stderr=subprocess.PIPE, text=True)
+    await_line(process.stderr, "... finished")
+    report = observe(product, process.pid)
+    assert threads_in(report, "lock_wait_ns") > 1
     assert report["locks"][0]["name"].startswith("rocksdb::WriteThread::")
     assert any("DBImpl::Write" in frame for frame in report["locks"][0]["waiters"][0]["stack"])
 
@@ -70,8 +76,9 @@ def test_a_rust_mutex_with_and_without_symbols(product):
     subprocess.run(["strip", "-o", stripped, program], check=True)
     for each, name in [(program, "std_locks::TABLE"), (stripped, "stripped+0x")]:
         process = product.start(each, "mutex", 60)
-        report, _ = observe_until(product, process.pid,
-                                  lambda report: threads_in(report, "lock_wait_ns") > 1)
+        await_threads(process, 5)
+        report = observe(product, process.pid)
+        assert threads_in(report, "lock_wait_ns") > 1
         process.kill()
         assert report["locks"][0]["name"].startswith(name)
         assert share_of(report["locks"][0]["holders"], "blame_ns", "[unknown holder]") == 1
