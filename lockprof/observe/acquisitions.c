@@ -8,7 +8,6 @@ enum {
     MOST_FRAMES = 12,
     MOST_FUNCTION_BYTES = 16384,
     MOST_OPEN = 4,
-    MOST_GLOBALS = 8,
 };
 
 struct acquisition {
@@ -23,6 +22,7 @@ struct acquisitions {
     struct acquisition open[MOST_OPEN];
     unsigned global_count; /* of the addresses that the function has taken; the latest are kept */
     struct location globals[MOST_GLOBALS];
+    struct location operand; /* of the call that is under way */
 };
 
 enum effect {
@@ -83,6 +83,7 @@ static void scan_x86_64(struct address_space *space, const uint8_t *code, size_t
         else if (code[at] == 0xe8 || (code[at] == 0xff && code[at + 1] == 0x15))
             follow_call(space, list, start + at + (code[at] == 0xe8 ? 5 : 6), &operand);
     }
+    list->operand = operand;
 }
 
 static void scan_aarch64(struct address_space *space, const uint8_t *code, size_t size,
@@ -145,4 +146,22 @@ struct taking find_acquisition(struct address_space *space, const struct seen_st
         }
     }
     return (struct taking){likely, false};
+}
+
+static uint64_t address_of(struct address_space *space, struct location global)
+{
+    return global.file ? address_space_address_of(space, global) : 0;
+}
+
+uint64_t globals_before_call(struct address_space *space, const struct seen_stack *stack,
+                             uint64_t addresses[MOST_GLOBALS])
+{
+    const struct call_site *caller =
+        stack->library_depth < stack->depth ? stack->frames[stack->library_depth] : NULL;
+    if (!caller)
+        return 0;
+    const struct acquisitions *list = open_at(space, caller->location);
+    for (unsigned i = 0; i < MOST_GLOBALS; i++)
+        addresses[i] = address_of(space, list->globals[i]);
+    return address_of(space, list->operand);
 }

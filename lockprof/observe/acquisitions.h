@@ -16,4 +16,15 @@ struct taking {
 struct taking find_acquisition(struct address_space *space, const struct seen_stack *stack,
                                struct location global, enum lock_mode mode);
 
+enum {
+    MOST_GLOBALS = 8
+};
+
+/*
+ * The addresses that the caller of the C library last took in its code; 0 fills the rest. Returns
+ * the one that it took just before the call, or 0.
+ */
+uint64_t globals_before_call(struct address_space *space, const struct seen_stack *stack,
+                             uint64_t addresses[MOST_GLOBALS]);
+
 #endif

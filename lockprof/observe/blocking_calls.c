@@ -3,6 +3,12 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+/* The same on every machine. Older headers lack them. */
+enum {
+    FUTEX2_WAITV = 449,
+    FUTEX2_WAIT = 455,
+};
+
 // clang-format off
 #define CALL(name, state, of_holder) [SYS_##name] = {#name, STATE_##state, STATE_##of_holder}
 #define IO(name) CALL(name, IO, IO)
@@ -33,9 +39,6 @@ static const struct blocking_call calls[] = {
 #ifdef SYS_epoll_pwait2
     POLLS(epoll_pwait2),
 #endif
-#ifdef SYS_futex_waitv
-    WAITS(futex_waitv),
-#endif
 #ifdef __x86_64__
     IO(open), IO(stat), IO(lstat), IO(access), IO(unlink), IO(rename), IO(renameat), IO(mkdir),
     IO(rmdir), POLLS(poll), POLLS(select), POLLS(epoll_wait), AWAITS_EVENT(pause), IN_KERNEL(vfork),
@@ -51,12 +54,64 @@ static bool waits_on_word(uint64_t operation)
            command == FUTEX_WAIT_REQUEUE_PI || command == lock_pi2;
 }
 
-/* A timed call that was stopped goes on as restart_syscall, with its arguments unchanged. */
 bool is_futex_wait(const struct system_call *call)
 {
-    bool may_be_restarted = call->number == SYS_restart_syscall && call->arguments[0] > 4096 &&
-                            call->arguments[1] & FUTEX_PRIVATE_FLAG;
-    return (call->number == SYS_futex || may_be_restarted) && waits_on_word(call->arguments[1]);
+    return call->number == SYS_futex ? waits_on_word(call->arguments[1])
+                                     : call->number == FUTEX2_WAIT || call->number == FUTEX2_WAITV;
+}
+
+bool may_be_lock_wait(const struct system_call *call)
+{
+#ifdef SYS_pause
+    if (call->number == SYS_pause)
+        return true;
+#endif
+    return is_futex_wait(call) || call->number == SYS_restart_syscall;
+}
+
+struct futex_wait futex_wait_of(const struct system_call *call, const struct address_space *space)
+{
+    const uint64_t *arguments = call->arguments;
+    struct futex_wait wait = {.command = FUTEX_WAIT, .has_deadline = arguments[3]};
+    if (call->number == SYS_futex)
+        return (struct futex_wait){arguments[0], (uint32_t)arguments[1] & (uint32_t)FUTEX_CMD_MASK,
+                                   (uint32_t)arguments[2], arguments[1] & FUTEX_PRIVATE_FLAG,
+                                   wait.has_deadline};
+    if (call->number == FUTEX2_WAIT)
+        return (struct futex_wait){arguments[0], FUTEX_WAIT, (uint32_t)arguments[1],
+                                   arguments[3] & FUTEX_PRIVATE_FLAG, arguments[4]};
+    /* A wait for any of several words goes by the first, and is not that of a mutex. */
+    struct {
+        uint64_t expected, word, flags;
+    } first = {0};
+    address_space_read(space, arguments[0], &first, sizeof first);
+    wait.word = first.word;
+    wait.expected = (uint32_t)arguments[1] == 1 ? (uint32_t)first.expected : 0;
+    wait.is_private = first.flags & FUTEX_PRIVATE_FLAG;
+    return wait;
+}
+
+/* Only poll, the sleeps and futex go on in this way. Their arguments can look alike. */
+struct system_call call_before_restart(const struct system_call *call,
+                                       const struct seen_stack *stack,
+                                       const struct address_space *space)
+{
+    struct system_call before = *call;
+    if (call->number != SYS_restart_syscall || function_is_among(stack->entry, "*sleep*"))
+        return before;
+#ifdef SYS_poll
+    before.number = SYS_poll;
+    if (function_is_among(stack->entry, "poll poll_chk libc_poll"))
+        return before;
+#endif
+    before.number = SYS_futex;
+    struct futex_wait wait = futex_wait_of(&before, space);
+    uint32_t word = 0;
+    bool is_futex = waits_on_word(call->arguments[1]) && wait.has_deadline &&
+                    address_space_read(space, wait.word, &word, sizeof word) == sizeof word &&
+                    (wait.is_private || word == wait.expected ||
+                     (stack->primitive && stack->primitive != PRIMITIVE_SYSCALL));
+    return is_futex ? before : *call;
 }
 
 const struct blocking_call *blocking_call_of(const struct system_call *call)

@@ -2,6 +2,7 @@
 #ifndef LOCKPROF_OBSERVE_BLOCKING_CALLS_H
 #define LOCKPROF_OBSERVE_BLOCKING_CALLS_H
 
+#include "lockprof/observe/seen_stack.h"
 #include "lockprof/observe/task_files.h"
 #include "lockprof/profile/observation.h"
 
@@ -13,7 +14,24 @@ struct blocking_call {
 
 const struct blocking_call *blocking_call_of(const struct system_call *call);
 
-/* Whether it sleeps on the word at its first argument. */
+/* Whether its stack is needed to tell. glibc may also pause for a lock. */
+bool may_be_lock_wait(const struct system_call *call);
+
+/* A timed call that was stopped goes on as restart_syscall. Any other is returned as it is. */
+struct system_call call_before_restart(const struct system_call *call,
+                                       const struct seen_stack *stack,
+                                       const struct address_space *space);
+
+/* A sleep on a word, in the terms of futex(2) whichever call made it. */
+struct futex_wait {
+    uint64_t word;
+    uint32_t command, expected;
+    bool is_private, has_deadline;
+};
+
 bool is_futex_wait(const struct system_call *call);
+
+/* For a call that is one. `word` is 0 if it could not be read. */
+struct futex_wait futex_wait_of(const struct system_call *call, const struct address_space *space);
 
 #endif

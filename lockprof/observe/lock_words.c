@@ -12,26 +12,45 @@ enum {
     RWLOCK_WRITER = 24,
     RWLOCK_READER_SHIFT = 3,
     MUSL_MUTEX_WORD = 4,
+    ROBUST_LIST_OFFSET = -32, /* from a mutex's link to its word */
+    JOIN_WORD_REACH = 1024,   /* how far past the robust list a thread's join word may lie */
 };
 
-struct glibc_mutex {
-    int32_t word, count, owner, users, kind;
-};
-
-struct futex_wait {
-    uint64_t word;
-    uint32_t command, expected;
-    bool is_private;
-};
+bool has_owner_in_word(const struct glibc_mutex *mutex)
+{
+    return (uint32_t)mutex->kind < 1024 && mutex->kind & (MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY) &&
+           mutex->owner > 0 && (mutex->word & FUTEX_TID_MASK) == mutex->owner;
+}
 
 /* Where no frame has a name, a mutex is still known by the thread id beside its word. */
 static bool looks_like_mutex(const struct subject *subject, struct futex_wait wait)
 {
     struct glibc_mutex mutex = {0};
-    if (wait.command == FUTEX_WAIT && wait.expected == 2)
+    bool compares = wait.command == FUTEX_WAIT || wait.command == FUTEX_WAIT_BITSET;
+    if (!compares || wait.expected == 2 || wait.expected & FUTEX_WAITERS)
         address_space_read(&subject->space, wait.word, &mutex, sizeof mutex);
-    return mutex.word == 2 && mutex.users > 0 && (uint32_t)mutex.kind < 1024 &&
-           subject_task(subject, mutex.owner);
+    return has_owner_in_word(&mutex) ||
+           (mutex.word == 2 && mutex.users > 0 && (uint32_t)mutex.kind < 1024 &&
+            subject_task(subject, mutex.owner));
+}
+
+/*
+ * A join sleeps on a word of the other thread's descriptor: its id, or from glibc 2.43 a state of
+ * 2. A descriptor is known by the head of its robust list, whose layout is the kernel's.
+ */
+static bool looks_like_join(const struct subject *subject, struct futex_wait wait)
+{
+    if (wait.is_private || wait.expected < 2)
+        return false;
+    if (wait.expected > 2 && subject_task(subject, (int32_t)wait.expected))
+        return true;
+    int64_t words[JOIN_WORD_REACH / sizeof(int64_t) + 5];
+    uint64_t start = (wait.word & ~UINT64_C(7)) - JOIN_WORD_REACH;
+    size_t count = address_space_read(&subject->space, start, words, sizeof words) / sizeof *words;
+    for (size_t i = 2; i + 1 < count; i++)
+        if (words[i] == ROBUST_LIST_OFFSET && words[i - 2] > 0 && words[i - 1] > 0 && !words[i + 1])
+            return true;
+    return false;
 }
 
 /* A condition wait ends by taking its mutex back, and sleeps for that as a mutex does. */
@@ -61,10 +80,12 @@ static enum primitive primitive_of(struct subject *subject, struct look *look,
     }
     if (stack->primitive != PRIMITIVE_INLINE_FUTEX)
         return stack->primitive;
-    if (!wait.is_private && wait.expected > 2 && subject_task(subject, (int32_t)wait.expected))
-        return PRIMITIVE_JOIN;
     if (stack->is_musl ? wait.expected == (FUTEX_WAITERS | EBUSY) : looks_like_mutex(subject, wait))
         stack->primitive = PRIMITIVE_MUTEX;
+    else if (looks_like_join(subject, wait))
+        return PRIMITIVE_JOIN;
+    else if (stack->glibc_lock && wait.command == FUTEX_WAIT && wait.expected == 2)
+        return PRIMITIVE_GLIBC; /* before 2.34, the function that sleeps is not exported */
     return stack->primitive;
 }
 
@@ -93,28 +114,50 @@ static void find_lock(struct look *look, enum primitive primitive, struct futex_
     }
 }
 
-void identify_lock(const struct sampling *sampling, struct subject *subject, struct look *look)
+/* Returns false if the thread waits for no lock. */
+static bool find_sleep(struct sampling *sampling, struct subject *subject, struct task *task)
 {
-    const uint64_t *arguments = look->call.arguments;
-    struct futex_wait wait = {arguments[0], (uint32_t)arguments[1] & (uint32_t)FUTEX_CMD_MASK,
-                              (uint32_t)arguments[2], arguments[1] & FUTEX_PRIVATE_FLAG};
-    if (!look->stack) {
-        look->state = STATE_UNEXPLAINED;
-        return;
+    struct look *look = &task->look;
+    struct system_call call = call_before_restart(&look->call, look->stack, &subject->space);
+    look->blocked_in = blocking_call_of(&call);
+    look->state = look->blocked_in->state;
+    bool is_futex = is_futex_wait(&call);
+    if (is_futex)
+        look->futex = futex_wait_of(&call, &subject->space);
+    if (is_refused_wait(look)) {
+        uint64_t mutex = find_refused_mutex(sampling, subject, task);
+        find_lock(look, PRIMITIVE_MUTEX, (struct futex_wait){.word = mutex ?: look->call.sp});
+        look->owner_offset = mutex ? MUTEX_OWNER : 0;
+        look->lock.traits |= look->stack->primitive == PRIMITIVE_CONDITION ? TRAIT_RETAKE : 0;
+        look->state = STATE_WAITING;
+        return true;
     }
-    enum primitive primitive = primitive_of(subject, look, wait);
-    if (primitive == PRIMITIVE_JOIN) {
+    if (!look->futex.word) {
+        look->state = is_futex ? STATE_UNEXPLAINED : look->state;
+        return false;
+    }
+    enum primitive primitive = primitive_of(subject, look, look->futex);
+    if (primitive == PRIMITIVE_JOIN)
         look->state = STATE_IDLE;
+    else
+        find_lock(look, primitive, look->futex);
+    return primitive != PRIMITIVE_JOIN;
+}
+
+void identify_lock(struct sampling *sampling, struct subject *subject, struct task *task)
+{
+    struct look *look = &task->look;
+    if (!look->stack && is_futex_wait(&look->call))
+        look->state = STATE_UNEXPLAINED;
+    if (!look->stack || !may_be_lock_wait(&look->call) || !find_sleep(sampling, subject, task))
         return;
-    }
     look->lock.stack = look->stack;
-    find_lock(look, primitive, wait);
     struct location global = address_space_locate(&subject->space, look->lock_address);
     enum code_role home = global.file ? global.file->role : ROLE_OTHER;
     if (home == ROLE_LIBC || home == ROLE_LOADER)
         look->lock.kind = LOCK_GLIBC;
     look->lock.global = global;
-    bool is_wrapped = primitive >= PRIMITIVE_SYSCALL || look->stack->library_depth > 0;
+    bool is_wrapped = look->stack->primitive >= PRIMITIVE_SYSCALL || look->stack->library_depth > 0;
     look->lock.is_the_shims = sampling->is_beside_shim && subject->space.has_shim && is_wrapped &&
                               look->lock.kind != LOCK_GLIBC;
 }

@@ -126,7 +126,7 @@ static void take_stack(struct sampling *sampling, struct subject *subject, struc
 static bool is_beyond_sight(struct sampling *sampling, struct subject *subject, struct look *look)
 {
     bool may_be_32_bit = look->call.sp <= UINT32_MAX;
-    if (!may_be_32_bit && !is_futex_wait(&look->call))
+    if (!may_be_32_bit && !may_be_lock_wait(&look->call))
         return false;
     address_space_refresh(&subject->space, false);
     const struct code_file *file = address_space_locate(&subject->space, look->call.pc).file;
@@ -150,11 +150,10 @@ static void explain(struct sampling *sampling, struct subject *subject, struct t
     look->blocked_in = blocking_call_of(&look->call);
     look->state = look->blocked_in->state;
     look->is_stack_settled = task->files.restraint || is_beyond_sight(sampling, subject, look);
-    if (look->is_stack_settled || !(wants_stack || is_futex_wait(&look->call)))
+    if (look->is_stack_settled || !(wants_stack || may_be_lock_wait(&look->call)))
         return;
     take_stack(sampling, subject, task, look, is_fresh && !wants_stack);
-    if (is_futex_wait(&look->call))
-        identify_lock(sampling, subject, look);
+    identify_lock(sampling, subject, task);
 }
 
 static bool give_up(struct subject *subject, struct task *task, int problem)
@@ -176,7 +175,7 @@ bool look_at(struct sampling *sampling, struct subject *subject, struct task *ta
     if (problem)
         return give_up(subject, task, problem);
     bool is_unmoved = look->blocked_in && same_times(&times, &look->times);
-    bool is_complete = look->is_stack_settled || !(wants_stack || is_futex_wait(&look->call));
+    bool is_complete = look->is_stack_settled || !(wants_stack || may_be_lock_wait(&look->call));
     /* An active thread may have been woken, which shows in its times only once it has run. */
     if (is_unmoved && is_complete && task->is_quiet && !wants_stack)
         return true;

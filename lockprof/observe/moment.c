@@ -167,7 +167,7 @@ static void sample_task(struct moment *moment, struct task *task)
     struct sample *sample = &moment->samples[moment->count++];
     *sample = (struct sample){.key = {task->look.lock, account_of(ledger, task), task->look.state},
                               .weight_ns = (double)(now_ns - task->counted_at_ns),
-                              .is_on_two = (uint32_t)task->look.call.arguments[2] == 2,
+                              .is_on_two = task->look.futex.expected == 2,
                               .lock_address = task->look.lock_address,
                               .sp = task->look.call.sp};
     struct account *account = account_at(ledger, sample->key.account);
@@ -255,7 +255,7 @@ static void close_account(struct ledger *ledger, struct task *task, int64_t now_
                                     .tid = task->own_tid,
                                     .duration_ns =
                                         MAX(task->measured_at_ns - task->look.since_ns, 0),
-                                    .has_deadline = task->look.call.arguments[3],
+                                    .has_deadline = task->look.futex.has_deadline,
                                     .holder = task->waits_for};
     memcpy(wait.name, task->name, sizeof wait.name);
     g_array_append_val(ledger->waits, wait);

@@ -34,8 +34,9 @@ bool look_finds_stack(struct sampling *sampling, struct subject *subject, const 
 bool look_finds_address(struct sampling *sampling, const struct subject *subject,
                         const struct task *task, uint64_t address);
 
-/* lock_words.c: from a futex wait and its stack to the lock, and from that to its owner. */
-void identify_lock(const struct sampling *sampling, struct subject *subject, struct look *look);
+/* lock_words.c: from a sleep and its stack to the lock, if there is one, and from that to its
+ * owner. */
+void identify_lock(struct sampling *sampling, struct subject *subject, struct task *task);
 
 enum {
     OWNER_NONE = 0,
@@ -44,6 +45,24 @@ enum {
 };
 
 int32_t read_owner(const struct subject *subject, const struct look *waiter);
+
+struct glibc_mutex {
+    int32_t word, count, owner, users, kind;
+};
+
+/* Bits of its kind. */
+enum {
+    MUTEX_ROBUST = 16,
+    MUTEX_INHERITS_PRIORITY = 32,
+};
+
+/* Whether it is held, and of a kind that has the owner's id in its word too. */
+bool has_owner_in_word(const struct glibc_mutex *mutex);
+
+/* refused_waits.c: a thread that glibc has put to sleep for good. Its mutex is 0 if not known. */
+bool is_refused_wait(const struct look *look);
+uint64_t find_refused_mutex(struct sampling *sampling, struct subject *subject,
+                            const struct task *task);
 
 /* What has been found out about locks in this moment. Only `count` needs to be cleared. */
 struct holds {

@@ -82,6 +82,10 @@ static void recognise(struct seen_stack *stack)
     for (unsigned i = 0; i < depth; i++) {
         const struct call_site *site = stack->frames[i];
         const char *callee = site && i > 0 ? location_symbol(site->callee) : "";
+        if (site && site->rule.cfa.base == BASE_SP)
+            stack->library_bytes += (uint64_t)site->rule.cfa.offset;
+        else if (site && site->frame_bytes > 0)
+            stack->library_bytes += (uint64_t)site->frame_bytes;
         consider(stack, callee);
         consider(stack, function_of(site));
         if (function_of(site)[0]) {

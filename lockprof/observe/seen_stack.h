@@ -32,6 +32,7 @@ struct seen_stack {
     const char *entry;                   /* the library function that was called, or "" */
     const struct code_file *entry_file;
     unsigned library_depth; /* how many frames lie in the C library or the shim */
+    uint64_t library_bytes; /* how much of the stack they are known to take */
     unsigned depth;
     const struct call_site *frames[]; /* as in struct stack_walk */
 };

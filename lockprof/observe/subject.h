@@ -16,6 +16,7 @@ struct look {
     struct seen_stack *stack;               /* NULL unless it was needed and could be had */
     bool is_stack_settled;                  /* another try would give nothing more */
     struct lock_ref lock;                   /* has a stack if the thread sleeps on a futex */
+    struct futex_wait futex;
     uint64_t lock_address;
     unsigned owner_offset; /* of the id of its owner, or 0 if it keeps none */
 };

@@ -10,10 +10,9 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from product import TIMEOUT_S, find_program
+from product import GLIBC_BUILD, TIMEOUT_S, find_program
 
 AARCH64_BUILD = os.environ.get("LOCKPROF_TEST_AARCH64")
-GLIBC_BUILD = os.environ.get("LOCKPROF_TEST_GLIBC")
 
 MODES = {
     "default": {},

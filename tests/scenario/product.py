@@ -8,6 +8,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 TIMEOUT_S = 120
+GLIBC_BUILD = os.environ.get("LOCKPROF_TEST_GLIBC")  # a folder of hosts built for another glibc
 UNITS_NS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "min": 6e10}
 
 sys.path.append(str(SOURCE / "bench"))
@@ -42,7 +43,7 @@ class Product:
         return next(self.build.glob("lib*/**/liblockprof-shim.so"))
 
     def host(self, name):
-        return self.build / "tests/hosts" / name
+        return Path(GLIBC_BUILD or self.build).resolve() / "tests/hosts" / name
 
     def environment(self, preload=False, **settings):
         env = {k: v for k, v in os.environ.items() if not k.startswith("LOCKPROF_")}
