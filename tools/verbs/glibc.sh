@@ -1,4 +1,4 @@
-# Run the hazards and the demo on other versions of glibc: [VERSION | newest | ends]...
+# Run the hazards, the demo and the observer's tests on other versions of glibc: [VERSION | newest | ends]...
 # shellcheck shell=bash source=tools/glibc_roots.sh
 . tools/glibc_roots.sh
 # shellcheck source=tools/trees.sh
@@ -42,6 +42,9 @@ build_hosts() {
     "${compile[@]}" -o "$hosts/session_store" examples/session_store.c "${program[@]}"
     compile+=(-include tests/hosts/hazards/older_glibc.h)
     "${compile[@]}" -o "$hosts/hazards" tests/hosts/hazards/*.c "${program[@]}"
+    for name in observed odd_waits; do
+        "${compile[@]}" -O2 -I . -o "$hosts/$name" "tests/hosts/$name.c" "${program[@]}"
+    done
     for source in tests/hosts/hazards/libraries/*.c; do
         name=$(basename "$source" .c)
         "${compile[@]}" -shared -fPIC -o "$hosts/libhazard_$name.so" "$source" -ldl
@@ -53,12 +56,23 @@ configure build
 cmake --build build --target lockprof lockprof-shim
 old_libgcc=$(old_libgcc_dir)
 
+# Those of the observer's tests that depend on the insides of glibc.
+observer_tests=(tests/scenario/test_observer_waits.py
+    tests/scenario/test_observer_faults.py::test_a_user_sees_the_same_after_an_upgrade_of_libc)
+for name in wait_blame_and_cause_of_a_mutex glibcs_own_locks_are_named threads_that_come_and_go \
+    a_write_lock_has_modes_and_an_owner a_heap_lock_is_one_class_and_counts_once \
+    thread_time_adds_up_to_the_threads_lives idle_lists_a_sleep_that_never_ended \
+    one_moment_shows_a_deadlock_with_its_stacks a_cycle_through_a_read_lock_is_a_deadlock \
+    a_holder_that_is_asleep_on_a_condition_is_said_to_be; do
+    observer_tests+=("tests/scenario/test_observer.py::test_$name")
+done
+
 status=0
 for version in "${versions[@]}"; do
     root=$(glibc_root "$version")
     build_hosts "$root" "build/glibc/$version"
     echo "glibc: $(build/glibc/"$version"/tests/hosts/hazards says_its_c_library | sed -n 1p)"
     LOCKPROF_TEST_GLIBC=build/glibc/$version scenario_tests tests/scenario/test_hazards.py \
-        tests/scenario/test_c_library.py || status=1
+        tests/scenario/test_c_library.py "${observer_tests[@]}" || status=1
 done
 exit "$status"
