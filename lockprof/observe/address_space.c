@@ -3,8 +3,10 @@
 #include "lockprof/base/clock.h"
 #include "lockprof/base/proc.h"
 #include "lockprof/symbols/mapped_file.h"
+#include "lockprof/symbols/memory_copy.h"
 
 #include <sys/uio.h>
+#include <unistd.h>
 
 #define VDSO "[vdso]"
 
@@ -90,21 +92,66 @@ bool address_space_refresh(struct address_space *space, bool missed)
     return true;
 }
 
-static struct code_file *open_file(int32_t tid, const struct load *load)
+static bool is_our_descendant(int32_t pid)
+{
+    while (pid > 0 && pid != getpid()) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *text = NULL;
+        const char *line =
+            g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "\nPPid:") : NULL;
+        pid = line ? (int32_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+    }
+    return pid > 0;
+}
+
+/* Files stay open after their process has ended, and the command of a run may then unmount them. */
+static struct elf_file *off_its_mount(const struct address_space *space, struct elf_file *file)
+{
+    if (!elf_file_pins_mount(file) || !is_our_descendant(space->tid))
+        return file;
+    off_t room = MOST_COPIED_BYTES;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, space->files);
+    for (struct code_file *code; g_hash_table_iter_next(&each, NULL, (void **)&code);)
+        room -= code->file && !code->file->status.st_nlink ? code->file->status.st_size : 0;
+    int fd = elf_file_copy(file, room);
+    if (fd < 0)
+        return file;
+    elf_file_close(file);
+    file = elf_file_open_again(fd);
+    close(fd);
+    return file;
+}
+
+static struct code_file *open_file(const struct address_space *space, const struct load *load)
 {
     if (strcmp(load->mapped.path, VDSO) == 0)
         return code_file_new_vdso();
-    struct elf_file *file = mapped_file_open(&load->mapped, &(struct module_identity){.pid = tid});
+    struct elf_file *file =
+        mapped_file_open(&load->mapped, &(struct module_identity){.pid = space->tid});
+    file = file ? off_its_mount(space, file) : NULL;
     g_autofree char *path = proc_original_path(load->mapped.path);
-    return file ? code_file_new(file, path, tid) : NULL;
+    return file ? code_file_new(file, path, space->tid) : NULL;
+}
+
+/* A copy does not keep its file's inode from going to another, which then gets a longer id. */
+static struct code_file *known_file(const struct address_space *space, struct load *load)
+{
+    for (;;) {
+        struct code_file *code = g_hash_table_lookup(space->files, load->mapped.file_id);
+        if (!code || !code->file || code->file->status.st_nlink ||
+            memory_matches(space->tid, load->mapped.start, code->file))
+            return code;
+        g_autofree char *taken = load->mapped.file_id;
+        load->mapped.file_id = g_strconcat(taken, "+", NULL);
+    }
 }
 
 static struct code_file *file_of(struct address_space *space, struct load *load)
 {
     if (!load->was_opened && load->is_code) {
-        load->file = g_hash_table_lookup(space->files, load->mapped.file_id);
+        load->file = known_file(space, load);
         if (!load->file && g_hash_table_size(space->files) < MOST_FILES &&
-            (load->file = open_file(space->tid, load)))
+            (load->file = open_file(space, load)))
             g_hash_table_insert(space->files, g_strdup(load->mapped.file_id), load->file);
     }
     load->was_opened = true;

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -143,6 +145,32 @@ void elf_file_close(struct elf_file *file)
         close(file->fd);
     g_free(file->path);
     g_free(file);
+}
+
+static bool is_on_mount_of(const struct elf_file *file, const char *path)
+{
+    struct statx own, other;
+    return statx(file->fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &own) == 0 &&
+           statx(AT_FDCWD, path, 0, STATX_MNT_ID, &other) == 0 &&
+           own.stx_mask & other.stx_mask & STATX_MNT_ID && own.stx_mnt_id == other.stx_mnt_id;
+}
+
+bool elf_file_pins_mount(const struct elf_file *file)
+{
+    return !is_on_mount_of(file, "/") && !is_on_mount_of(file, ".");
+}
+
+int elf_file_copy(const struct elf_file *file, off_t most_bytes)
+{
+    off_t size = file->status.st_size, done = 0;
+    int fd = size <= most_bytes ? memfd_create("copy", MFD_CLOEXEC) : -1;
+    while (fd >= 0 && done < size) {
+        if (sendfile(fd, file->fd, &done, (size_t)(size - done)) <= 0) {
+            close(fd);
+            return -1;
+        }
+    }
+    return fd;
 }
 
 bool elf_file_changed(const struct elf_file *file)

@@ -24,6 +24,16 @@ struct elf_file *elf_file_open(const char *path, GError **error);
 struct elf_file *elf_file_open_again(int fd);
 void elf_file_close(struct elf_file *file);
 
+/* Whether it is on a mount that a host may want to unmount, which fails while the file is open. */
+bool elf_file_pins_mount(const struct elf_file *file);
+
+enum {
+    MOST_COPIED_BYTES = 256 << 20 /* by one user of copies */
+};
+
+/* A descriptor of a copy in memory, or -1. */
+int elf_file_copy(const struct elf_file *file, off_t most_bytes);
+
 /* True if it was overwritten in place since it was opened. It must not be read again then. */
 bool elf_file_changed(const struct elf_file *file);
 

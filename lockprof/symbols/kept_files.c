@@ -7,13 +7,10 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 enum {
     MOST_KEPT = 100,
-    MOST_COPIED_BYTES = 256 << 20,
 };
 
 struct kept_file {
@@ -81,30 +78,13 @@ static bool is_at(const struct elf_file *file, const char *path)
            here.st_ino == file->status.st_ino;
 }
 
-static bool is_on_mount_of(const struct elf_file *file, const char *path)
-{
-    struct statx own, other;
-    return statx(file->fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &own) == 0 &&
-           statx(AT_FDCWD, path, 0, STATX_MNT_ID, &other) == 0 &&
-           own.stx_mask & other.stx_mask & STATX_MNT_ID && own.stx_mnt_id == other.stx_mnt_id;
-}
-
-/* A descriptor would make the host's umount fail, so a file on a mount that may go is copied. */
 static int hold(struct kept_files *kept, struct kept_file *entry, const struct elf_file *file)
 {
-    if (is_on_mount_of(file, "/") || is_on_mount_of(file, "."))
+    if (!elf_file_pins_mount(file))
         return fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
-    off_t size = file->status.st_size, done = 0;
-    int fd =
-        size <= MOST_COPIED_BYTES - kept->copied_bytes ? memfd_create("kept", MFD_CLOEXEC) : -1;
-    while (fd >= 0 && done < size) {
-        if (sendfile(fd, file->fd, &done, (size_t)(size - done)) <= 0) {
-            close(fd);
-            return -1;
-        }
-    }
-    entry->copied_bytes += done;
-    kept->copied_bytes += done;
+    int fd = elf_file_copy(file, MOST_COPIED_BYTES - kept->copied_bytes);
+    entry->copied_bytes += fd >= 0 ? file->status.st_size : 0;
+    kept->copied_bytes += fd >= 0 ? file->status.st_size : 0;
     return fd;
 }
 

@@ -129,18 +129,21 @@ static void copy_symbols(struct copy *copy, const Elf64_Phdr *dynamic)
     copy_table(copy, ".rela.dyn", SHT_RELA, DT_RELA, tag_value(copy, DT_RELASZ), symbols);
 }
 
-/* libdw finds the table by its index, which says where it starts but not where it ends. */
-static void copy_unwind_table(const struct copy *copy, const Elf64_Phdr *index)
+/* The table's index says where it starts, but not where it ends. */
+static void copy_unwind_table(struct copy *copy, Elf64_Shdr index)
 {
     struct {
         uint8_t version, encodings[3];
         int32_t distance;
     } head;
-    uint64_t offset;
-    transfer(copy, index->p_vaddr, index->p_filesz, &offset);
-    if (read_memory(copy->pid, copy->bias + index->p_vaddr, &head, sizeof head) &&
-        head.encodings[0] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
-        transfer(copy, index->p_vaddr + 4 + (uint64_t)(int64_t)head.distance, UINT64_MAX, &offset);
+    if (!read_memory(copy->pid, copy->bias + index.sh_addr, &head, sizeof head) ||
+        head.encodings[0] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+        return;
+    copy_section(copy, ".eh_frame_hdr", index);
+    copy_section(copy, ".eh_frame",
+                 (Elf64_Shdr){.sh_type = SHT_PROGBITS,
+                              .sh_addr = index.sh_addr + 4 + (uint64_t)(int64_t)head.distance,
+                              .sh_size = UINT64_MAX});
 }
 
 static void copy_part(struct copy *copy, const Elf64_Phdr *part)
@@ -154,7 +157,7 @@ static void copy_part(struct copy *copy, const Elf64_Phdr *part)
     else if (part->p_type == PT_LOAD && part->p_flags & PF_X && part->p_filesz <= MOST_CODE_BYTES)
         copy_section(copy, ".text", section);
     else if (part == first_part(copy, PT_GNU_EH_FRAME))
-        copy_unwind_table(copy, part);
+        copy_unwind_table(copy, section);
     else if (part == first_part(copy, PT_DYNAMIC))
         copy_symbols(copy, part);
 }
@@ -249,9 +252,15 @@ bool memory_matches(int32_t pid, uint64_t start, const struct elf_file *file)
     struct copy copy = {.pid = pid};
     if (!read_headers(&copy, start))
         return true;
+    Elf64_Phdr parts[MOST_PARTS] = {0};
+    if (pread(file->fd, parts, copy.header.e_phnum * sizeof *parts, (off_t)copy.header.e_phoff) <
+            0 ||
+        memcmp(parts, copy.parts, sizeof parts) != 0)
+        return false;
     for (const Elf64_Phdr *part = copy.parts; part < copy.parts + MOST_PARTS; part++) {
-        size_t size = MIN(part->p_filesz, sizeof loaded);
-        if (part->p_type == PT_NOTE && read_memory(pid, copy.bias + part->p_vaddr, loaded, size) &&
+        size_t size = part->p_filesz;
+        if (part->p_type == PT_NOTE && size <= sizeof loaded &&
+            read_memory(pid, copy.bias + part->p_vaddr, loaded, size) &&
             (pread(file->fd, stored, size, (off_t)part->p_offset) != (ssize_t)size ||
              memcmp(loaded, stored, size) != 0))
             return false;

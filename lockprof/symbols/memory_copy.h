@@ -14,7 +14,7 @@ struct elf_file *memory_copy_open(const struct module_identity *wanted, uint64_t
 /* Whether memory_copy_open made this file, which may be NULL. */
 bool is_memory_copy(const struct elf_file *file);
 
-/* False if the module at `start` has other notes than `file`, and so another build id. */
+/* False if the module at `start` has other segments than `file`, or another build id. */
 bool memory_matches(int32_t pid, uint64_t start, const struct elf_file *file);
 
 #endif

@@ -243,3 +243,13 @@ def test_run_names_a_deleted_program_that_the_shim_did_not_enter(product):
                           target_overhead="15%")
     waiters = lock_named(product.report(path), "ledger_lock")["waiters"]
     assert share_of(waiters, "wait_ns", "work") > 0.9
+
+
+def test_run_lets_mounts_go_and_tells_apart_files_that_had_one_inode(product):
+    def on_a_new_mount(host, *arguments):
+        return (f"mount -t tmpfs tmpfs /mnt; cp {product.host(host)} /mnt/app; "
+                f"sleep 1 | timeout 1 /mnt/app {' '.join(arguments)} || true; umount /mnt; ")
+    script = on_a_new_mount("observed", "sleeper") + on_a_new_mount("odd_waits", "futex2")
+    path, _ = product.run("env", "-u", "LD_PRELOAD", *in_pid_namespace("sh", "-ec", script),
+                          target_overhead="15%")
+    assert {lock["name"] for lock in product.report(path)["locks"]} >= {"ledger_lock", "word_lock"}

@@ -117,5 +117,5 @@ def test_run_names_a_program_in_a_mount_namespace_and_lets_its_mount_go(product,
     script = ("mount -t tmpfs tmpfs inside; mv app app.debug inside; "
               "inside/app <pipe | linger 3>pipe; umount inside")
     unshare = [find_program("unshare"), *([] if os.geteuid() == 0 else ["--map-root-user"]), "-m"]
-    report = run_script(product, script, *unshare, observe="off")
+    report = run_script(product, script, *unshare, target_overhead="15%")
     assert waiter_of(report, "cache.mutexes[2]") == "look_up"
