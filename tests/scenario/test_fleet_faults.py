@@ -183,10 +183,13 @@ def test_stopping_sends_what_the_last_interval_gained(fleet):
     fleet.init()
     agent = fleet.shipping_agent(interval=3600)
     fleet.service().contend(5)
+    began_s = time.monotonic()
     agent.stop()
+    tried_s = time.monotonic() - began_s
     for segment in fleet.product.runtime_dir.iterdir():
         segment.unlink()
-    if agent.spool_files():  # On a busy machine its few seconds may not have been enough.
+    if agent.spool_files():  # Only after it has tried for all of its 3 s, as on a busy machine.
+        assert tried_s >= 3
         fleet.ship_once()
     assert fleet.contentions() == 5
 

@@ -93,6 +93,22 @@ static void sleep_on_an_idle_kind_is_never_stored_as_contention(void **state G_G
     profile_free(profile);
 }
 
+static void a_profilers_label_is_cut_between_characters(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) name = g_string_new("a");
+    while (name->len < 3000)
+        g_string_append(name, "é");
+    struct profile *profile = profile_new();
+    struct row_key key = {.lock = profile_intern_lock(profile, name->str, LOCK_MUTEX),
+                          .stack = profile_intern_marker(profile, "main")};
+    profile_row_for(profile, &key)->metrics[METRIC_WAIT_NS].value = 5;
+    g_autoptr(GBytes) bytes = pprof_encode_reply(profile, PPROF_CONTENTION, (struct span){0});
+    profile_free(profile);
+    profile = decode(bytes);
+    assert_string_equal(profile_lock_at(profile, 0)->name, g_string_truncate(name, 2047)->str);
+    profile_free(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +117,7 @@ int main(void)
         cmocka_unit_test(a_profile_without_rows_survives),
         cmocka_unit_test(every_truncation_is_refused_in_one_line),
         cmocka_unit_test(sleep_on_an_idle_kind_is_never_stored_as_contention),
+        cmocka_unit_test(a_profilers_label_is_cut_between_characters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
