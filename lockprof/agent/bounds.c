@@ -119,6 +119,11 @@ static void fold_lighter_half(struct profile *profile)
         *key = (struct row_key){
             .lock = lock, .stack = stack, .mode = key->mode, .traits = key->traits};
     }
+    /* Each lock has a slowest wait, which would keep it in the profile for good. */
+    for (guint i = 0; i < profile->exemplars->len; i++) {
+        uint32_t *lock = &profile_wait_at(profile->exemplars, i)->key.lock;
+        *lock = is_named[*lock] ? *lock : overflow_lock(profile, *lock);
+    }
     fold_observation(profile, is_named);
     profile_add_note(
         profile, "The agent's tables were full, so it put the lightest rows under " NAME_OTHER ".");

@@ -11,7 +11,7 @@ enum {
     CULPRIT_NS = 1000000
 };
 
-/* Each short process has a lock, a stack and a thread of its own, and one in four only sleeps. */
+/* Each short process has its own lock, stack, thread and slowest wait. One in four only sleeps. */
 static void add_process(struct profile *profile, int number)
 {
     g_autofree char *name = g_strdup_printf("n%d", number);
@@ -22,6 +22,8 @@ static void add_process(struct profile *profile, int number)
     profile_add_figure(profile, profile_row_for(profile, &key), METRIC_WAIT_NS,
                        (struct estimate){number == CULPRIT ? CULPRIT_NS : 10, 1});
     struct profile_tick tick = {{1000 + 10 * (int64_t)number, 5}, 7, 1, 1};
+    struct profile_wait slowest = {key, tick.span, .trace_id = ""};
+    g_array_append_val(profile->exemplars, slowest);
     profile_add_span(profile, tick.span);
     g_array_append_val(profile->ticks, tick);
 }
