@@ -18,8 +18,10 @@ from pathlib import Path
 from soak_ageing import Service, require
 
 EVENTS_A_STEP = 2000
-FEWEST_MINUTES = 4
+FEWEST_MINUTES = 6
 PARTS = 8
+# The first parts are left out: tables fill, and top has debug information open for a minute.
+MIDDLE, END = slice(2, 5), slice(5, PARTS)
 MEMORY_SLACK = 1.1
 AGENT_ROUTES = {"agent": ["/metrics"], "agent with totals": ["/metrics", "/debug/pprof/contention"]}
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -80,9 +82,9 @@ def main() -> None:
             peaks = (f"{name} {x.peaks_kib[part] / 1024:.0f} MiB" for name, x in readers.items())
             print(f"{(part + 1) * part_s:5.0f} s, {events} events: {', '.join(peaks)}", flush=True)
     for name, reader in readers.items():
-        first, second = max(reader.peaks_kib[:PARTS // 2]), max(reader.peaks_kib[PARTS // 2:])
-        require(second <= first * MEMORY_SLACK, f"{name} grew from {first} to {second} KiB")
-    print("soak passed: no reader's peak in the second half was a tenth above that in the first")
+        warm, last = max(reader.peaks_kib[MIDDLE]), max(reader.peaks_kib[END])
+        require(last <= warm * MEMORY_SLACK, f"{name} grew from {warm} to {last} KiB")
+    print("soak passed: no reader grew by a tenth once warm")
 
 
 if __name__ == "__main__":
