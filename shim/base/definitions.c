@@ -14,13 +14,11 @@ struct symbols {
     const uint32_t *gnu_hash;
     const uint32_t *old_hash;
     const uint16_t *versions;
-    const Elf64_Verdef *version_names;
     const char *soname;
 };
 
 struct wanted {
     const char *name;
-    const char *version;
     uint32_t hash;
 };
 
@@ -40,8 +38,6 @@ static struct symbols symbols_of(const struct link_map *library)
             symbols.old_hash = address;
         else if (entry->d_tag == DT_VERSYM)
             symbols.versions = address;
-        else if (entry->d_tag == DT_VERDEF)
-            symbols.version_names = address;
         else if (entry->d_tag == DT_SONAME)
             soname = entry;
     }
@@ -55,28 +51,14 @@ static bool is_glibc(const struct symbols *symbols)
            strcmp(symbols->soname, "libpthread.so.0") == 0;
 }
 
-static const char *version_name(const struct symbols *symbols, uint16_t number)
-{
-    for (const Elf64_Verdef *version = symbols->version_names; version;) {
-        const char *start = (const char *)version;
-        if (version->vd_ndx == number)
-            return symbols->names + ((const Elf64_Verdaux *)(start + version->vd_aux))->vda_name;
-        version = version->vd_next ? (const Elf64_Verdef *)(start + version->vd_next) : NULL;
-    }
-    return "";
-}
-
-/* As for the loader, a symbol without a version stands for every version. */
+/* Of several versions, the one that a program built today would get. */
 static bool matches(const struct symbols *symbols, uint32_t index, const struct wanted *wanted)
 {
     const Elf64_Sym *symbol = &symbols->table[index];
     if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ||
         strcmp(symbols->names + symbol->st_name, wanted->name) != 0)
         return false;
-    uint16_t version = symbols->versions ? symbols->versions[index] : VER_NDX_GLOBAL;
-    if (!wanted->version || version <= VER_NDX_GLOBAL)
-        return !(version & VERSION_IS_HIDDEN);
-    return strcmp(version_name(symbols, version & ~VERSION_IS_HIDDEN), wanted->version) == 0;
+    return !symbols->versions || !(symbols->versions[index] & VERSION_IS_HIDDEN);
 }
 
 static uint32_t find_by_gnu_hash(const struct symbols *symbols, const struct wanted *wanted)
@@ -135,18 +117,18 @@ static void *search(const struct link_map *first, bool is_glibc_only, struct wan
     return NULL;
 }
 
-void *definition_in_glibc(const char *name, const char *version)
+void *definition_in_glibc(const char *name)
 {
-    return search(_r_debug.r_map, true, (struct wanted){name, version, 0});
+    return search(_r_debug.r_map, true, (struct wanted){name, 0});
 }
 
-void *definition_after_shim(const char *name, const char *version)
+void *definition_after_shim(const char *name)
 {
     const struct link_map *own = _r_debug.r_map;
     while (own && own->l_ld != _DYNAMIC)
         own = own->l_next;
-    void *function = own ? search(own->l_next, false, (struct wanted){name, version, 0}) : NULL;
-    return function ? function : definition_in_glibc(name, version);
+    void *function = own ? search(own->l_next, false, (struct wanted){name, 0}) : NULL;
+    return function ? function : definition_in_glibc(name);
 }
 
 bool definition_is_glibcs(const void *function)

@@ -8,11 +8,11 @@
 
 #include <stdbool.h>
 
-/* What a call would reach without the shim, or NULL. A NULL version is the default one. */
-void *definition_after_shim(const char *name, const char *version);
+/* What a call would reach without the shim, or NULL. */
+void *definition_after_shim(const char *name);
 
 /* The C library's own, whoever stands in front of it. */
-void *definition_in_glibc(const char *name, const char *version);
+void *definition_in_glibc(const char *name);
 
 /* Whether a function is the C library's own, rather than a sanitizer's or another interposer's. */
 bool definition_is_glibcs(const void *function);

@@ -32,7 +32,7 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *handler, int must_run)
     X(pthread_spin_init) X(pthread_spin_destroy) \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
     X(mtx_lock) X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) X(mtx_init) X(mtx_destroy) \
-    X(pthread_cond_signal) X(pthread_cond_broadcast) \
+    X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_cond_init) X(pthread_cond_destroy) \
     X(cnd_wait) X(cnd_timedwait) X(cnd_signal) X(cnd_broadcast) \
     X(sem_post) X(sem_destroy) X(_pthread_cleanup_push) X(_pthread_cleanup_pop) \
     X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(pthread_barrier_wait) \
@@ -43,11 +43,6 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *handler, int must_run)
 #define DECLARE_NEXT(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 struct next_functions {
     NEXT_FUNCTIONS(DECLARE_NEXT)
-    /* On x86-64, the versions for conditions of the layout before glibc 2.3.2. */
-    __typeof__(pthread_cond_wait) *old_cond_wait;
-    __typeof__(pthread_cond_timedwait) *old_cond_timedwait;
-    __typeof__(pthread_cond_signal) *old_cond_signal;
-    __typeof__(pthread_cond_broadcast) *old_cond_broadcast;
 };
 
 extern hidden struct next_functions next_functions;

@@ -72,7 +72,7 @@ bool self_check_passes(void)
         next(pthread_mutex_trylock),
         next(pthread_mutex_unlock),
         next(pthread_mutex_timedlock),
-        definition_after_shim("pthread_mutex_clocklock", NULL), /* not before glibc 2.30 */
+        definition_after_shim("pthread_mutex_clocklock"), /* not before glibc 2.30 */
         next(pthread_mutex_init),
         next(pthread_mutex_destroy),
         next(mtx_lock),

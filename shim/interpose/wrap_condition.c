@@ -41,7 +41,7 @@ always_inline int sleep_and_retake(const struct call *call, struct hold *retake,
 {
     static const struct primitive retaking = {LOCK_MUTEX, MODE_EXCLUSIVE, .timed_out = ETIMEDOUT};
     struct sleep sleep;
-    /* A shared condition has a shared mutex, and one of the old layout is never shared. */
+    /* A shared condition has a shared mutex. */
     bool may_be_shared =
         lock_says_shared(call->mutex, LOCK_MUTEX) && condition_may_be_shared(call->lock);
     const struct word_call word = {call->lock, call->site, LOCK_CONDITION,
@@ -139,32 +139,21 @@ exported int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec
         &(struct call){&c11, condition, call_site(), deadline, .mutex = mutex});
 }
 
-#ifdef __x86_64__
-
-/* Programs built before glibc 2.3.2 have conditions of another layout, and their own functions. */
-static int block_old(const struct call *call)
+/*
+ * A caller that asks for no version gets the shim's waits, and would get glibc's oldest of these
+ * two, which are for conditions of another layout.
+ */
+exported int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *attributes)
 {
-    return call->deadline ? next(old_cond_timedwait)(call->lock, call->mutex, call->deadline)
-                          : next(old_cond_wait)(call->lock, call->mutex);
+    return next(pthread_cond_init)(condition, attributes);
 }
 
-static const struct primitive old = CONDITION(block_old);
-
-exported int old_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+exported int pthread_cond_destroy(pthread_cond_t *condition)
 {
-    return wait_on_condition(&(struct call){&old, condition, call_site(), .mutex = mutex});
+    return next(pthread_cond_destroy)(condition);
 }
 
-exported int old_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                const struct timespec *deadline)
-{
-    return wait_on_condition(
-        &(struct call){&old, condition, call_site(), deadline, .mutex = mutex});
-}
-
-__asm__(".symver old_cond_wait, pthread_cond_wait@GLIBC_2.2.5");
-__asm__(".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
-__asm__(".symver pthread_cond_wait, pthread_cond_wait@@@GLIBC_2.3.2");
-__asm__(".symver pthread_cond_timedwait, pthread_cond_timedwait@@@GLIBC_2.3.2");
-
-#endif
+CONDITION_VERSION(pthread_cond_init);
+CONDITION_VERSION(pthread_cond_destroy);
+CONDITION_VERSION(pthread_cond_wait);
+CONDITION_VERSION(pthread_cond_timedwait);

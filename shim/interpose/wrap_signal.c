@@ -14,7 +14,7 @@ static size_t waiters_word;
 void signals_setup(void)
 {
     store_relaxed(flags_word,
-                  condition_find_waiters_word(definition_in_glibc("pthread_cond_init", NULL)));
+                  condition_find_waiters_word(definition_in_glibc("pthread_cond_init")));
     if (shim.speaks_lock_protocol && definition_is_glibcs(next(pthread_cond_signal)) &&
         definition_is_glibcs(next(pthread_cond_broadcast)))
         store_relaxed(waiters_word, flags_word);
@@ -28,23 +28,18 @@ bool condition_may_be_shared(const pthread_cond_t *condition)
 
 typedef int signal_function(void *condition);
 
-always_inline int signal_word(const struct word_call *call, signal_function *real)
-{
-    if (!wake_needs_attention(call))
-        return real((void *)call->address);
-    struct release release;
-    wake_begin(&release, call);
-    int result = real((void *)call->address);
-    release_end(&release);
-    return result;
-}
-
 static never_inline int signal_slowly(void *condition, uint32_t most, signal_function *real,
                                       uintptr_t site)
 {
-    return signal_word(&(struct word_call){condition, site, LOCK_CONDITION,
-                                           condition_may_be_shared(condition), .most = most},
-                       real);
+    const struct word_call word = {condition, site, LOCK_CONDITION,
+                                   condition_may_be_shared(condition), .most = most};
+    if (!wake_needs_attention(&word))
+        return real(condition);
+    struct release release;
+    wake_begin(&release, &word);
+    int result = real(condition);
+    release_end(&release);
+    return result;
 }
 
 always_inline bool has_no_effect(const pthread_cond_t *condition)
@@ -100,35 +95,5 @@ exported int cnd_broadcast(cnd_t *condition)
                : signal_slowly(condition, WAKE_ALL, real_c11_broadcast, call_site());
 }
 
-#ifdef __x86_64__
-
-/* For programs built before glibc 2.3.2, whose conditions are of another layout. */
-static int real_old_signal(void *condition)
-{
-    return next(old_cond_signal)(condition);
-}
-
-static int real_old_broadcast(void *condition)
-{
-    return next(old_cond_broadcast)(condition);
-}
-
-exported int old_cond_signal(pthread_cond_t *condition)
-{
-    return signal_word(&(struct word_call){condition, call_site(), LOCK_CONDITION, .most = 1},
-                       real_old_signal);
-}
-
-exported int old_cond_broadcast(pthread_cond_t *condition)
-{
-    return signal_word(
-        &(struct word_call){condition, call_site(), LOCK_CONDITION, .most = WAKE_ALL},
-        real_old_broadcast);
-}
-
-__asm__(".symver old_cond_signal, pthread_cond_signal@GLIBC_2.2.5");
-__asm__(".symver old_cond_broadcast, pthread_cond_broadcast@GLIBC_2.2.5");
-__asm__(".symver pthread_cond_signal, pthread_cond_signal@@@GLIBC_2.3.2");
-__asm__(".symver pthread_cond_broadcast, pthread_cond_broadcast@@@GLIBC_2.3.2");
-
-#endif
+CONDITION_VERSION(pthread_cond_signal);
+CONDITION_VERSION(pthread_cond_broadcast);

@@ -134,7 +134,7 @@ bool clock_check(void)
 void clock_begin_setup(uint32_t choice)
 {
     /* Interposers may fake the time or take a lock. */
-    void *glibc_read = definition_in_glibc("clock_gettime", NULL);
+    void *glibc_read = definition_in_glibc("clock_gettime");
     if (glibc_read)
         shim_clock.read = glibc_read;
     if (choice == CLOCK_CHOICE_COARSE)

@@ -61,9 +61,10 @@ def test_two_copies_of_the_shim(host, mode):
 def test_hosts_built_with_a_sanitizer(product, sanitizer, mode):
     host = HazardHost(product, f"hazards_{sanitizer}")
     # Sanitizers of this age cannot place their shadow memory in every randomised layout.
-    outcome = host.compare("mutual_exclusion", launcher=["setarch", "-R"], **mode)
-    assert outcome.stderr == ""
-    assert witness_contentions(host, outcome) == 2
+    for scenario in "mutual_exclusion", "condition_keeps_its_clock":
+        outcome = host.compare(scenario, launcher=["setarch", "-R"], **mode)
+        assert outcome.stderr == ""
+        assert witness_contentions(host, outcome) == 2
 
 
 def test_a_program_and_the_one_it_executes_are_both_profiled(host, mode):

@@ -73,3 +73,11 @@ def test_every_system_call_is_documented(host, mode):
     # The second thread may still be starting.
     assert steady - native_steady - native_start_up <= documented("Afterwards")
     assert not steady & {"openat", "mmap", "brk", "rt_sigaction", "clone", "clone3"}
+
+
+def test_a_caller_without_versions_gets_one_layout_of_condition(product):
+    lines = inspect("nm", "--dynamic", "--defined-only", product.shim).splitlines()
+    names = [line.split()[2] for line in lines if "pthread_cond_" in line]
+    assert {name.split("@")[0].removeprefix("pthread_cond_") for name in names} == {
+        "init", "destroy", "wait", "timedwait", "clockwait", "signal", "broadcast"}
+    assert not any("GLIBC_2.2.5" in name for name in names)

@@ -157,6 +157,43 @@ SCENARIO(c11_answers)
         SHOW(mtx_unlock(&c11_mutex));
 }
 
+static pthread_mutex_t clocked_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t clocked_condition;
+static bool is_clock_signalled;
+
+static void *signal_clocked_condition(void *unused)
+{
+    QUIETLY(pthread_mutex_lock(&clocked_mutex));
+    is_clock_signalled = true;
+    QUIETLY(pthread_cond_signal(&clocked_condition));
+    QUIETLY(pthread_mutex_unlock(&clocked_mutex));
+    return unused;
+}
+
+/* Taken for a condition of the old layout, it would lose its clock and time out at once. */
+SCENARIO(condition_keeps_its_clock)
+{
+    bear_witness();
+    pthread_condattr_t attributes;
+    QUIETLY(pthread_condattr_init(&attributes));
+    QUIETLY(pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC));
+    QUIETLY(pthread_cond_init(&clocked_condition, &attributes));
+    QUIETLY(pthread_mutex_lock(&clocked_mutex));
+    pthread_t signaller = start_thread(signal_clocked_condition, NULL);
+    struct timespec deadline = after_ms(CLOCK_MONOTONIC, 60000);
+    while (!is_clock_signalled)
+        QUIETLY(pthread_cond_timedwait(&clocked_condition, &clocked_mutex, &deadline));
+    join_thread(signaller);
+    is_clock_signalled = false;
+    signaller = start_thread(signal_clocked_condition, NULL);
+    while (!is_clock_signalled)
+        QUIETLY(
+            pthread_cond_clockwait(&clocked_condition, &clocked_mutex, CLOCK_MONOTONIC, &deadline));
+    QUIETLY(pthread_mutex_unlock(&clocked_mutex));
+    join_thread(signaller);
+    QUIETLY(pthread_cond_destroy(&clocked_condition));
+}
+
 static pthread_mutex_t counter_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_spinlock_t counter_spinlock;
 static pthread_barrier_t start_line;
