@@ -29,3 +29,11 @@ if(LOCKPROF_FUZZ)
   endif()
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+
+# The loader turns shadow stacks and branch protection off for a whole process if one library has
+# an object without them.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  add_compile_options(-mbranch-protection=standard)
+else()
+  add_compile_options(-fcf-protection=full)
+endif()

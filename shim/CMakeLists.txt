@@ -5,7 +5,7 @@ add_library(lockprof_contract STATIC ${contract_sources})
 target_link_libraries(lockprof_contract PUBLIC lockprof_sampler_static)
 
 file(GLOB shim_sources CONFIGURE_DEPENDS */*.c)
-list(FILTER shim_sources EXCLUDE REGEX "/(contract|unwind)/[^/]*$")
+list(FILTER shim_sources EXCLUDE REGEX "/((contract|unwind)/[^/]*|kernel_calls.c)$")
 add_library(lockprof-shim SHARED ${shim_sources})
 target_link_libraries(lockprof-shim PRIVATE lockprof_contract lockprof_unwind)
 # Before glibc 2.34 the functions behind the wrappers are here, and not every host loads it.
@@ -16,6 +16,8 @@ target_compile_options(lockprof-shim PRIVATE -fvisibility=hidden -fno-plt
 # Binding everything at load keeps the loader out of signal handlers and small stacks.
 target_link_options(lockprof-shim PRIVATE -Wl,-z,now,-z,relro,-z,nodelete,--as-needed
                     -Wl,--exclude-libs,ALL,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# The system's start files may lack branch protection, and the shim needs nothing of them.
+target_link_options(lockprof-shim PRIVATE -nostartfiles)
 # Two mappings instead of four shorten every host's start.
 target_link_options(lockprof-shim PRIVATE -Wl,-z,noseparate-code)
 set_target_properties(lockprof-shim PROPERTIES

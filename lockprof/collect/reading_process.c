@@ -17,6 +17,11 @@ static const struct {
                        "program, so some samples lost their detail and count under [other]."},
     {SEGMENT_CONFINED, "The process installed a seccomp filter; children that it forked after "
                        "that were not profiled."},
+    {SEGMENT_HELD_BACK,
+     "The process gave up new privileges, as it would before a sandbox, so the shim asked the "
+     "kernel nothing more: thread names, and holders in other processes, may be missing."},
+    {SEGMENT_NO_MODULE_ROOM, "The process loaded more libraries than its segment has room for, so "
+                             "code in the last of them is [unknown]."},
     {SEGMENT_CHANGED_ROOT, "The process changed its root, away from the runtime directory; "
                            "children that it forked after that were not profiled."},
     {SEGMENT_STOPPED, "The process forbade reading the clock; nothing after that was profiled."},
@@ -27,8 +32,11 @@ static const struct {
 
 static void add_notes(struct reading *reading, int64_t overflowed_samples)
 {
+    uint32_t flags = reading->copy->header.flags;
+    if (flags & SEGMENT_CONFINED)
+        flags &= ~(uint32_t)SEGMENT_HELD_BACK;
     for (size_t i = 0; i < G_N_ELEMENTS(flag_notes); i++)
-        if (reading->copy->header.flags & flag_notes[i].flag)
+        if (flags & flag_notes[i].flag)
             profile_add_note(reading->profile, "%s", flag_notes[i].note);
     if (reading->inherited.without_stack > 0)
         profile_add_note(

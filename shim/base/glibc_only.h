@@ -44,15 +44,21 @@ static inline bool has_glibc_loader(void)
     return gnu_get_libc_version && &_r_debug;
 }
 
-/* If not, the shim never starts, and its wrappers only pass calls on. */
-static inline bool runs_on_glibc(void)
+/* The 36 of 2.36; 0 for another C library. */
+static inline int glibc_minor_version(void)
 {
     if (!has_glibc_loader() || strncmp(gnu_get_libc_version(), "2.", 2) != 0)
-        return false;
+        return 0;
     int minor = 0;
     for (const char *digit = gnu_get_libc_version() + 2; *digit >= '0' && *digit <= '9'; digit++)
         minor = minor * 10 + *digit - '0';
-    return minor >= OLDEST_GLIBC_MINOR;
+    return minor;
+}
+
+/* If not, the shim never starts, and its wrappers only pass calls on. */
+static inline bool runs_on_glibc(void)
+{
+    return glibc_minor_version() >= OLDEST_GLIBC_MINOR;
 }
 
 /* Before 2.32 glibc does not say, and its locks always use atomics. */

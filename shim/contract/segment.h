@@ -64,7 +64,9 @@ enum segment_flag {
     SEGMENT_WAS_DISABLED = 1 << 8,  /* switched off for part of the time */
     SEGMENT_EXACT_THROUGHOUT = 1 << 9, /* exact_counters has been on from the start */
     SEGMENT_CHANGED_ROOT = 1 << 10,    /* away from the runtime directory: children go unprofiled */
-    SEGMENT_SEES_SLEEPS = 1 << 20,     /* futex waits, retakes, try loops and wakers are recorded */
+    SEGMENT_HELD_BACK = 1 << 11,      /* no new privileges: no more system calls, but in children */
+    SEGMENT_NO_MODULE_ROOM = 1 << 12, /* some code is in modules that have no record */
+    SEGMENT_SEES_SLEEPS = 1 << 20,    /* futex waits, retakes, try loops and wakers are recorded */
 };
 
 struct segment_control {

@@ -5,7 +5,7 @@
 #include "shim/contract/row_roles.h"
 
 enum {
-    SEGMENT_MODULES = 256,
+    SEGMENT_MODULES = 4096,
     SEGMENT_FRAMES = 131072,
     SEGMENT_STACKS = 8192,
     SEGMENT_LOCKS = 4096,

@@ -34,6 +34,7 @@ static bool prepare_capture(struct hold *hold, enum lock_kind kind, uint32_t cos
     bool is_first = weight == 0 && tuning_is_enabled();
     if (weight > 0 && tuning_is_enabled()) {
         hold->weight = weight;
+        hold->epoch = index_epoch();
         forget_former_lock(hold->lock, kind);
         hold->class = class_of(hold->lock, kind, FILL_HALF).class;
         if (cost_ns)

@@ -68,7 +68,6 @@ void hold_begin(const struct hold *hold)
         self.gate = 0;
         struct hold *entry = &self.holds[self.hold_count++];
         *entry = *hold;
-        entry->epoch = index_epoch();
         entry->since_ns = hold_is_timed(hold) && !shim.is_stopped ? clock_now_in_order_ns() : 0;
     }
     signal_fence();

@@ -19,7 +19,8 @@ int mutex_attempt(const struct call *call, int (*real_trylock)(void *))
     pthread_mutex_t *mutex = call->lock;
     const struct primitive *primitive = call->primitive;
     if (mutex_is_understood(mutex))
-        return mutex_take_anywhere(mutex) ? 0 : primitive->busy;
+        return mutex_take_anywhere(mutex, primitive->block && !call->deadline) ? 0
+                                                                               : primitive->busy;
     /* A trylock of these kinds has effects of its own, so the shim only looks. */
     if (primitive->block &&
         mutex_kind(mutex) & (MUTEX_ROBUST | MUTEX_PRIORITY_INHERIT | MUTEX_PRIORITY_PROTECT))

@@ -31,6 +31,7 @@ struct last_wait {
     uint64_t until_ns;
     uint64_t began_ns; /* any other wait leaves another in the record */
     uint32_t epoch;
+    uint16_t class;
 };
 
 static __thread struct last_wait last_wait __attribute__((tls_model("initial-exec")));
@@ -75,7 +76,7 @@ int mutex_wait(const struct wait *wait)
 {
     pthread_mutex_t *mutex = wait->call->lock;
     /* After own work it may well be free, and joining would cost its release a needless wake. */
-    if (wait->is_planned && mutex_take_anywhere(mutex))
+    if (wait->is_planned && mutex_take(mutex))
         return 0;
     /* Until the word says that it has waiters, the holder can leave unnoticed. */
     if (wait->waiter)
@@ -109,7 +110,8 @@ static void remember(const struct wait *wait)
                                    .coarse_ns = wait->coarse_ns,
                                    .until_ns = wait->began_ns + REPEATS_FOR_NS,
                                    .began_ns = wait->began_ns,
-                                   .epoch = wait->epoch};
+                                   .epoch = wait->epoch,
+                                   .class = wait->class};
     signal_fence();
     last_wait.lock = wait->call->lock;
 }
@@ -131,7 +133,7 @@ always_inline bool may_repeat(const struct last_wait *last, const void *lock, ui
            last->epoch == index_epoch() && !shim.is_stopped && !self.is_busy &&
            load_relaxed(last->waiter->began_ns) == last->began_ns &&
            !load_relaxed(last->waiter->since_ns) &&
-           last->waiter->lock == load_relaxed(last->instance->class);
+           last->class == load_relaxed(last->instance->class);
 }
 
 int mutex_wait_wholly(pthread_mutex_t *mutex, uintptr_t site)
@@ -146,7 +148,6 @@ int mutex_wait_wholly(pthread_mutex_t *mutex, uintptr_t site)
     if (unlikely(now_ns > last.until_ns || !is_next_thinned_out(share)))
         return wait_anew(mutex, site);
     thinning_draw();
-    uint16_t class = last.waiter->lock;
     if (join(mutex)) {
         live_wait_repeat(last.waiter, last.coarse_ns, last_wait.began_ns = now_ns);
         sleep_until_taken(last.waiter, last.segment_id, mutex, now_ns);
@@ -161,6 +162,6 @@ int mutex_wait_wholly(pthread_mutex_t *mutex, uintptr_t site)
                                  .began_ns = now_ns,
                                  .blocked_ns = now_ns,
                                  .epoch = last.epoch,
-                                 .class = class,
+                                 .class = last.class,
                                  .is_exact = tuning_counts_exactly()});
 }

@@ -83,10 +83,9 @@ static void start(const struct call *call, uint64_t now_ns)
 /* Judges a gap by the thread's CPU time. The first of a loop has no reading before it. */
 static bool has_worked(uint64_t gap_ns)
 {
-    if (shim.is_confined)
-        return true;
     uint64_t before_ns = loop.cpu_ns;
-    loop.cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!(loop.cpu_ns = clock_cpu_ns(CLOCK_THREAD_CPUTIME_ID)))
+        return true;
     budget_count_unsampled(CPU_TIME_READS);
     uint64_t worked_ns = elapsed_ns(before_ns, loop.cpu_ns);
     if (!before_ns)

@@ -117,6 +117,7 @@ static never_inline void describe(struct wait *wait, struct hold *hold, enum row
 {
     bool is_captured = !wait->is_tracked || wait_weigh(wait, wait_ns);
     hold->class = wait->class;
+    hold->epoch = index_epoch();
     hold->wait = (struct ended_wait){
         .wait_ns = wait_ns,
         .weight = wait->weight,

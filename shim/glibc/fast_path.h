@@ -8,6 +8,7 @@
 
 #include "shim/glibc/glibc_locks.h"
 #include "shim/glibc/thread_descriptor.h"
+#include "shim/runtime/process.h"
 #include "shim/runtime/thread.h"
 
 /* For a plain mutex, one comparison covers its kind and all that closes the thread's gate. */
@@ -46,10 +47,15 @@ always_inline bool mutex_give_up(pthread_mutex_t *mutex)
     return __atomic_exchange_n(&mutex->__data.__lock, MUTEX_FREE, __ATOMIC_RELEASE) > MUTEX_HELD;
 }
 
-/* The same two for any thread. Like glibc's, they use no atomics until there is a second one. */
-always_inline bool mutex_take_anywhere(pthread_mutex_t *mutex)
+/*
+ * The same two for any thread. They skip atomics just where glibc's do: a host may count on a try
+ * or a timed lock being atomic, even on a private mutex that it shares with another process.
+ */
+always_inline bool mutex_take_anywhere(pthread_mutex_t *mutex, bool is_plain_lock_call)
 {
-    if (!process_has_one_thread() || load_relaxed(mutex->__data.__lock) != MUTEX_FREE)
+    if (!is_plain_lock_call || !process_has_one_thread() || !shim.lone_thread_skips_atomics ||
+        mutex_kind(mutex) != PTHREAD_MUTEX_TIMED_NP ||
+        load_relaxed(mutex->__data.__lock) != MUTEX_FREE)
         return mutex_take(mutex);
     store_relaxed(mutex->__data.__lock, MUTEX_HELD);
     mutex_note_owner(mutex);
@@ -58,10 +64,10 @@ always_inline bool mutex_take_anywhere(pthread_mutex_t *mutex)
 
 always_inline bool mutex_give_up_anywhere(pthread_mutex_t *mutex)
 {
-    if (!process_has_one_thread())
+    if (!process_has_one_thread() || !shim.lone_thread_skips_atomics)
         return mutex_give_up(mutex);
     mutex_clear_owner(mutex);
-    store_relaxed(mutex->__data.__lock, MUTEX_FREE);
+    publish(mutex->__data.__lock, MUTEX_FREE);
     return false;
 }
 

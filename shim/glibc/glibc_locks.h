@@ -56,6 +56,17 @@ always_inline bool rwlock_has_lone_writer(const pthread_rwlock_t *rwlock)
            load_relaxed(rwlock->__data.__writers_futex) == 1;
 }
 
+/* Whether a try would fail. */
+static inline bool rwlock_looks_busy(const pthread_rwlock_t *rwlock, enum lock_mode mode)
+{
+    uint32_t word = rwlock_word(rwlock);
+    if (mode == MODE_WRITE)
+        return word & RWLOCK_WRITER_PRESENT || word >= RWLOCK_READER;
+    return word & RWLOCK_WRITER_PRESENT &&
+           (word & RWLOCK_WRITE_PHASE ||
+            rwlock->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+}
+
 /* Whether it was made to be shared between processes. glibc says so of every robust mutex. */
 static inline bool lock_says_shared(const void *lock, enum lock_kind kind)
 {

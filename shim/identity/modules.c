@@ -120,8 +120,10 @@ segment_address module_address(uintptr_t address)
     uint64_t key = hash_add(hash_add((uintptr_t)object.dlfo_link_map, start), end);
     uint16_t index = cache_find(key);
     if (!index) {
-        if (!(index = intern_module(&object)))
+        if (!(index = intern_module(&object))) {
+            process_flag(SEGMENT_NO_MODULE_ROOM);
             return address & offset_mask;
+        }
         cache_remember(key, index);
     }
     uint64_t bias = ((uint64_t)index << SEGMENT_OFFSET_BITS) - object.dlfo_link_map->l_addr;

@@ -1,5 +1,6 @@
 #include "shim/identity/thread_names.h"
 
+#include "shim/base/kernel_calls.h"
 #include "shim/runtime/thread.h"
 
 #include <pthread.h>
@@ -38,6 +39,14 @@ uint16_t thread_shared_record(const char name[NAME_BYTES], bool may_make)
     return may_make ? intern_thread(key, 0, name, FILL_ALL) : (uint16_t)index_find(key);
 }
 
+static void ask_for_name(char name[NAME_BYTES])
+{
+    if (kernel_calls_begin()) {
+        syscall(SYS_prctl, PR_GET_NAME, name, 0L, 0L, 0L);
+        kernel_calls_end();
+    }
+}
+
 uint16_t thread_record(enum fill fill)
 {
     if (self.record && !(self.record & SHARED_RECORD))
@@ -47,15 +56,14 @@ uint16_t thread_record(enum fill fill)
         return self.record & ~SHARED_RECORD;
 
     char name[NAME_BYTES] = {0};
-    if (!shim.is_confined)
-        syscall(SYS_prctl, PR_GET_NAME, name, 0L, 0L, 0L);
+    ask_for_name(name);
     self.renames = renames;
     self.record = intern_thread(key_of(pthread_self(), self.tid), self.tid, name, fill);
     if (!self.record)
         self.record = SHARED_RECORD | thread_shared_record(name, true);
     /* Another thread may have named this one before the record was there to be found. */
-    else if (load_relaxed(process->renames) != renames && !shim.is_confined)
-        syscall(SYS_prctl, PR_GET_NAME, shim.segment->threads[self.record].name, 0L, 0L, 0L);
+    else if (load_relaxed(process->renames) != renames)
+        ask_for_name(shim.segment->threads[self.record].name);
     return self.record & ~SHARED_RECORD;
 }
 
@@ -66,8 +74,9 @@ void thread_renamed(unsigned long thread, int32_t tid, const char *name)
     uint64_t key = key_of(thread, tid);
     __atomic_fetch_add(&process->renames, 1, __ATOMIC_SEQ_CST);
     /* A confined thread cannot ask for its name later, so it gets its record now. */
-    uint32_t index =
-        shim.is_confined ? intern_thread(key, tid, padded, FILL_MOST) : index_find(key);
+    uint32_t index = kernel_calls_state() == KERNEL_CALLS_ALLOWED
+                         ? index_find(key)
+                         : intern_thread(key, tid, padded, FILL_MOST);
     if (index)
         memcpy(shim.segment->threads[index].name, padded, NAME_BYTES);
 }

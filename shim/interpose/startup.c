@@ -1,5 +1,6 @@
 #include "shim/interpose/startup.h"
 
+#include "shim/base/kernel_calls.h"
 #include "shim/base/text.h"
 #include "shim/base/valgrind.h"
 #include "shim/contract/settings_reader.h"
@@ -54,6 +55,7 @@ static void after_fork_in_child(void)
 {
     int saved_errno = errno;
     thread_reset();
+    kernel_calls_after_fork();
     find_module_after_fork();
     segment_leave_parents();
     errno = saved_errno;
@@ -64,6 +66,8 @@ static int start(void)
     read_settings();
     clock_begin_setup(shim.settings.clock);
     shim.speaks_lock_protocol = shim.settings.fast_path && self_check_passes();
+    shim.lone_thread_skips_atomics = glibc_minor_version() >= 34;
+    shim.may_try_rwlocks = glibc_minor_version() >= 30;
     signals_setup();
     eviction_visit_classes_in_use = instances_visit_classes;
     budget_measure_fast_path_ns = self_check_fast_path_ns;
@@ -157,7 +161,6 @@ static void prepare_for_confinement(void)
 {
     thread_record(FILL_MOST);
     tables_confine();
-    process_flag(SEGMENT_CONFINED);
     clock_confine();
     if (!clock_is_fit() && try_claim(&process->steering_claim)) {
         tuning_apply();
@@ -165,31 +168,24 @@ static void prepare_for_confinement(void)
     }
 }
 
-/* A vfork child shares the shim's memory with its parent, but not its filter. */
-static bool is_vfork_child(void)
+void shim_confine(enum kernel_calls state)
 {
-    return process_phase() == PHASE_ACTIVE && syscall(SYS_getpid) != process->name.pid;
-}
-
-void shim_confine(void)
-{
-    if (shim.is_confined)
-        return;
     shim_start();
-    if (is_vfork_child())
+    if (segment_is_of_vfork_parent())
         return;
     struct own_work work;
-    if (own_work_enter(&work, 0)) {
+    if (kernel_calls_state() == KERNEL_CALLS_ALLOWED && own_work_enter(&work, 0)) {
         prepare_for_confinement();
         own_work_leave_quickly(&work, ACCOUNT_UNCONTENDED);
     }
-    unwind_confine();
-    __atomic_store_n(&shim.is_confined, true, __ATOMIC_SEQ_CST);
+    kernel_calls_restrict(state);
+    if (process_phase() == PHASE_ACTIVE)
+        process_flag(state == KERNEL_CALLS_FORBIDDEN ? SEGMENT_CONFINED : SEGMENT_HELD_BACK);
 }
 
 void shim_stop(void)
 {
-    shim_confine();
+    shim_confine(KERNEL_CALLS_FORBIDDEN);
     store_relaxed(shim.is_stopped, true);
     if (process_phase() == PHASE_ACTIVE)
         process_flag(SEGMENT_STOPPED);

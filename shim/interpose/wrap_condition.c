@@ -12,6 +12,7 @@
 static never_inline void end_hold(pthread_mutex_t *mutex)
 {
     struct release release;
+    hold_stop_clock(mutex);
     mutex_look_for_sharing(mutex);
     release_begin(&release, mutex, MODE_EXCLUSIVE);
     if (mutex_has_waiters(mutex)) {

@@ -1,6 +1,7 @@
 /* Calls that map memory. The shim only notes what is shared or backed by a file. */
 #include "shim/interpose/wrap_mapping.h"
 
+#include "shim/base/kernel_calls.h"
 #include "shim/identity/mappings.h"
 #include "shim/interpose/next.h"
 #include "shim/runtime/process.h"
@@ -42,7 +43,11 @@ static void *after_attach(void *start, int id)
         return start;
     int saved_errno = errno;
     struct shmid_ds status;
-    bool is_known = !shim.is_confined && next(syscall)(SYS_shmctl, id, IPC_STAT, &status) == 0;
+    bool is_known = kernel_calls_begin();
+    if (is_known) {
+        is_known = next(syscall)(SYS_shmctl, id, IPC_STAT, &status) == 0;
+        kernel_calls_end();
+    }
     mappings_add(start, is_known ? status.shm_segsz : SIZE_MAX - (uintptr_t)start);
     errno = saved_errno;
     return start;

@@ -60,7 +60,8 @@ static never_inline int take_with_gate_closed(pthread_mutex_t *mutex,
         return acquire_plainly(mutex, primitive, site);
     if (unlikely(countdown_step(mutex)))
         return acquire_plainly_captured(mutex, primitive, site);
-    return likely(mutex_take_anywhere(mutex)) ? 0 : take_busy(mutex, primitive, site);
+    return likely(mutex_take_anywhere(mutex, primitive->block)) ? 0
+                                                                : take_busy(mutex, primitive, site);
 }
 
 static never_inline int release_with_gate_closed(pthread_mutex_t *mutex)

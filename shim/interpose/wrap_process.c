@@ -35,9 +35,10 @@ exported int pthread_setname_np(pthread_t thread, const char *name)
 static void before_prctl(int option, unsigned long argument)
 {
     /* A filter may be set by a bare instruction, but this call nearly always comes first. */
-    if ((option == PR_SET_SECCOMP && (int)argument == SECCOMP_MODE_FILTER) ||
-        (option == PR_SET_NO_NEW_PRIVS && (int)argument == 1))
-        shim_confine();
+    if (option == PR_SET_NO_NEW_PRIVS && (int)argument == 1)
+        shim_confine(KERNEL_CALLS_HELD_BACK);
+    if (option == PR_SET_SECCOMP && (int)argument == SECCOMP_MODE_FILTER)
+        shim_confine(KERNEL_CALLS_FORBIDDEN);
     if ((option == PR_SET_SECCOMP && (int)argument == SECCOMP_MODE_STRICT) ||
         (option == PR_SET_TSC && (int)argument == PR_TSC_SIGSEGV))
         shim_stop();
@@ -65,7 +66,7 @@ static void before_seccomp(unsigned operation, unsigned flags, bool has_filter)
     if (operation == SECCOMP_SET_MODE_STRICT && !flags)
         shim_stop();
     else if (operation == SECCOMP_SET_MODE_FILTER && has_filter)
-        shim_confine();
+        shim_confine(KERNEL_CALLS_FORBIDDEN);
 }
 
 static never_inline long watch_syscall(long number, long first, long second, long third,

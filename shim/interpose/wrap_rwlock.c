@@ -7,17 +7,30 @@
 
 #include <errno.h>
 
+/* Where a try of the shim's own could do harm it only looks, and misses a wait that begins then. */
+static int attempt_by_looking(const struct call *call)
+{
+    return rwlock_looks_busy(call->lock, call->primitive->mode) ? EBUSY
+                                                                : call->primitive->block(call);
+}
+
+static bool may_try(const struct call *call)
+{
+    return shim.may_try_rwlocks || !call->primitive->block;
+}
+
 static int attempt_read(const struct call *call)
 {
     bool is_late = !shim.only_passes_on && rwlock_word(call->lock) & RWLOCK_WRITER_PRESENT;
-    int result = next(pthread_rwlock_tryrdlock)(call->lock);
+    int result =
+        may_try(call) ? next(pthread_rwlock_tryrdlock)(call->lock) : attempt_by_looking(call);
     self.late_read = is_late && result == 0 ? call->lock : NULL;
     return result;
 }
 
 static int attempt_write(const struct call *call)
 {
-    return next(pthread_rwlock_trywrlock)(call->lock);
+    return may_try(call) ? next(pthread_rwlock_trywrlock)(call->lock) : attempt_by_looking(call);
 }
 
 static int block_read(const struct call *call)

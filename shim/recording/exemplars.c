@@ -21,7 +21,6 @@
 #define SHADOW_NS (50 * MILLISECOND_NS)
 
 struct list {
-    uint32_t claim; /* guards the rest, and the list's slots */
     uint64_t slowest_ns;
     uint64_t newest_ns;
     uint64_t newest_ended_ns;
@@ -98,9 +97,13 @@ static int list_to_take_over(uint16_t class, uint64_t wait_ns, uint64_t ended_ns
     return least;
 }
 
-static void write_slot(struct segment_exemplar *slot, const struct segment_exemplar *wait)
+/* False if another thread is writing it, or has written it since it had this sequence. */
+static bool write_slot(struct segment_exemplar *slot, uint32_t sequence,
+                       const struct segment_exemplar *wait)
 {
-    __atomic_fetch_add(&slot->sequence, 1, __ATOMIC_ACQ_REL);
+    if (sequence % 2 || !__atomic_compare_exchange_n(&slot->sequence, &sequence, sequence + 1,
+                                                     false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+        return false;
     slot->lock = wait->lock;
     slot->thread = wait->thread;
     slot->stack = wait->stack;
@@ -110,22 +113,31 @@ static void write_slot(struct segment_exemplar *slot, const struct segment_exemp
     memcpy(slot->labels, self.labels.text, self.labels.size);
     memcpy(slot->trace_id, self.labels.trace_id, sizeof self.labels.trace_id);
     __atomic_fetch_add(&slot->sequence, 1, __ATOMIC_RELEASE);
+    return true;
 }
 
+/* A thread that is writing a wait of the former owner leaves it there, under that lock's name. */
 static void take_over(int list, uint16_t class)
 {
+    if (__atomic_exchange_n(&state->owners[list], 1 + class, __ATOMIC_RELAXED) == 1 + class)
+        return;
     struct segment_exemplar *slots = slots_of(list);
     for (struct segment_exemplar *slot = slots; slot < slots + LIST_SLOTS; slot++)
         store_relaxed(slot->wait_ns, 0);
     store_relaxed(state->lists[list].slowest_ns, 0);
-    store_relaxed(state->owners[list], 1 + class);
+}
+
+/* A slot that another thread is writing is passed over. */
+static uint64_t length_of(const struct segment_exemplar *slot)
+{
+    return load_relaxed(slot->sequence) % 2 ? UINT64_MAX : load_relaxed(slot->wait_ns);
 }
 
 static struct segment_exemplar *shortest_of(struct segment_exemplar *slots)
 {
     struct segment_exemplar *shortest = slots;
     for (struct segment_exemplar *slot = slots; slot < slots + HALF; slot++)
-        if (slot->wait_ns < shortest->wait_ns)
+        if (length_of(slot) < length_of(shortest))
             shortest = slot;
     return shortest;
 }
@@ -154,8 +166,18 @@ static struct segment_exemplar *least_recent_of(struct segment_exemplar *slots,
 static void insert(int index, const struct segment_exemplar *wait)
 {
     struct list *list = &state->lists[index];
-    struct segment_exemplar *slots = slots_of(index), *slot = shortest_of(slots);
-    write_slot(wait->wait_ns > slot->wait_ns ? slot : least_recent_of(slots + HALF, wait), wait);
+    struct segment_exemplar *slots = slots_of(index);
+    /* Waits that one stall caused end together, and are the ones most worth keeping. */
+    for (int tries = 0; tries < HALF; tries++) {
+        struct segment_exemplar *slot = shortest_of(slots);
+        uint32_t sequence = load_published(slot->sequence);
+        if (slot != shortest_of(slots))
+            continue;
+        if (wait->wait_ns <= slot->wait_ns)
+            sequence = load_published((slot = least_recent_of(slots + HALF, wait))->sequence);
+        if (write_slot(slot, sequence, wait))
+            break;
+    }
     store_relaxed(class_at(wait->lock)->slow_wait_ns, shortest_of(slots)->wait_ns);
     raise_to(&list->slowest_ns, wait->wait_ns);
     store_relaxed(list->newest_ns, wait->wait_ns);
@@ -166,15 +188,6 @@ static bool is_in_shadow(const struct list *list, uint64_t wait_ns, uint64_t end
 {
     return wait_ns <= load_relaxed(list->newest_ns) &&
            ended_ns < load_relaxed(list->newest_ended_ns) + SHADOW_NS;
-}
-
-/* Waits that one stall caused end together, and are the ones most worth keeping. */
-static bool claim_patiently(struct list *list)
-{
-    for (int tries = 0; tries < 4000; tries++)
-        if (try_claim(&list->claim))
-            return true;
-    return false;
 }
 
 static void add_to_list(uint16_t class, uint16_t stack, uint64_t wait_ns, uint64_t ended_ns)
@@ -194,13 +207,9 @@ static void add_to_list(uint16_t class, uint16_t stack, uint64_t wait_ns, uint64
                                     .stack = stack,
                                     .wait_ns = wait_ns,
                                     .ended_ns = ended_ns};
-    if (!claim_patiently(&state->lists[list]))
-        return;
-    if (!is_own && state->owners[list] != 1 + class)
+    if (!is_own)
         take_over(list, class);
-    if (state->owners[list] == 1 + class)
-        insert(list, &wait);
-    end_claim(&state->lists[list].claim);
+    insert(list, &wait);
 }
 
 bool exemplar_has_place(uint16_t class, uint64_t wait_ns, uint64_t now_ns)

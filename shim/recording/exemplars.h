@@ -1,6 +1,6 @@
 /*
  * Keeps each lock's slowest waits: those of the whole run, and those of the last seconds. Call
- * these in own work, from any thread; one that meets another for long gives up.
+ * these in own work, from any thread. None waits for another.
  */
 #ifndef SHIM_RECORDING_EXEMPLARS_H
 #define SHIM_RECORDING_EXEMPLARS_H

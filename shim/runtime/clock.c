@@ -1,6 +1,7 @@
 #include "shim/runtime/clock.h"
 
 #include "shim/base/definitions.h"
+#include "shim/base/kernel_calls.h"
 #include "shim/contract/settings.h"
 
 #include <fcntl.h>
@@ -12,6 +13,26 @@
 #define SLOW_READ_NS 250
 
 struct clock shim_clock = {.read = clock_gettime, .fallback = CLOCK_MONOTONIC};
+
+static uint64_t read_by_system_call(clockid_t id)
+{
+    if (!kernel_calls_begin())
+        return 0;
+    uint64_t now_ns = clock_read_ns(id);
+    kernel_calls_end();
+    return now_ns;
+}
+
+uint64_t clock_monotonic_ns(void)
+{
+    return likely(load_relaxed(shim_clock.is_in_vdso)) ? clock_read_ns(CLOCK_MONOTONIC)
+                                               : read_by_system_call(CLOCK_MONOTONIC) ?: clock_coarse_ns();
+}
+
+uint64_t clock_cpu_ns(clockid_t id)
+{
+    return read_by_system_call(id);
+}
 
 static uint32_t measure_read_ns(void)
 {
@@ -27,6 +48,14 @@ static uint32_t measure_read_ns(void)
             least_ns = elapsed_ns(first_ns, last_ns);
     }
     return (uint32_t)(least_ns / READS);
+}
+
+/* A kernel that trusts the cycle counter serves its clock from it. */
+static void measure_cost(void)
+{
+    store_relaxed(shim_clock.read_ns, measure_read_ns());
+    store_relaxed(shim_clock.is_in_vdso,
+                  shim_clock.fallback == CLOCK_MONOTONIC && shim_clock.read_ns && clock_is_cheap());
 }
 
 #ifdef __x86_64__
@@ -108,8 +137,9 @@ bool clock_check(void)
     checked_reading = now;
     if (own_ns >= kernel_ns - kernel_ns / 50 && own_ns <= kernel_ns + kernel_ns / 50)
         return false;
+    store_relaxed(shim_clock.is_in_vdso, false);
     store_relaxed(shim_clock.ns_per_cycle, 0);
-    store_relaxed(shim_clock.read_ns, measure_read_ns());
+    measure_cost();
     return true;
 }
 
@@ -149,7 +179,7 @@ void clock_end_setup(void)
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     shim_clock.tick_ns = (uint64_t)tick.tv_nsec;
     end_calibration();
-    shim_clock.read_ns = measure_read_ns();
+    measure_cost();
 }
 
 bool clock_is_fit(void)

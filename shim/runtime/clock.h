@@ -14,6 +14,7 @@ struct clock {
     __typeof__(clock_gettime) *read; /* glibc's own, once the shim has started */
     clockid_t fallback;
     uint32_t read_ns; /* what reading the precise clock costs */
+    bool is_in_vdso;  /* CLOCK_MONOTONIC needs no system call */
     uint64_t tick_ns;
 };
 
@@ -31,6 +32,12 @@ static inline uint64_t clock_coarse_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC_COARSE);
 }
 
+/* CLOCK_MONOTONIC, or its coarse twin if reading it takes a system call that may not be made. */
+uint64_t clock_monotonic_ns(void);
+
+/* The CPU time of the process or the thread, by a system call; 0 if that may not be made. */
+uint64_t clock_cpu_ns(clockid_t id);
+
 /* Close to CLOCK_MONOTONIC, but it may drift from it: compare it only with itself. */
 static inline uint64_t clock_now_ns(void)
 {
@@ -41,7 +48,8 @@ static inline uint64_t clock_now_ns(void)
         return shim_clock.base_ns + (uint64_t)(((__int128)cycles * ns_per_cycle) >> 32);
     }
 #endif
-    return clock_read_ns(load_relaxed(shim_clock.fallback));
+    return load_relaxed(shim_clock.fallback) == CLOCK_MONOTONIC ? clock_monotonic_ns()
+                                                                : clock_coarse_ns();
 }
 
 /* The cycle counter can be read while an earlier instruction still waits for memory. Not here. */

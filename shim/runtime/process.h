@@ -8,12 +8,13 @@
 
 /* What a child inherits. Set at start-up, but for the settings, the sampler and the flags. */
 struct shim {
-    struct segment *segment;   /* a child maps its own at the same address */
-    bool speaks_lock_protocol; /* the self-check passed */
-    bool only_passes_on;       /* it will never start, and does not even look into a lock */
-    bool is_confined;          /* no more system calls */
-    bool is_stopped;           /* nor any reading of the clock */
-    uint32_t unloads;          /* counts dlclose calls; addresses cached before one are void */
+    struct segment *segment;        /* a child maps its own at the same address */
+    bool speaks_lock_protocol;      /* the self-check passed */
+    bool lone_thread_skips_atomics; /* as glibc does from 2.34, in a plain lock and an unlock */
+    bool may_try_rwlocks; /* before glibc 2.30 a try can stall other threads: its bug 23844 */
+    bool only_passes_on;  /* it will never start, and does not even look into a lock */
+    bool is_stopped;      /* the host has forbidden reading the clock */
+    uint32_t unloads;     /* counts dlclose calls; addresses cached before one are void */
     uint64_t run_token;
     uint64_t random_seed;
     struct lockprof_sampler sampler;
@@ -56,7 +57,7 @@ enum room {
     ROOM_PAGES = ROOM_EXEMPLARS + 1280,
     ROOM_TABLES = ROOM_PAGES + 320,
     ROOM_INDEX = ROOM_TABLES + 56 * 1024,
-    ROOM_EVICTION = ROOM_INDEX + 1232 * 1024,
+    ROOM_EVICTION = ROOM_INDEX + 1324 * 1024,
     ROOM_WAITERS = ROOM_EVICTION + 336 * 1024,
     ROOM_INSTANCES = ROOM_WAITERS + 9 * 1024,
     ROOM_CLASS_MAP = ROOM_INSTANCES + 192 * 1024,

@@ -1,5 +1,6 @@
 #include "shim/segment/pages.h"
 
+#include "shim/base/kernel_calls.h"
 #include "shim/segment/fair_share.h"
 
 #include <errno.h>
@@ -97,13 +98,8 @@ int pages_open(int file)
     return 0;
 }
 
-bool pages_secure(enum segment_table id, uint32_t count)
+static bool grow(enum segment_table id, uint64_t secured, uint64_t end)
 {
-    uint64_t secured = load_relaxed(state->secured[id]), end = end_of(id, count);
-    if (end <= secured)
-        return true;
-    if (shim.is_confined || state->is_fixed)
-        return false;
     uint64_t from = page_start(secured), to = page_end(end);
     struct file_system system = file_system_now();
     enum need need = end - end_of(id, 0) <= BASIC_BYTES ? NEED_BASICS : NEED_DETAIL;
@@ -112,6 +108,18 @@ bool pages_secure(enum segment_table id, uint32_t count)
         return false;
     raise_to(&state->secured[id], to);
     return true;
+}
+
+bool pages_secure(enum segment_table id, uint32_t count)
+{
+    uint64_t secured = load_relaxed(state->secured[id]), end = end_of(id, count);
+    if (end <= secured)
+        return true;
+    if (state->is_fixed || !kernel_calls_begin())
+        return false;
+    bool has_grown = grow(id, secured, end);
+    kernel_calls_end();
+    return has_grown;
 }
 
 uint32_t pages_secure_count(enum segment_table id)

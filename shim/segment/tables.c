@@ -1,5 +1,6 @@
 #include "shim/segment/tables.h"
 
+#include "shim/base/kernel_calls.h"
 #include "shim/segment/pages.h"
 
 #include <errno.h>
@@ -167,7 +168,7 @@ void tables_rebase(void)
 {
     for (enum segment_table id = 0; id < TABLE_COUNT; id++) {
         store_relaxed(state->tables[id].base, table_use(id).used);
-        if (!shim.is_confined)
+        if (kernel_calls_state() == KERNEL_CALLS_ALLOWED)
             store_relaxed(state->tables[id].limit, segment_layout.tables[id].capacity);
     }
     store_relaxed(state->pressure, PRESSURE_NONE);

@@ -1,5 +1,7 @@
 #include "shim/sharing/board.h"
 
+#include "shim/base/bare_syscall.h"
+#include "shim/base/kernel_calls.h"
 #include "shim/runtime/clock.h"
 #include "shim/runtime/process.h"
 #include "shim/sharing/sleep_notes.h"
@@ -46,7 +48,7 @@ static bool has_failed;
 
 bool board_open(void)
 {
-    if (load_published(board) || load_relaxed(has_failed) || shim.is_confined)
+    if (load_published(board) || load_relaxed(has_failed) || !kernel_calls_begin())
         return load_published(board);
     int file = runtime_dir_open_board(shim.settings.runtime_dir, sizeof *board);
     struct board *mapped = MAP_FAILED, *none = NULL;
@@ -60,17 +62,13 @@ bool board_open(void)
     else if (!__atomic_compare_exchange_n(&board, &none, mapped, false, __ATOMIC_RELEASE,
                                           __ATOMIC_RELAXED))
         syscall(SYS_munmap, mapped, sizeof *board);
+    kernel_calls_end();
     return load_published(board);
 }
 
 struct sleep_notes *board_sleep_notes(void)
 {
     return load_published(board) ? &board->sleep_notes : NULL;
-}
-
-static uint64_t now_ns(void)
-{
-    return clock_read_ns(CLOCK_MONOTONIC);
 }
 
 static uint64_t entry_for(uint64_t since_ns)
@@ -87,10 +85,11 @@ static uint64_t age_ns(uint64_t entry, uint64_t at_ns)
 
 static bool process_is_gone(uint64_t entry)
 {
-    int saved_errno = errno;
-    long pid = (long)(entry & ((1U << PID_BITS) - 1));
-    bool is_gone = !shim.is_confined && syscall(SYS_getpgid, pid) < 0 && errno == ESRCH;
-    errno = saved_errno;
+    if (!kernel_calls_begin())
+        return false;
+    bool is_gone =
+        bare_syscall(SYS_getpgid, (long)(entry & ((1U << PID_BITS) - 1)), 0, 0, 0) == -ESRCH;
+    kernel_calls_end();
     return is_gone;
 }
 
@@ -185,7 +184,7 @@ struct board_ticket board_wait_begin(uint64_t key)
 {
     if (!key || !load_published(board))
         return (struct board_ticket){0};
-    struct board_ticket ticket = {.since_ns = now_ns()};
+    struct board_ticket ticket = {.since_ns = clock_monotonic_ns()};
     if (!(ticket.slot = find(key)) && !(ticket.slot = claim(key, ticket.since_ns)))
         return ticket;
     for (int i = 0; i < ENTRIES && !ticket.entry; i++) {
@@ -214,9 +213,9 @@ void board_wait_end(const struct board_ticket *ticket)
         !__atomic_compare_exchange_n(word, &old, old - 1, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         ;
     uint64_t charged_ns = load_relaxed(slot->charged_ns);
-    add_relaxed(
-        slot->left_ns,
-        elapsed_ns(charged_ns > ticket->since_ns ? charged_ns : ticket->since_ns, now_ns()));
+    add_relaxed(slot->left_ns,
+                elapsed_ns(charged_ns > ticket->since_ns ? charged_ns : ticket->since_ns,
+                           clock_monotonic_ns()));
 }
 
 bool board_has_waiters(uint64_t key)
@@ -230,7 +229,7 @@ uint64_t board_charge_ns(uint64_t key)
     struct board_slot *slot = find(key);
     if (!slot)
         return 0;
-    uint64_t at_ns = now_ns();
+    uint64_t at_ns = clock_monotonic_ns();
     store_relaxed(slot->released_ns, at_ns);
     return take_accrued_ns(slot, at_ns);
 }
@@ -240,7 +239,7 @@ struct board_rest board_take_rest(const struct board_ticket *ticket)
     struct board_slot *slot = ticket->slot;
     if (!slot)
         return (struct board_rest){0};
-    uint64_t at_ns = now_ns(), released_ns = load_relaxed(slot->released_ns);
+    uint64_t at_ns = clock_monotonic_ns(), released_ns = load_relaxed(slot->released_ns);
     uint64_t charged_ns = load_relaxed(slot->charged_ns);
     /* Several readers wake from one release, so one since this wait began will do too. */
     bool was_released = released_ns >= charged_ns || released_ns >= ticket->since_ns;

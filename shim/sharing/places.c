@@ -1,5 +1,6 @@
 #include "shim/sharing/places.h"
 
+#include "shim/base/kernel_calls.h"
 #include "shim/contract/phrase.h"
 
 #include <fcntl.h>
@@ -95,8 +96,6 @@ static void read_backing(struct reader *reader, struct mapping *mapping)
 
 static never_inline bool read_mapping(uintptr_t address, struct mapping *mapping)
 {
-    if (shim.is_confined)
-        return false;
     struct reader reader = {
         .file = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC)};
     if (reader.file < 0)
@@ -144,7 +143,11 @@ enum sharing shared_place_of(const void *address, struct shared_place *place)
 {
     struct mapping mapping;
     if (!recall((uintptr_t)address, &mapping)) {
-        if (!read_mapping((uintptr_t)address, &mapping))
+        if (!kernel_calls_begin())
+            return SHARING_UNKNOWN;
+        bool is_found = read_mapping((uintptr_t)address, &mapping);
+        kernel_calls_end();
+        if (!is_found)
             return SHARING_UNKNOWN;
         remember(&mapping);
     }

@@ -40,9 +40,6 @@ void readable_init(void);
 /* Whether the kernel gave true answers at start-up. */
 bool readable_can_ask(void);
 
-/* From now on the kernel is not asked, and nothing more is found readable. */
-void readable_confine(void);
-
 /*
  * Asks the kernel about the word at `address`: gives its pages, or an empty range. The answer must
  * not outlive the walk, since a coroutine's stack may be unmapped at any time after it.

@@ -191,8 +191,3 @@ void unwind_forget(void)
 {
     rule_cache_clear();
 }
-
-void unwind_confine(void)
-{
-    readable_confine();
-}

@@ -36,7 +36,4 @@ size_t unwind_stack(struct unwind_thread *thread, uintptr_t *frames, size_t capa
 /* Drops cached rules. Call it after a library may have been unloaded. */
 void unwind_forget(void);
 
-/* From now on make no system call, even if that cuts walks short on unfamiliar stacks. */
-void unwind_confine(void);
-
 #endif

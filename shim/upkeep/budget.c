@@ -57,8 +57,7 @@ static double take_fixed_cost_ns(void)
 static uint64_t take_cpu_ns(uint64_t period_ns)
 {
     uint64_t before_ns = state->cpu_ns;
-    state->cpu_ns =
-        shim.is_confined ? before_ns + period_ns : clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    state->cpu_ns = clock_cpu_ns(CLOCK_PROCESS_CPUTIME_ID) ?: before_ns + period_ns;
     uint64_t cpu_ns = elapsed_ns(before_ns, state->cpu_ns);
     /* The first reading includes the programs that this process ran before its last exec. */
     return before_ns == 0 && cpu_ns > period_ns * load_relaxed(process->threads_seen) ? period_ns

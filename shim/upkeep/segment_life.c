@@ -1,5 +1,6 @@
 #include "shim/upkeep/segment_life.h"
 
+#include "shim/base/kernel_calls.h"
 #include "shim/identity/births.h"
 #include "shim/identity/classes.h"
 #include "shim/recording/rows.h"
@@ -9,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -122,33 +124,46 @@ static int make_segment(void)
     return 0;
 }
 
-/* Bounded: the other thread may be stopped, or may never run while this one does. */
-static void await_maker(void)
+/* A handler that jumped out would leave a descriptor open, and the process unprofiled for good. */
+static int make_without_interruption(void)
 {
-    const struct timespec pause = {0, 100000};
-    for (int i = 0; i < 500 && process_phase() == PHASE_MAKING_SEGMENT && !shim.is_confined; i++)
-        syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &pause, NULL);
+    const unsigned long raised_by_faults = 1UL << (SIGILL - 1) | 1UL << (SIGTRAP - 1) |
+                                           1UL << (SIGBUS - 1) | 1UL << (SIGFPE - 1) |
+                                           1UL << (SIGSEGV - 1) | 1UL << (SIGSYS - 1);
+    unsigned long blocked = ~raised_by_faults, before;
+    bool is_blocked = syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof before) == 0;
+    uint32_t expected = PHASE_NO_SEGMENT;
+    int status = -EAGAIN;
+    if (__atomic_compare_exchange_n(&process->phase, &expected, PHASE_MAKING_SEGMENT, false,
+                                    __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
+        status = make_segment();
+        publish(process->phase, status == 0 ? PHASE_ACTIVE : PHASE_OFF);
+    }
+    if (is_blocked)
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    return status;
 }
 
 int segment_make(void)
 {
-    if (!load_published(process))
-        return -EAGAIN;
-    uint32_t expected = PHASE_NO_SEGMENT;
-    if (__atomic_compare_exchange_n(&process->phase, &expected, PHASE_MAKING_SEGMENT, false,
-                                    __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
-        int status = shim.is_confined || is_out_of_reach ? -EPERM : make_segment();
-        publish(process->phase, status == 0 ? PHASE_ACTIVE : PHASE_OFF);
-        return status;
+    if (!load_published(process) || process_phase() != PHASE_NO_SEGMENT)
+        return process_phase() == PHASE_ACTIVE ? 0 : -EAGAIN;
+    kernel_calls_resume(); /* a bare clone runs no fork handler */
+    if (is_out_of_reach || !kernel_calls_begin()) {
+        uint32_t expected = PHASE_NO_SEGMENT;
+        __atomic_compare_exchange_n(&process->phase, &expected, PHASE_OFF, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+        return -EPERM;
     }
-    await_maker();
-    return process_phase() == PHASE_ACTIVE ? 0 : -EAGAIN;
+    int status = make_without_interruption();
+    kernel_calls_end();
+    return status;
 }
 
 void segment_leave_parents(void)
 {
     bool was_wiped = process->phase == PHASE_NO_SEGMENT;
-    if (shim.is_confined) {
+    if (!kernel_calls_begin()) {
         process->phase = PHASE_OFF;
         return;
     }
@@ -156,16 +171,28 @@ void segment_leave_parents(void)
     unmap_segment();
     if (!was_wiped && map_zeroes(process, PROCESS_BYTES) == MAP_FAILED)
         process->phase = PHASE_OFF;
+    kernel_calls_end();
 }
 
 uint64_t segment_directory_id(void)
 {
+    if (!kernel_calls_begin())
+        return 0;
     int saved_errno = errno;
     struct stat directory;
-    bool is_seen = !shim.is_confined &&
-                   syscall(SYS_newfstatat, AT_FDCWD, shim.settings.runtime_dir, &directory, 0) == 0;
+    bool is_seen = syscall(SYS_newfstatat, AT_FDCWD, shim.settings.runtime_dir, &directory, 0) == 0;
     errno = saved_errno;
+    kernel_calls_end();
     return is_seen ? hash_add(hash_add(0, directory.st_dev), directory.st_ino) : 0;
+}
+
+bool segment_is_of_vfork_parent(void)
+{
+    if (process_phase() != PHASE_ACTIVE || !kernel_calls_begin())
+        return false;
+    bool is_parents = syscall(SYS_getpid) != process->name.pid;
+    kernel_calls_end();
+    return is_parents;
 }
 
 void segment_deny_children(void)
@@ -177,10 +204,11 @@ void segment_deny_children(void)
 
 bool segment_remove_if_unused(void)
 {
-    /* `lockprof run` needs to see it, and a vfork child shares this memory with its parent. */
-    if (process->flags & SEGMENT_USED_LOCKS || shim.run_token || shim.is_confined ||
-        syscall(SYS_getpid) != process->name.pid)
+    /* `lockprof run` needs to see it. */
+    if (process->flags & SEGMENT_USED_LOCKS || shim.run_token || segment_is_of_vfork_parent() ||
+        !kernel_calls_begin())
         return false;
     remove_segment();
+    kernel_calls_end();
     return true;
 }

@@ -8,8 +8,8 @@
 int segment_reserve(void);
 
 /*
- * Makes the segment if the process has none, or waits briefly for the thread that is making it.
- * Returns 0 if the process is active, else a negative errno.
+ * Makes the segment if the process has none. Returns 0 if the process is active, else a negative
+ * errno. It never waits for another thread that is making it.
  */
 int segment_make(void);
 
@@ -18,6 +18,9 @@ void segment_leave_parents(void);
 
 /* Tells one runtime directory from another of the same path; 0 if none can be seen. */
 uint64_t segment_directory_id(void);
+
+/* A vfork child shares the shim's memory with its parent, but not its filter or its end. */
+bool segment_is_of_vfork_parent(void);
 
 /* The runtime directory is out of reach: children are not to make another in its place. */
 void segment_deny_children(void);

@@ -1,9 +1,6 @@
 # The frames under test are those of optimised code, whatever the build type or sanitizer.
 set(unwind_dir ${CMAKE_CURRENT_SOURCE_DIR}/unwind)
 set(unwind_flags -O2 -fomit-frame-pointer -fno-sanitize=all)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
-  list(APPEND unwind_flags -mbranch-protection=standard)
-endif()
 
 foreach(bytes 256 512)
   add_library(unwind_frame_${bytes} MODULE ${unwind_dir}/library.c)

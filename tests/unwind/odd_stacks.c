@@ -1,4 +1,5 @@
 /* Stacks that are small, foreign or full of nonsense. */
+#include "shim/base/kernel_calls.h"
 #include "tests/unwind/selfcheck.h"
 
 #include <linux/filter.h>
@@ -139,7 +140,7 @@ static void *walk_without_system_calls(void *stack)
     allow_only_exit();
     record_deeply();
     CHECK(!recorded.truncated);
-    unwind_confine();
+    kernel_calls_restrict(KERNEL_CALLS_FORBIDDEN);
     call_on_stack(record_deeply, (char *)stack + STACK_BYTES, 0);
     CHECK(recorded.truncated && recorded.count >= 1 && recorded.count < 9);
     record_deeply();
