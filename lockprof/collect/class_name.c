@@ -132,6 +132,9 @@ static void gather_takers(struct translator *translator)
         if (copy->locks[i].origin == ORIGIN_FIRST_TAKEN)
             add_taker(translator, i, own_frame_in(translator, copy->locks[i].stack, false),
                       (struct taker){.sighting = SIGHTING_WAIT, .calls = 1});
+    for (uint32_t i = 0; i < copy->header.counts[TABLE_LOCKS]; i++)
+        if (copy->locks[i].marked_as)
+            takers_link(translator->takers, i, copy->locks[i].marked_as);
 }
 
 static char *sleep_name(struct translator *translator, const struct segment_lock *lock)

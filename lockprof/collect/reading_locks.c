@@ -79,7 +79,8 @@ static void add_lock(struct reading *reading, uint32_t index, bool exact)
     int64_t contentions =
         bookmark_advance(&seen->exact_contentions, (int64_t)record->exact_contentions);
     int64_t wait_ns = bookmark_advance(&seen->exact_wait_ns, (int64_t)record->exact_wait_ns);
-    bool more_instances = seen->instances > 0 && (int64_t)record->instances > seen->instances;
+    int64_t own_instances = (int64_t)record->instances - record->instances_marked;
+    bool more_instances = seen->instances > 0 && own_instances > seen->instances;
     if (!reading->profile ||
         !(delta->has_rows || wait.any || hold.any || contentions || wait_ns || more_instances))
         return;
@@ -87,7 +88,7 @@ static void add_lock(struct reading *reading, uint32_t index, bool exact)
     uint32_t id = translate_lock(&reading->translator, index);
     struct profile_lock *lock = profile_lock_at(reading->profile, id);
     /* Instances are counted when a profile first shows their lock, so a window has them too. */
-    int64_t instances = bookmark_advance(&seen->instances, (int64_t)record->instances);
+    int64_t instances = bookmark_advance(&seen->instances, own_instances);
     lock->instances = record->origin == ORIGIN_GLOBAL || record->is_shared
                           ? MAX(lock->instances, instances)
                           : add_saturating(lock->instances, instances);

@@ -2,6 +2,9 @@
 #include "lockprof/collect/holders.h"
 #include "lockprof/collect/reading.h"
 
+/* More threads than any process has: such a count is damage. */
+#define MOST_UNSHOWN_WAITS 500000
+
 static void add_exemplar(struct reading *reading, const struct segment_exemplar *exemplar)
 {
     struct translator *translator = &reading->translator;
@@ -65,6 +68,34 @@ static void add_live_wait(struct reading *reading, const struct segment_waiter *
                                            "those waits lasted at least as long as shown.");
 }
 
+/* Only their number and their mean start are known. Returns how many. */
+static uint64_t add_unshown_waits(struct reading *reading, uint32_t lock, uint64_t most)
+{
+    uint64_t word = reading->copy->locks[lock].unshown_waits;
+    uint64_t count = word & ((1 << UNSHOWN_COUNT_BITS) - 1);
+    if (!count || count > most)
+        return 0;
+    uint64_t now_ns = reading->copy->header.start_monotonic_ns + (uint64_t)reading->until_ns;
+    int64_t units = (int64_t)(count * unshown_wait_term(now_ns) - word) >> UNSHOWN_COUNT_BITS;
+    int64_t mean_ns = (int64_t)CLAMP((double)units * (1 << UNSHOWN_TIME_SHIFT) / (double)count, 0,
+                                     (double)reading->until_ns);
+    struct translator *translator = &reading->translator;
+    struct profile_wait wait = {
+        .key.lock = translate_lock(translator, lock),
+        .key.stack = translate_stack(translator, 0),
+        .key.thread = translate_thread(translator, 0),
+        .key.labels = translate_labels(translator, 0),
+        .span = reading_span(reading, reading->until_ns - mean_ns, reading->until_ns),
+        .trace_id = profile_intern_string(reading->profile, ""),
+        .owner = translate_tid(translator, 0),
+        .owner_site = translate_site(translator, 0),
+        .is_final = !reading->host_alive,
+    };
+    for (uint64_t i = 0; i < count; i++)
+        g_array_append_val(reading->profile->live_waits, wait);
+    return count;
+}
+
 void reading_add_waits(struct reading *reading)
 {
     const struct segment_copy *copy = reading->copy;
@@ -84,4 +115,7 @@ void reading_add_waits(struct reading *reading)
         if (copy->waiters[i].since_ns != 0)
             add_live_wait(reading, &copy->waiters[i], holders);
     holders_free(holders);
+    uint64_t room = MOST_UNSHOWN_WAITS;
+    for (uint32_t i = 0; i < copy->header.counts[TABLE_LOCKS]; i++)
+        room -= add_unshown_waits(reading, i, room);
 }

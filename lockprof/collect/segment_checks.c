@@ -123,6 +123,7 @@ static void check_lock(struct segment_copy *copy, struct segment_lock *lock)
     lock->wait_histogram = known_index(copy, lock->wait_histogram, TABLE_HISTOGRAMS);
     lock->hold_histogram = known_index(copy, lock->hold_histogram, TABLE_HISTOGRAMS);
     lock->series = known_index(copy, lock->series, TABLE_SERIES);
+    lock->marked_as = known_index(copy, lock->marked_as, TABLE_LOCKS);
     lock->rate = (float)within(copy, lock->rate, 1);
     check_whole(copy, &lock->instances);
     check_real(copy, &lock->hottest_wait_ns);

@@ -19,6 +19,7 @@ struct lock {
     GArray *places;
     GPtrArray *functions; /* those that take it often, in order; made on demand */
     uint64_t samples;
+    struct lock *namesake;
 };
 
 struct takers {
@@ -88,6 +89,17 @@ static double calls_by(const struct lock *lock, const char *function)
         }
     }
     return MAX(holds, waits);
+}
+
+void takers_link(struct takers *takers, uint64_t earlier_key, uint64_t later_key)
+{
+    struct lock *earlier = g_hash_table_lookup(takers->locks, GSIZE_TO_POINTER(earlier_key));
+    struct lock *later = g_hash_table_lookup(takers->locks, GSIZE_TO_POINTER(later_key));
+    if (!earlier || !later)
+        return;
+    for_each_place (place, earlier)
+        if (calls_by(later, place->function) > 0)
+            earlier->namesake = later;
 }
 
 static int order_strings(const void *a, const void *b)
@@ -178,6 +190,7 @@ const char *takers_name(struct takers *takers, uint64_t key)
     struct lock *lock = g_hash_table_lookup(takers->locks, GSIZE_TO_POINTER(key));
     if (!lock)
         return NULL;
+    lock = lock->namesake ?: lock;
     if (!takers->general)
         takers->general = find_general_places(takers);
     const char *name = name_by(lock, 0);

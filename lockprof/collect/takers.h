@@ -33,7 +33,10 @@ void takers_free(struct takers *takers);
 /* `lock` is any number that tells the caller's locks apart. The strings are copied. */
 void takers_add(struct takers *takers, uint64_t lock, const struct taker *taker);
 
-/* Once all are added. It lasts as long as `takers`; NULL for a lock that has none. */
+/* Once all are added: `earlier` takes the name of `later`, if they have a taker in common. */
+void takers_link(struct takers *takers, uint64_t earlier, uint64_t later);
+
+/* After that. It lasts as long as `takers`; NULL for a lock that has none. */
 const char *takers_name(struct takers *takers, uint64_t lock);
 
 #endif

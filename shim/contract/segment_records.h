@@ -81,7 +81,22 @@ struct segment_lock {
     uint64_t longest_wait_ended_ns; /* since the segment's start */
     uint32_t generation;
     uint64_t counted_timeouts; /* among counted_waits */
+    uint32_t marked_as;        /* the class that one of its locks last went to, once contended */
+    uint32_t instances_marked; /* how many have gone so */
+    uint64_t unshown_waits;    /* in progress, without a waiter's record: see UNSHOWN_COUNT_BITS */
 };
+
+/*
+ * `unshown_waits` is their number, below the sum of their starts. Those are
+ * CLOCK_MONOTONIC_COARSE's, in units of 4 ms, and the sum may wrap.
+ */
+#define UNSHOWN_COUNT_BITS 22
+#define UNSHOWN_TIME_SHIFT 22
+
+static inline uint64_t unshown_wait_term(uint64_t since_ns)
+{
+    return since_ns >> UNSHOWN_TIME_SHIFT << UNSHOWN_COUNT_BITS | 1;
+}
 
 /* When a lock is evicted, these go to the [other] lock of its kind. */
 #define LOCK_COUNTERS(X) \

@@ -1,7 +1,6 @@
 #include "shim/events/acquire.h"
 
 #include "shim/events/call_cost.h"
-#include "shim/events/instances.h"
 #include "shim/events/mutex_wait.h"
 #include "shim/events/record.h"
 #include "shim/events/try_loop.h"
@@ -9,14 +8,6 @@
 #include "shim/identity/classes.h"
 #include "shim/runtime/tuning.h"
 #include "shim/upkeep/own_work.h"
-
-/* A new lock is about to be marked, and would then pass for the one that had its address. */
-static void forget_former_lock(const void *lock, enum lock_kind kind)
-{
-    const struct instance *instance = instance_find(lock);
-    if (instance && instance_is_of_former_lock(instance, lock, kind))
-        instance_forget(lock);
-}
 
 /* Returns whether this is the first acquisition of its countdown, and was not picked. */
 static bool prepare_capture(struct hold *hold, enum lock_kind kind, uint32_t cost_ns)
@@ -35,8 +26,7 @@ static bool prepare_capture(struct hold *hold, enum lock_kind kind, uint32_t cos
     if (weight > 0 && tuning_is_enabled()) {
         hold->weight = weight;
         hold->epoch = index_epoch();
-        forget_former_lock(hold->lock, kind);
-        hold->class = class_of(hold->lock, kind, FILL_HALF).class;
+        hold->class = class_of(hold->lock, kind, USE_SAMPLED).class;
         if (cost_ns)
             call_cost_record(hold, cost_ns);
         own_work_leave_quickly(&work, budget_account_for(weight));

@@ -23,6 +23,7 @@ struct instance {
     uint32_t tracked_of_2_32; /* the share of waits to track, until the next field's time */
     bool is_shared;           /* with other processes: its waiters are on the board */
     bool has_spare_byte;
+    bool was_contended;
     uint64_t thinned_until_ns; /* by the coarse clock */
     double wait_ns;
     uint64_t scan_until_ns;  /* 0 while every wait is tracked */

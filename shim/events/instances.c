@@ -56,12 +56,13 @@ static void find_sharing(struct instance *instance, const void *lock, enum lock_
     store_relaxed(instance->is_shared, is_shared);
 }
 
-static void describe(struct instance *instance, const void *lock, enum lock_kind kind, bool is_new,
-                     uint64_t now_ns)
+static void describe(struct instance *instance, const void *lock, enum lock_kind kind,
+                     enum lock_use use, bool is_new, uint64_t now_ns)
 {
     uint32_t unloads = load_relaxed(shim.unloads);
     bool is_same_lock = !is_new && !instance_is_of_former_lock(instance, lock, kind);
-    struct known_class known = class_of(lock, kind, FILL_ALL);
+    struct known_class known = class_of(lock, kind, use);
+    instance->was_contended = use == USE_CONTENDED;
     instance->unloads = unloads;
     instance->is_marked = known.is_marked;
     instance->has_spare_byte = lock_spare_byte(lock, kind);
@@ -109,10 +110,12 @@ static bool may_leave_other(const struct instance *instance)
            table_has_room(TABLE_LOCKS, 1, FILL_ALL);
 }
 
-struct instance *instance_for(const void *lock, enum lock_kind kind, uint64_t now_ns)
+struct instance *instance_for(const void *lock, enum lock_kind kind, enum lock_use use,
+                              uint64_t now_ns)
 {
     struct instance *instance = instance_find(lock);
-    if (instance && instance_is_current(instance, lock, kind) && !may_leave_other(instance))
+    if (instance && instance_is_current(instance, lock, kind) && !may_leave_other(instance) &&
+        (instance->was_contended || use != USE_CONTENDED))
         return instance;
 
     bool is_new = !instance;
@@ -129,7 +132,7 @@ struct instance *instance_for(const void *lock, enum lock_kind kind, uint64_t no
         if (!blame_has_waiters(instance))
             blame_charge(instance, now_ns, 0);
     }
-    describe(instance, lock, kind, is_new, now_ns);
+    describe(instance, lock, kind, use, is_new, now_ns);
     return instance;
 }
 

@@ -3,9 +3,11 @@
 #define SHIM_EVENTS_INSTANCES_H
 
 #include "shim/events/instance.h"
+#include "shim/identity/classes.h"
 
 /* The entry of a lock that the caller is about to wait for; NULL if all its places are in use. */
-struct instance *instance_for(const void *lock, enum lock_kind kind, uint64_t now_ns);
+struct instance *instance_for(const void *lock, enum lock_kind kind, enum lock_use use,
+                              uint64_t now_ns);
 
 /* The lock at this address has ended, or has a new class. */
 void instance_forget(const void *lock);

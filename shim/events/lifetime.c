@@ -42,7 +42,7 @@ static uint16_t find_birthplace(struct registers caller)
     if (!births_recall(callers_key(&self.unwind, caller, &last_birth.callers), &place))
         place = walk_for_birthplace(caller);
     last_birth.place = place;
-    if (!place || !marks_are_wanted())
+    if (!place)
         last_birth.callers.pc = 0;
     return place;
 }
@@ -63,7 +63,7 @@ void lock_initialised_slowly(const void *lock, enum lock_kind kind, uintptr_t pc
         return;
     }
     uint16_t place = find_birthplace((struct registers){.pc = pc, .sp = sp, .fp = fp});
-    if (last_birth.callers.pc && note_birth_quickly(lock, lock_spare_byte(lock, kind), place))
+    if (last_birth.callers.pc && note_birth_quickly(lock, kind, place))
         return;
     forget_instance(lock);
     class_map_forget(lock);
@@ -80,7 +80,7 @@ void lock_named(const void *lock, const char *name)
     own_work_leave(&work, ACCOUNT_UNCONTENDED);
 }
 
-void lock_destroyed(const void *lock)
+void lock_destroyed_slowly(const void *lock)
 {
     if (self.is_busy || !load_published(process))
         return;

@@ -50,7 +50,7 @@ void release_look_for_sharing(const void *lock, enum lock_kind kind)
     if ((instance && instance_is_current(instance, lock, kind) && thread_is_set_up()) ||
         !own_work_enter(&work, 0))
         return;
-    instance_for(lock, kind, work.began_ns);
+    instance_for(lock, kind, USE_MAY_BE_CONTENDED, work.began_ns);
     own_work_leave_quickly(&work, ACCOUNT_CONTENDED);
 }
 

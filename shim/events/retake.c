@@ -80,7 +80,7 @@ void retake_prepare(const struct sleep *sleep, const void *mutex)
     struct own_work work;
     if (sleep->wait.has_stack && !(instance && instance_is_current(instance, mutex, LOCK_MUTEX)) &&
         own_work_enter(&work, 0)) {
-        instance_for(mutex, LOCK_MUTEX, work.began_ns);
+        instance_for(mutex, LOCK_MUTEX, USE_MAY_BE_CONTENDED, work.began_ns);
         own_work_leave_quickly(&work, ACCOUNT_CONTENDED);
     }
 }

@@ -106,7 +106,7 @@ static bool describe(const struct shared_word *word, const struct word_call *cal
         return false;
     lent_site = &lent;
     instance_forget(word->queue);
-    struct instance *instance = instance_for(word->queue, call->kind, now_ns);
+    struct instance *instance = instance_for(word->queue, call->kind, USE_CONTENDED, now_ns);
     lent_site = NULL;
     if (!instance)
         return false;

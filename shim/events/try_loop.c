@@ -118,7 +118,7 @@ static void blame_holder(const struct call *call, uint64_t wait_ns, uint64_t now
     struct own_work work;
     if (!(instance && instance_is_current(instance, call->lock, kind)) &&
         own_work_enter(&work, now_ns)) {
-        instance = instance_for(call->lock, kind, now_ns);
+        instance = instance_for(call->lock, kind, USE_CONTENDED, now_ns);
         own_work_leave_quickly(&work, ACCOUNT_CONTENDED);
     }
     if (!instance)

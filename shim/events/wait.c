@@ -19,13 +19,13 @@ static never_inline void begin_in_own_work(struct wait *wait, uint32_t share, ui
 {
     const struct call *call = wait->call;
     enum lock_kind kind = call->primitive->kind;
-    wait->instance = instance_for(call->lock, kind, now_ns);
+    wait->instance = instance_for(call->lock, kind, USE_CONTENDED, now_ns);
     if (!wait->instance)
         process_flag(SEGMENT_NO_LOCK_STATE);
     wait->class = wait->instance ? load_relaxed(wait->instance->class) : 0;
     if (!wait->class)
-        wait->class = class_of(call->lock, kind, FILL_ALL).class;
-    live_wait_prepare();
+        wait->class = class_of(call->lock, kind, USE_CONTENDED).class;
+    live_wait_prepare(kind);
     if (!tuning_is_enabled()) {
         wait_thin_for_a_while(wait, 0);
         return;
@@ -88,6 +88,9 @@ bool wait_begin(struct wait *wait, const struct call *call)
         return false;
     wait->waiter = live_wait_begin(call, &(struct live_wait){wait->coarse_ns, wait->began_ns,
                                                              wait->site, wait->class, wait->stack});
+    wait->is_unshown = !wait->waiter && !lock_kind_may_be_idle(call->primitive->kind);
+    if (unlikely(wait->is_unshown))
+        live_wait_begin_unshown(wait->class, wait->coarse_ns);
     if (unlikely(wait->instance && load_relaxed(wait->instance->is_shared)))
         wait_blame_list(wait);
     return true;
@@ -175,6 +178,8 @@ void wait_end(struct wait *wait, int result, struct hold *hold, bool *is_left)
     /* A signal handler may have forked, or another thread forbidden the clock. */
     if (wait->segment_id != process->segment_id)
         return;
+    if (unlikely(wait->is_unshown))
+        live_wait_end_unshown(wait->class, wait->coarse_ns);
     if (shim.is_stopped) {
         live_wait_end(wait->waiter);
         return;

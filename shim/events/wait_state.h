@@ -25,6 +25,7 @@ struct wait {
     uint16_t stack;
     uint8_t traits; /* may be set before its end */
     bool is_past;   /* it was over when the shim learnt of it, so it is neither shown nor accrues */
+    bool is_unshown; /* it has no record, and is counted in its lock's */
     bool is_planned;
     bool is_tracked;
     bool has_stack;

@@ -67,7 +67,9 @@ bool keep_what_is_in_use(uint32_t at)
 {
     if (at == 0)
         begin();
-    const struct segment_waiter *waiter = &shim.segment->waiters[at];
+    if (is_record(TABLE_LOCKS, at) && load_relaxed(shim.segment->locks[at].unshown_waits))
+        keep(TABLE_LOCKS, at);
+    const struct segment_waiter *waiter = &shim.segment->waiters[at % SEGMENT_WAITERS];
     if (is_record(TABLE_WAITERS, at) && load_published(waiter->since_ns)) {
         keep(TABLE_LOCKS, waiter->lock);
         keep(TABLE_STACKS, waiter->stack);
@@ -80,5 +82,6 @@ bool keep_what_is_in_use(uint32_t at)
         keep(TABLE_STACKS, exemplar->stack);
         keep(TABLE_THREADS, exemplar->thread);
     }
-    return at + 1 < table_extent(TABLE_WAITERS) || at + 1 < table_extent(TABLE_EXEMPLARS);
+    return at + 1 < table_extent(TABLE_WAITERS) || at + 1 < table_extent(TABLE_EXEMPLARS) ||
+           at + 1 < table_extent(TABLE_LOCKS);
 }

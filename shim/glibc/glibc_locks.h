@@ -97,10 +97,16 @@ static inline int32_t lock_owner(const void *lock, enum lock_kind kind)
     return 0;
 }
 
-/* Only a robust mutex uses its list. */
-always_inline unsigned char *mutex_spare_byte(const pthread_mutex_t *mutex)
+/* How a lock was initialised, in three bits. A plain mutex has 0. */
+always_inline unsigned lock_shape(const void *lock, enum lock_kind kind)
 {
-    return (unsigned char *)&mutex->__data.__list;
+    const unsigned special_mutex = MUTEX_TYPE_MASK + 1;
+    if (kind == LOCK_MUTEX)
+        return mutex_kind(lock) & (MUTEX_ROBUST | MUTEX_PRIORITY_INHERIT | MUTEX_PRIORITY_PROTECT |
+                                   MUTEX_SHARED)
+                   ? special_mutex
+                   : mutex_kind(lock) & MUTEX_TYPE_MASK;
+    return special_mutex + (kind == LOCK_RWLOCK ? 1 + lock_says_shared(lock, kind) : 3);
 }
 
 /* A byte that glibc does not use, and that every initialiser clears. NULL in a shared lock. */
@@ -108,7 +114,7 @@ always_inline unsigned char *lock_spare_byte(const void *lock, enum lock_kind ki
 {
     pthread_rwlock_t *rwlock = (pthread_rwlock_t *)lock;
     if (kind == LOCK_MUTEX && !(mutex_kind(lock) & (MUTEX_ROBUST | MUTEX_SHARED)))
-        return mutex_spare_byte(lock);
+        return (unsigned char *)&((pthread_mutex_t *)lock)->__data.__list; /* robust ones use it */
     if (kind == LOCK_RWLOCK && !rwlock->__data.__shared)
         return (unsigned char *)&rwlock->__data.__pad3;
     return NULL;

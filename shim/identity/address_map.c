@@ -56,6 +56,17 @@ void address_map_set(struct address_map *map, const void *lock, uint16_t value)
     store_relaxed(*(place ? place : find_free_place(map, lock)), address_map_entry(lock, value));
 }
 
+bool address_map_replace(struct address_map *map, const void *lock, uint16_t before, uint16_t value)
+{
+    uint64_t *place = find_entry(map, lock) ?: find_free_place(map, lock),
+             old = load_relaxed(*place);
+    /* Another thread may have taken the first free place since the search. */
+    if (address_map_find(map, lock) != before)
+        return false;
+    return __atomic_compare_exchange_n(place, &old, address_map_entry(lock, value), false,
+                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
 void address_map_forget(struct address_map *map, const void *lock)
 {
     uint64_t *place = find_entry(map, lock);

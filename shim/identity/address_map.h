@@ -36,6 +36,10 @@ uint16_t address_map_find(struct address_map *map, const void *lock);
 
 /* When the map is full this takes the place of another lock's entry. */
 void address_map_set(struct address_map *map, const void *lock, uint16_t value);
+/* The same, but only if the value is still `before`. False if another thread has changed it. */
+bool address_map_replace(struct address_map *map, const void *lock, uint16_t before,
+                         uint16_t value);
+
 void address_map_forget(struct address_map *map, const void *lock);
 
 #endif

@@ -83,12 +83,6 @@ void births_remember(uint64_t callers, uint16_t place)
                   hash >> 16 << 16 | place);
 }
 
-static void tie(const void *lock, enum lock_kind kind, uint16_t place)
-{
-    bool is_marked = lock_set_mark(lock, kind, MARK_BORN);
-    address_map_set(&births->map, lock, place | (is_marked ? BIRTH_IS_MARKED : 0));
-}
-
 void births_note(const void *lock, enum lock_kind kind, uint16_t place)
 {
     if (!place) {
@@ -96,7 +90,7 @@ void births_note(const void *lock, enum lock_kind kind, uint16_t place)
         return;
     }
     births_count(place);
-    tie(lock, kind, place);
+    address_map_set(&births->map, lock, kind == LOCK_UNKNOWN ? place : birth_of(lock, kind, place));
 }
 
 bool births_note_name(const void *lock, const char name[SEGMENT_NAME_BYTES])
@@ -111,20 +105,31 @@ bool births_note_name(const void *lock, const char name[SEGMENT_NAME_BYTES])
     return index != 0;
 }
 
-struct birthplace *birthplace_of(const void *lock, enum lock_kind kind)
+struct birth births_find(const void *lock, enum lock_kind kind)
 {
     uint16_t value = address_map_find(&births->map, lock), index = value % BIRTHPLACES;
-    if (!index || (value & BIRTH_IS_MARKED && !lock_bears(lock, kind, MARK_BORN)))
-        return NULL;
+    if (!index)
+        return (struct birth){NULL, false};
     struct birthplace *place = &births->places[index];
-    if (value & BIRTH_IS_MARKED || !lock_may_be_marked(lock, kind))
-        return place;
-    /* This lock would have been marked at its birth, so the entry is a former one's. */
-    if (place->depth)
-        return NULL;
-    /* But a name is given without a kind, so only now is it known where the spare byte lies. */
-    tie(lock, kind, index);
-    return place;
+    bool has_lost_mark = value & BIRTH_IS_MARKED && !lock_is_marked(lock, kind);
+    /* A name is given without a kind. */
+    bool has_other_shape = place->depth && value % BIRTH_IS_CLASSED != birth_of(lock, kind, index);
+    if (!has_lost_mark && !has_other_shape)
+        return (struct birth){place, !(value & BIRTH_IS_CLASSED)};
+    store_relaxed(place->has_been_outlived, true);
+    return (struct birth){NULL, address_map_replace(&births->map, lock, value, 0)};
+}
+
+void births_note_classed(const void *lock, bool is_marked)
+{
+    uint16_t value = address_map_find(&births->map, lock);
+    uint64_t dead = address_map_entry(lock, 0);
+    if (value)
+        address_map_replace(&births->map, lock, value,
+                            value | BIRTH_IS_CLASSED | (is_marked ? BIRTH_IS_MARKED : 0));
+    else /* An address that keeps its home passes for one of which nothing else is known. */
+        __atomic_compare_exchange_n(address_map_home(&births->map, lock), &dead, 0, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
 bool birthplace_is_unloaded(const struct birthplace *place)

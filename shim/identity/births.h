@@ -16,8 +16,11 @@
 #define BIRTHPLACES 2048
 #define RECENT_CALLER_BITS 9
 
-/* In the map, beside the birthplace: the entry holds only while the lock bears MARK_BORN. */
-#define BIRTH_IS_MARKED 0x8000
+/* A lock's value in the map is its birthplace, then its shape, then these. */
+#define BIRTH_SHAPE_SHIFT 11
+#define BIRTH_IS_CLASSED 0x4000 /* other tables may know this lock, and not a former one */
+#define BIRTH_IS_MARKED 0x8000  /* it holds only while the lock bears the mark */
+_Static_assert(BIRTHPLACES == 1 << BIRTH_SHAPE_SHIFT, "the parts must not overlap");
 
 struct birthplace {
     uint64_t made;    /* locks; threads that make one at the same instant may count as one */
@@ -27,6 +30,7 @@ struct birthplace {
     uint64_t modules;     /* a hash of the modules that `frames` lay in */
     uint32_t depth;       /* 0 for a name */
     bool is_truncated;
+    bool has_been_outlived; /* one of its locks gave way to another, with no call to either end */
     union {
         uintptr_t frames[SITE_FRAMES];
         char name[SEGMENT_NAME_BYTES];
@@ -58,6 +62,11 @@ always_inline bool births_recall(uint64_t callers, uint16_t *place)
     return (entry ^ hash) >> 16 == 0;
 }
 
+always_inline uint16_t birth_of(const void *lock, enum lock_kind kind, uint16_t place)
+{
+    return (uint16_t)(place | lock_shape(lock, kind) << BIRTH_SHAPE_SHIFT);
+}
+
 always_inline void births_count(uint16_t place)
 {
     struct birthplace *birthplace = &births->places[place];
@@ -74,8 +83,15 @@ void births_note(const void *lock, enum lock_kind kind, uint16_t place);
 /* False if there is no room for another name. */
 bool births_note_name(const void *lock, const char name[SEGMENT_NAME_BYTES]);
 
-/* NULL if it is unknown, or another lock has taken the address. */
-struct birthplace *birthplace_of(const void *lock, enum lock_kind kind);
+struct birth {
+    struct birthplace *place; /* NULL if it is unknown, or another lock has taken the address */
+    bool is_fresh;            /* so whatever else is known of its address is a former lock's */
+};
+
+struct birth births_find(const void *lock, enum lock_kind kind);
+
+/* Other tables now know of this lock, so its end or its successor must clear them. */
+void births_note_classed(const void *lock, bool is_marked);
 
 /* Whether its code was unloaded before this process's segment had heard of it. */
 bool birthplace_is_unloaded(const struct birthplace *place);

@@ -8,17 +8,29 @@
 
 #define map process_room(struct address_map, ROOM_CLASS_MAP, ROOM_CLASSES)
 
+static uint16_t value_of(struct known_class known)
+{
+    return known.class | (known.is_marked ? IS_MARKED : 0);
+}
+
 struct known_class class_map_find(const void *lock)
 {
     uint16_t value = address_map_find(map, lock);
-    if (!index_keep(TABLE_LOCKS, value & ~IS_MARKED, UINT32_MAX))
+    if (!index_keep(TABLE_LOCKS, value & ~IS_MARKED, UINT32_MAX)) {
+        address_map_replace(map, lock, value, 0);
         value = 0;
+    }
     return (struct known_class){value & ~IS_MARKED, value & IS_MARKED};
 }
 
 void class_map_set(const void *lock, struct known_class known)
 {
-    address_map_set(map, lock, known.class | (known.is_marked ? IS_MARKED : 0));
+    address_map_set(map, lock, value_of(known));
+}
+
+bool class_map_replace(const void *lock, struct known_class before, struct known_class known)
+{
+    return address_map_replace(map, lock, value_of(before), value_of(known));
 }
 
 void class_map_forget(const void *lock)

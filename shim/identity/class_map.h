@@ -14,6 +14,9 @@ struct known_class class_map_find(const void *lock);
 
 /* When the table is full this takes the place of another lock's entry. */
 void class_map_set(const void *lock, struct known_class known);
+/* False if another thread has changed the entry since it was `before`. */
+bool class_map_replace(const void *lock, struct known_class before, struct known_class known);
+
 void class_map_forget(const void *lock);
 
 /* For eviction: how many places may be in use, the class in one, and forgetting it there. */

@@ -15,6 +15,7 @@ struct identity {
     uint16_t stack;
     segment_address address;
     char name[SEGMENT_NAME_BYTES];
+    bool is_marked; /* its locks are, so none of them is mixed up with a former one */
 };
 
 void classes_open(void)
@@ -26,12 +27,18 @@ void classes_open(void)
     }
 }
 
+static uint64_t key_of(const struct identity *identity)
+{
+    uint64_t key = hash_add(TABLE_LOCKS, (uint64_t)identity->is_marked << 32 |
+                                             (uint64_t)identity->stack << 16 | identity->kind << 8 |
+                                             identity->origin);
+    return hash_bytes(hash_add(key, identity->address), identity->name, strlen(identity->name));
+}
+
 /* Returns the kind's [other] record if there is no room. */
 static uint16_t intern_class(const struct identity *identity, enum fill fill)
 {
-    uint64_t key = hash_add(TABLE_LOCKS, (uint64_t)identity->stack << 16 | identity->kind << 8 |
-                                             identity->origin);
-    key = hash_bytes(hash_add(key, identity->address), identity->name, strlen(identity->name));
+    uint64_t key = key_of(identity);
     uint32_t index = index_find(key);
     if (index)
         return (uint16_t)index;
@@ -40,6 +47,7 @@ static uint16_t intern_class(const struct identity *identity, enum fill fill)
 
     index_keep(TABLE_STACKS, identity->stack, index_epoch());
     class_at((uint16_t)index)->kind = identity->kind;
+    class_at((uint16_t)index)->origin = identity->origin;
     struct segment_lock *record = &shim.segment->locks[index];
     record->kind = identity->kind;
     record->origin = identity->origin;
@@ -52,12 +60,15 @@ static uint16_t intern_class(const struct identity *identity, enum fill fill)
     return (uint16_t)index;
 }
 
-static uint16_t intern_site(enum lock_kind kind, enum lock_origin origin, enum fill fill)
+static struct identity this_site(enum lock_kind kind, enum lock_origin origin, enum fill fill)
 {
-    struct identity identity = {
-        kind, origin,
-        .stack = stack_capture(origin == ORIGIN_SLEPT_AT ? SLEEP_FRAMES : SITE_FRAMES, fill)};
-    return identity.stack ? intern_class(&identity, fill) : kind;
+    uint32_t frames = origin == ORIGIN_SLEPT_AT ? SLEEP_FRAMES : SITE_FRAMES;
+    return (struct identity){kind, origin, .stack = stack_capture(frames, fill)};
+}
+
+static uint16_t intern_site(struct identity site, enum fill fill)
+{
+    return site.stack ? intern_class(&site, fill) : site.kind;
 }
 
 static segment_address global_address(const void *lock)
@@ -89,29 +100,6 @@ static uint16_t intern_born(struct birthplace *place, enum lock_kind kind, enum 
     return class;
 }
 
-static bool is_current(struct known_class known, const void *lock, enum lock_kind kind)
-{
-    return class_at(known.class)->kind == kind &&
-           (known.is_marked ? lock_is_marked(lock, kind) : !lock_may_be_marked(lock, kind));
-}
-
-/* Ties a lock to its class, unless another thread has done so during this one's walk. */
-static struct known_class adopt(const void *lock, enum lock_kind kind, uint16_t class,
-                                bool is_counted)
-{
-    struct known_class known = class_map_find(lock);
-    if (is_current(known, lock, kind))
-        return known;
-    /* A lock in [other] is not tied to it: being contended may yet earn it a record. */
-    if (class < LOCK_KIND_COUNT)
-        class_map_forget(lock);
-    else
-        class_map_set(lock, (struct known_class){class, lock_may_be_marked(lock, kind)});
-    if (class >= LOCK_KIND_COUNT && !is_counted)
-        add_relaxed(shim.segment->locks[class].instances, 1);
-    return (struct known_class){class, lock_set_mark(lock, kind, MARK_CLASSED)};
-}
-
 /* A word that threads share is named as a global if it is one. All else is named by its code. */
 static uint16_t class_of_queue(const void *queue, enum lock_kind kind, enum fill fill)
 {
@@ -124,7 +112,7 @@ static uint16_t class_of_queue(const void *queue, enum lock_kind kind, enum fill
         return intern_class(&(struct identity){kind, ORIGIN_SLEPT_AT, .stack = lent_site->stack},
                             fill);
     return identity.address ? intern_class(&identity, fill)
-                            : intern_site(kind, ORIGIN_SLEPT_AT, fill);
+                            : intern_site(this_site(kind, ORIGIN_SLEPT_AT, fill), fill);
 }
 
 /*
@@ -142,36 +130,119 @@ static uint16_t intern_in_file(const struct shared_place *shared, enum lock_kind
     return class;
 }
 
-static struct known_class find_class(const void *lock, enum lock_kind kind,
-                                     const struct shared_place *shared, enum fill fill)
-{
-    struct known_class known = class_map_find(lock);
-    if (is_current(known, lock, kind))
-        return known;
-    if (known.class && class_at(known.class)->kind == LOCK_UNKNOWN)
-        return adopt(lock, kind, intern_named(shim.segment->locks[known.class].name, kind), false);
+/* One question about a lock's class. */
+struct inquiry {
+    const void *lock;
+    enum lock_kind kind;
+    enum fill fill;
+    bool is_to_be_marked;
+    struct known_class before; /* as the map had it */
+};
 
-    struct birthplace *place = birthplace_of(lock, kind);
-    if (place && !place->depth)
-        return adopt(lock, kind, intern_named(place->name, kind), false);
-    if (shared->name[0])
-        return (struct known_class){intern_in_file(shared, kind, fill), false};
-    struct identity global = {kind, ORIGIN_GLOBAL, .address = global_address(lock)};
-    if (global.address)
-        return (struct known_class){intern_class(&global, fill), false};
-    uint16_t born = place ? intern_born(place, kind, fill) : 0;
-    return adopt(lock, kind, born ? born : intern_site(kind, ORIGIN_FIRST_TAKEN, fill), born != 0);
+/* Ties a lock to its class, unless another thread has done so during this one's walk. */
+static struct known_class adopt(const struct inquiry *inquiry, uint16_t class, bool is_new_instance)
+{
+    struct known_class known = {class, inquiry->is_to_be_marked};
+    /* A lock in [other] is not tied to it: being contended may yet earn it a record. */
+    if (class < LOCK_KIND_COUNT) {
+        class_map_forget(inquiry->lock);
+    } else if (!class_map_replace(inquiry->lock, inquiry->before, known)) {
+        struct known_class theirs = class_map_find(inquiry->lock);
+        if (theirs.class && class_at(theirs.class)->kind == inquiry->kind &&
+            theirs.is_marked >= known.is_marked)
+            known = theirs;
+        else
+            class_map_set(inquiry->lock, known);
+    } else if (is_new_instance) {
+        add_relaxed(shim.segment->locks[class].instances, 1);
+    }
+    if (inquiry->is_to_be_marked)
+        lock_set_mark(inquiry->lock, inquiry->kind);
+    births_note_classed(inquiry->lock, inquiry->is_to_be_marked);
+    return known;
 }
 
-struct known_class class_of(const void *lock, enum lock_kind kind, enum fill fill)
+static struct identity this_taker(const struct inquiry *inquiry)
 {
+    struct identity taker = this_site(inquiry->kind, ORIGIN_FIRST_TAKEN, inquiry->fill);
+    taker.is_marked = inquiry->is_to_be_marked;
+    return taker;
+}
+
+/*
+ * Until a lock is marked, its class may be that of a former lock at its address. So its waits go to
+ * a class of their own. The command gives the first that one's name if they have the same takers.
+ */
+static struct known_class class_by_taker(const struct inquiry *inquiry, uint16_t unmarked_class)
+{
+    struct known_class known =
+        adopt(inquiry, intern_site(this_taker(inquiry), inquiry->fill), true);
+    if (unmarked_class && known.class >= LOCK_KIND_COUNT) {
+        store_relaxed(shim.segment->locks[unmarked_class].marked_as, known.class);
+        add_relaxed(shim.segment->locks[unmarked_class].instances_marked, 1);
+    }
+    return known;
+}
+
+/* Whether this code has waited for locks that no call made, and those do follow that place's. */
+static bool is_in_doubt(const struct inquiry *inquiry, const struct birthplace *place)
+{
+    if (!inquiry->is_to_be_marked || !load_relaxed(place->has_been_outlived))
+        return false;
+    struct identity taker = this_taker(inquiry);
+    return taker.stack && index_find(key_of(&taker));
+}
+
+static struct known_class find_class(struct inquiry *inquiry, const struct shared_place *shared)
+{
+    const void *lock = inquiry->lock;
+    enum lock_kind kind = inquiry->kind;
+    struct birth birth = births_find(lock, kind);
+    struct known_class known = inquiry->before = class_map_find(lock);
+    const struct class *class = class_at(known.class);
+    bool is_tied =
+        known.class && !birth.is_fresh && (!known.is_marked || lock_is_marked(lock, kind));
+    if (is_tied && class->kind == LOCK_UNKNOWN)
+        return adopt(inquiry, intern_named(shim.segment->locks[known.class].name, kind), true);
+    is_tied &= class->kind == kind;
+    if (is_tied && (known.is_marked || !inquiry->is_to_be_marked))
+        return known;
+    if (is_tied && class->origin == ORIGIN_FIRST_TAKEN)
+        return class_by_taker(inquiry, known.class);
+    if (birth.place && birth.place->depth && is_in_doubt(inquiry, birth.place)) {
+        births_note(lock, kind, 0);
+        return class_by_taker(inquiry, 0);
+    }
+    if (is_tied)
+        return adopt(inquiry, known.class, false);
+    if (birth.place && !birth.place->depth)
+        return adopt(inquiry, intern_named(birth.place->name, kind), true);
+
+    struct identity global = {kind, ORIGIN_GLOBAL,
+                              .address = shared->name[0] ? 0 : global_address(lock)};
+    if (shared->name[0] || global.address) {
+        births_note_classed(lock, false);
+        return (struct known_class){shared->name[0] ? intern_in_file(shared, kind, inquiry->fill)
+                                                    : intern_class(&global, inquiry->fill),
+                                    false};
+    }
+    uint16_t born = birth.place ? intern_born(birth.place, kind, inquiry->fill) : 0;
+    return born ? adopt(inquiry, born, false) : class_by_taker(inquiry, 0);
+}
+
+struct known_class class_of(const void *lock, enum lock_kind kind, enum lock_use use)
+{
+    enum fill fill = use == USE_SAMPLED ? FILL_HALF : FILL_ALL;
     if (lock_kind_may_be_idle(kind) && kind != LOCK_BARRIER)
         return (struct known_class){class_of_queue(lock, kind, fill), false};
     struct shared_place shared;
     bool is_shared = lock_find_shared_place(lock, kind, &shared);
     if (!is_shared)
         shared.name[0] = '\0';
-    struct known_class known = find_class(lock, kind, &shared, fill);
+    struct inquiry inquiry = {lock, kind, fill,
+                              .is_to_be_marked =
+                                  use == USE_CONTENDED && lock_may_be_marked(lock, kind)};
+    struct known_class known = find_class(&inquiry, &shared);
     if (is_shared)
         store_relaxed(shim.segment->locks[known.class].is_shared, 1);
     return known;

@@ -12,6 +12,7 @@ struct class
     uint16_t hold_histogram;
     uint16_t series;
     uint8_t kind;
+    uint8_t origin;
     uint8_t contended_instances; /* counted up to its largest value */
     uint64_t slow_wait_ns;       /* a longer wait is among its slowest */
 };
@@ -40,8 +41,14 @@ static inline bool classes_overwhelm_the_budget(void)
 /* Writes the [other] records. */
 void classes_open(void);
 
+enum lock_use {
+    USE_SAMPLED,
+    USE_MAY_BE_CONTENDED, /* such as a condition's mutex */
+    USE_CONTENDED,        /* only this lets the shim mark it */
+};
+
 /* The class of a lock that the caller is about to take, or holds. It may walk the stack. */
-struct known_class class_of(const void *lock, enum lock_kind kind, enum fill fill);
+struct known_class class_of(const void *lock, enum lock_kind kind, enum lock_use use);
 
 void class_assign_name(const void *lock, const char *name);
 

@@ -5,7 +5,7 @@
 #include "shim/segment/tables.h"
 
 /* As many of its own frames as the shim may have under the host's. */
-#define STACK_OWN_FRAMES 8
+#define STACK_OWN_FRAMES 16
 
 /* Gives the host's return addresses, and their number. `frames` needs room for the shim's too. */
 size_t stack_walk(uintptr_t *frames, uint32_t max_frames, bool *is_truncated);

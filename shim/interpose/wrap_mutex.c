@@ -132,7 +132,7 @@ exported int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_
 {
     if (likely(!attributes && shim.speaks_lock_protocol)) {
         mutex_make_plain(mutex);
-        lock_with_byte_initialised(mutex, LOCK_MUTEX, mutex_spare_byte(mutex));
+        lock_initialised(mutex, LOCK_MUTEX);
         return 0;
     }
     struct registers caller = calling_frame();
@@ -141,10 +141,9 @@ exported int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_
 
 static never_inline int destroy_by_glibc(pthread_mutex_t *mutex)
 {
-    unsigned char marks = marks_are_wanted() ? lock_marks(mutex, LOCK_MUTEX) : 0;
     int result = next(pthread_mutex_destroy)(mutex);
     if (result == 0)
-        marked_lock_destroyed(mutex, marks);
+        lock_destroyed(mutex);
     return result;
 }
 
@@ -152,8 +151,7 @@ exported int pthread_mutex_destroy(pthread_mutex_t *mutex)
 {
     if (unlikely(!shim.speaks_lock_protocol || !mutex_is_plain_and_unused(mutex)))
         return destroy_by_glibc(mutex);
-    unsigned char marks = load_relaxed(*mutex_spare_byte(mutex));
     mutex_end(mutex);
-    marked_lock_destroyed(mutex, marks);
+    lock_destroyed(mutex);
     return 0;
 }

@@ -191,9 +191,8 @@ exported int pthread_rwlock_init(pthread_rwlock_t *rwlock, const pthread_rwlocka
 
 exported int pthread_rwlock_destroy(pthread_rwlock_t *rwlock)
 {
-    unsigned char marks = marks_are_wanted() ? lock_marks(rwlock, LOCK_RWLOCK) : 0;
     int result = next(pthread_rwlock_destroy)(rwlock);
     if (result == 0)
-        marked_lock_destroyed(rwlock, marks);
+        lock_destroyed(rwlock);
     return result;
 }

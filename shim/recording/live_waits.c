@@ -16,9 +16,11 @@ struct waiter_records {
 
 #define state process_room(struct waiter_records, ROOM_WAITERS, ROOM_INSTANCES)
 
-static uint16_t take_over_record(uint32_t unused_for_s)
+static uint16_t take_over_record(uint32_t unused_for_s, uint32_t among_first)
 {
     uint32_t records = load_relaxed(process->waiter_records), now_s = load_relaxed(process->age_s);
+    if (records > among_first)
+        records = among_first;
     for (int tries = 0; records && tries < TRIES; tries++) {
         uint32_t index = 1 + add_relaxed(state->next, 1) % records;
         if (load_relaxed(state->used_s[index]) + unused_for_s <= now_s &&
@@ -28,13 +30,17 @@ static uint16_t take_over_record(uint32_t unused_for_s)
     return 0;
 }
 
-static uint16_t find_record(void)
+/* Thousands of idle threads must leave the last records to those that wait for a lock. */
+static uint16_t find_record(enum lock_kind kind)
 {
-    uint32_t index =
-        load_relaxed(process->waiter_records) >= FREELY_MADE ? take_over_record(UNUSED_AFTER_S) : 0;
+    bool is_sleep = lock_kind_may_be_idle(kind);
+    if (is_sleep && !table_has_room(TABLE_WAITERS, 1, FILL_MOST))
+        return take_over_record(UNUSED_AFTER_S, SEGMENT_WAITERS * FILL_MOST / FILL_ALL);
+    uint32_t records = load_relaxed(process->waiter_records);
+    uint32_t index = records >= FREELY_MADE ? take_over_record(UNUSED_AFTER_S, records) : 0;
     if (!index && (index = table_append(TABLE_WAITERS, 1, FILL_ALL)))
         add_relaxed(process->waiter_records, 1);
-    return index ? (uint16_t)index : take_over_record(0);
+    return index ? (uint16_t)index : take_over_record(0, records);
 }
 
 /* A thread in a deadlock never releases, so this is the last chance to say where it took them. */
@@ -49,10 +55,10 @@ static void show_holds(struct segment_waiter *waiter)
     waiter->held_ns = clock_coarse_ns();
 }
 
-void live_wait_prepare(void)
+void live_wait_prepare(enum lock_kind kind)
 {
     if (!live_wait_has_record() || load_relaxed(shim.segment->waiters[self.waiter].since_ns))
-        self.waiter = find_record();
+        self.waiter = find_record(kind);
     if (self.waiter) {
         struct segment_waiter *waiter = &shim.segment->waiters[self.waiter];
         if (waiter->tid != self.tid) {

@@ -13,7 +13,7 @@ static inline bool live_wait_has_record(void)
 }
 
 /* In own work: finds this thread a free record if it has none, and brings it up to date. */
-void live_wait_prepare(void);
+void live_wait_prepare(enum lock_kind kind);
 
 /* What a wait shows of itself. */
 struct live_wait {
@@ -66,6 +66,17 @@ always_inline void live_wait_repeat(struct segment_waiter *waiter, uint64_t coar
     store_relaxed(waiter->owner_tid, 0);
     waiter->labels = live_wait_labels();
     publish(waiter->since_ns, coarse_ns);
+}
+
+/* A wait that has no record is only counted, in its lock's. */
+static inline void live_wait_begin_unshown(uint16_t class, uint64_t coarse_ns)
+{
+    add_relaxed(shim.segment->locks[class].unshown_waits, unshown_wait_term(coarse_ns));
+}
+
+static inline void live_wait_end_unshown(uint16_t class, uint64_t coarse_ns)
+{
+    add_relaxed(shim.segment->locks[class].unshown_waits, -unshown_wait_term(coarse_ns));
 }
 
 static inline void live_wait_end(struct segment_waiter *waiter)

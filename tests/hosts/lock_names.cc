@@ -1,6 +1,7 @@
 /* Locks whose name, or whose holder's, could depend on chance or on the optimiser. */
 #include <lockprof/labels.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -124,6 +125,24 @@ static void reuse_an_address(int rounds)
     delete mutex;
 }
 
+/* Three threads meet a new mutex at the same instant, and contend for it only now and then. */
+static void take_at_once(int rounds)
+{
+    auto *store = new Store;
+    std::atomic<int> arrived{0};
+    auto take = [&](void (Store::*method)()) {
+        for (arrived++; arrived < 3;)
+            std::this_thread::yield();
+        for (int i = 0; i < rounds; i++)
+            (store->*method)();
+    };
+    std::thread threads[] = {std::thread(take, &Store::erase), std::thread(take, &Store::get),
+                             std::thread(take, &Store::put)};
+    for (auto &thread : threads)
+        thread.join();
+    delete store;
+}
+
 static void use_after_fork(int generations)
 {
     auto *mutexes = new pthread_mutex_t[3]();
@@ -198,6 +217,7 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(int);
     } modes[] = {{"any_order", take_in_any_order},
+                 {"at_once", take_at_once},
                  {"reuse", reuse_an_address},
                  {"fork", use_after_fork},
                  {"optimised", hold_in_optimised_code}};

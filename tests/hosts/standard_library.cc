@@ -67,6 +67,16 @@ template <typename Mutex> FRAME void open_session(Mutex &mutex)
     std::lock_guard<Mutex> guard(mutex);
 }
 
+template <typename Mutex> void wait_in(void (*take)(Mutex &), Mutex &mutex)
+{
+    std::thread waiter;
+    mutex.lock();
+    AWAIT_WAITER(&mutex, waiter = std::thread(take, std::ref(mutex)));
+    sleep_ns(MS);
+    mutex.unlock();
+    waiter.join();
+}
+
 template <typename Mutex> FRAME void open_cursor(Mutex &mutex)
 {
     std::lock_guard<Mutex> guard(mutex);
@@ -78,7 +88,7 @@ template <typename Mutex> void reuse_one_address()
     void *place = ::operator new(sizeof(Mutex));
     for (int i = 0; i < 5; i++) {
         Mutex *mutex = new (place) Mutex();
-        i < 2 ? open_session(*mutex) : open_cursor(*mutex);
+        wait_in(i < 2 ? open_session<Mutex> : open_cursor<Mutex>, *mutex);
         mutex->~Mutex();
     }
     ::operator delete(place);

@@ -2,18 +2,19 @@
 import platform
 import re
 import signal
+import subprocess
 from dataclasses import dataclass
 
 import pytest
 
 from hazard_host import AARCH64_BUILD, GLIBC_BUILD, MODES
-from product import SOURCE, lock_named
+from product import SOURCE, find_program, lock_named
 
 WAIT_FLOOR_NS = 2e6
 
 # Words of the notes by which a profile says what it lacks.
 LOSSES = ("changed its root", "seccomp", "reading the clock", "[other]",
-          "runtime directory was full")
+          "runtime directory was full", "new privileges")
 
 
 @dataclass
@@ -61,9 +62,11 @@ EXPECTED = {
     "locks_its_memory": Expect(3, timeouts=1, children=(1,)),
     "main_thread_exits_first": Expect(caller="outlive_main"),
     "new_namespaces": Expect(3, timeouts=1),
+    "no_new_privileges_alone": Expect(children=(2,), losses=("new privileges",)),
     "other_wrapped_calls": Expect(4),
     "process_state": Expect(1, timeouts=1, children=(1,)),
     "seccomp_filter": Expect(losses=("seccomp",)),
+    "seccomp_filter_by_a_bare_instruction": Expect(losses=("new privileges",)),
     "seccomp_filter_by_system_calls_alone": Expect(losses=("seccomp",)),
     "seccomp_filter_on_all_threads": Expect(losses=("seccomp",)),
     "seccomp_strict_mode": Expect(losses=("seccomp", "reading the clock")),
@@ -76,7 +79,10 @@ EXPECTED = {
 
 # These overflow the tables, so the witness may be part of [other], or have tests of their own.
 CHECKED_APART = {"executes_another_program", "fills_every_table", "measure_stack_use",
-                 "shows_private_memory", "takes_no_lock"}
+                 "shows_private_memory", "takes_no_lock", "counts_tries_of_a_rwlock",
+                 "maker_of_segment_is_held_up", "maker_of_segment_is_interrupted",
+                 "seccomp_filter_while_another_thread_makes_a_call",
+                 "waits_in_the_last_of_many_libraries"}
 
 GREAT_ACQUISITIONS = {"million_locks": 1_000_000, "thousands_of_threads": 4402}
 
@@ -84,7 +90,8 @@ GREAT_ACQUISITIONS = {"million_locks": 1_000_000, "thousands_of_threads": 4402}
 WITHOUT_EARLIER_THREADS = {"changes_root", "new_namespaces", "process_state"}
 
 X86_ONLY = {"cycle_counter_forbidden", "fork_at_any_instruction", "jump_out_at_any_instruction",
-            "lock_at_every_instruction", "old_condition_variables", "unmapped_at_its_unlock"}
+            "lock_at_every_instruction", "old_condition_variables", "unmapped_at_its_unlock",
+            "seccomp_filter_by_a_bare_instruction"}
 
 # qemu-user has threads of its own and is slow to start more. It lacks seccomp, robust lists, exec,
 # and the MADV_WIPEONFORK by which the shim notices a fork that ran no handlers.
@@ -195,3 +202,9 @@ def test_durations_are_sane_without_the_cycle_counter(host, clock):
     for lock in report["locks"]:
         for figure in ("wait_ns", "hold_ns"):
             assert 0 <= lock[figure]["value"] <= report["duration_ns"] + 20e6
+
+
+def test_it_keeps_shadow_stacks_and_branch_protection_on(host):
+    notes = subprocess.run([find_program("readelf"), "--notes", host.shim], capture_output=True,
+                           text=True, check=True).stdout
+    assert re.search("feature: (IBT, SHSTK|BTI, PAC)", notes), notes

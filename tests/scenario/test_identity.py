@@ -22,7 +22,8 @@ def test_heap_locks_are_classed_by_where_they_were_made(product):
 def test_a_new_std_mutex_at_an_old_address_is_another_lock(product):
     _, report = profile(product, "standard_library", "reuse", sampler="all")
     seen = {(lock["kind"], "open_session" in lock["name"], "open_cursor" in lock["name"]):
-            (lock["instances"], value(lock, "acquisitions")) for lock in report["locks"]}
+            (lock["instances"], value(lock, "contentions")) for lock in report["locks"]
+            if value(lock, "contentions")}
     assert seen == {("mutex", True, False): (2, 2), ("mutex", False, True): (3, 3),
                     ("rwlock", True, False): (2, 2), ("rwlock", False, True): (3, 3)}
 

@@ -31,8 +31,16 @@ def test_the_name_does_not_depend_on_who_came_first(product, optimisation):
 
 def test_a_new_lock_at_an_old_address_is_new_however_either_was_made(product):
     _, report = profile(product, "lock_names", "reuse", 600, sampler="all")
+    report["locks"] = [lock for lock in report["locks"] if value(lock, "contentions")]
     assert by_function(report, "contentions") == {"make_parser": 300, "time_out_on": 600,
                                                   "make_left": 600, "make_right": 600}
+
+
+def test_one_mutex_with_three_takers_is_one_lock(product):
+    for _ in range(25):
+        report = product.report(product.run(product.host("lock_names"), "at_once", 20000,
+                                            observe="off")[0])
+        assert [lock["instances"] for lock in report["locks"]] == [1], report["locks"]
 
 
 @pytest.mark.parametrize("generations", [0, 1, 2])
@@ -49,7 +57,7 @@ def test_holders_in_optimised_code(product):
     assert ends - {("work",)} == {("work", "ends_in_its_unlock"), ("work", "flush_if_open")}
 
 
-def test_the_spare_byte_shows_in_private_memory_unless_it_is_switched_off(host):
+def test_the_spare_byte_shows_in_a_contended_lock_unless_it_is_switched_off(host):
     native = host.run("shows_private_memory")
     assert host.run("shows_private_memory", preload=[host.shim]).stdout != native.stdout
     assert host.run("shows_private_memory", preload=[host.shim], mark_locks="off") == native

@@ -5,6 +5,7 @@
 #include <gnu/libc-version.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
 #define DELAY_MS 5
 
@@ -26,6 +27,23 @@ SCENARIO(waits_in_a_loaded_library)
     start_rival();
     void (*call)(void (*)(void)) = dlsym(load(library_path("plugin")), "plugin_call");
     call(contend_on_witness);
+}
+
+static void take_a_lock(void)
+{
+    take_and_release(&witness);
+}
+
+/* Each is a copy, in the working directory, of the same library. */
+SCENARIO(waits_in_the_last_of_many_libraries)
+{
+    start_rival();
+    for (int i = 0; i < 400; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "./plugin%d.so", i);
+        void (*call)(void (*)(void)) = dlsym(load(path), "plugin_call");
+        call(i < 399 ? take_a_lock : contend_on_witness);
+    }
 }
 
 static atomic_bool is_unloading_done;

@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -70,6 +71,56 @@ SCENARIO(seccomp_filter_on_all_threads)
     contend(&witness);
     lock_for_a_while();
 }
+
+static atomic_bool is_in_a_call, has_locked;
+
+static void dawdle(long number)
+{
+    if (number != SYS_futex && !atomic_exchange(&is_in_a_call, true))
+        nap_us(50000);
+}
+
+static void *lock_for_the_first_time(void *unused)
+{
+    before_system_call = dawdle;
+    time_out_on(&witness);
+    is_in_a_call = has_locked = true;
+    for (;;)
+        nap_us(1000000);
+    return unused;
+}
+
+SCENARIO(seccomp_filter_while_another_thread_makes_a_call)
+{
+    start_thread(lock_for_the_first_time, NULL);
+    AWAIT(is_in_a_call);
+    QUIETLY(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L));
+    QUIETLY(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter));
+    AWAIT(has_locked);
+}
+
+SCENARIO(no_new_privileges_alone)
+{
+    QUIETLY(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L));
+    bear_witness();
+    in_child(fork, bear_witness);
+}
+
+#ifdef __x86_64__
+SCENARIO(seccomp_filter_by_a_bare_instruction)
+{
+    start_rival();
+    QUIETLY(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L));
+    long result = SYS_seccomp;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(SECCOMP_SET_MODE_FILTER), "S"(0L), "d"(&filter)
+                     : "rcx", "r11", "memory");
+    REQUIRE(result == 0);
+    contend(&witness);
+    lock_for_a_while();
+}
+#endif
 
 /* Here the shim hears of the filter by no prctl call. */
 SCENARIO(seccomp_filter_by_system_calls_alone)

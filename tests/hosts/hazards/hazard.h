@@ -101,6 +101,9 @@ void bear_witness(void);
 /* Uses every other kind of lock once, without contention. */
 void use_every_primitive(void);
 
+/* With the library "meddler" behind the shim, this hears of each call of syscall(). */
+extern void (*before_system_call)(long number);
+
 /* Has the rival run `errand`, and waits until it has. */
 void send_rival(void (*errand)(void));
 

@@ -2,6 +2,7 @@
 #include "hazard.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -94,4 +95,60 @@ SCENARIO(shows_private_memory)
 {
     bear_witness();
     use_and_show("private", map_memory(PAGE_BYTES, MAP_PRIVATE));
+}
+
+/* Hosts compare, hash and save structures that have a lock in them. */
+SCENARIO(leaves_uncontended_locks_alone)
+{
+    static const struct locks blank = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+                                       PTHREAD_RWLOCK_INITIALIZER};
+    bear_witness();
+    struct locks *locks = map_memory(PAGE_BYTES, MAP_PRIVATE);
+    for (int i = 0; i < 3; i++) {
+        QUIETLY(pthread_mutex_init(&locks->initialised, NULL));
+        QUIETLY(pthread_rwlock_init(&locks->rwlock, NULL));
+        take_and_release(&locks->initialised);
+        QUIETLY(pthread_rwlock_rdlock(&locks->rwlock));
+        QUIETLY(pthread_rwlock_unlock(&locks->rwlock));
+        pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+        QUIETLY(pthread_mutex_lock(&locks->static_one));
+        REQUIRE(pthread_cond_timedwait(&condition, &locks->static_one, &(struct timespec){0, 0}) ==
+                ETIMEDOUT);
+        QUIETLY(pthread_mutex_unlock(&locks->static_one));
+        REQUIRE(memcmp((const char *)locks, (const char *)&blank, sizeof blank) == 0);
+    }
+}
+
+static struct {
+    pthread_mutex_t mutex;
+    volatile long count;
+    volatile int arrived;
+} * tried;
+
+#define TRIED_ROUNDS 200000L
+
+static void count_by_trying(void)
+{
+    __atomic_fetch_add(&tried->arrived, 1, __ATOMIC_SEQ_CST);
+    while (tried->arrived < 2)
+        sched_yield();
+    for (long i = 0; i < TRIED_ROUNDS; i++) {
+        for (int tries = 1; pthread_mutex_trylock(&tried->mutex) != 0; tries++)
+            if (tries % 1000 == 0)
+                sched_yield();
+        tried->count++;
+        QUIETLY(pthread_mutex_unlock(&tried->mutex));
+    }
+}
+
+/* glibc's trylock is atomic even in a process of one thread, and on a private mutex. */
+SCENARIO(lone_threads_share_a_mutex_by_trying)
+{
+    tried = map_memory(PAGE_BYTES, MAP_SHARED);
+    pid_t child = fork();
+    count_by_trying();
+    if (child == 0)
+        _exit(0);
+    REQUIRE(status_of(child) == 0 && tried->count == 2 * TRIED_ROUNDS);
+    bear_witness();
 }
