@@ -104,7 +104,6 @@ static void follow(struct run_collector *collector, struct child *child, char **
     g_autofree char *whole = g_strjoinv(" ", command);
     g_autofree char *line = g_strndup(whole, COMMAND_BYTES);
     profile_add_command(collector->profile, line);
-    collector->command_pid = child->pid;
     for (bool behind = false; !child_wait(child, behind ? 0 : GATHER_PERIOD_MS);)
         behind = run_collector_gather(collector);
     gint64 duration_us = g_get_monotonic_time() - started_at_us;
@@ -128,6 +127,7 @@ static int profile_command(char **command, const char *shim, const struct settin
         run_collector_clear(&collector);
         return report_not_started(command[0], problem);
     }
+    run_collector_follow(&collector, child.pid);
     struct observer *observer = start_observer(&collector, child.pid);
     follow(&collector, &child, command);
     describe_run(&collector, command[0], kind, observer);

@@ -101,8 +101,6 @@ static bool read_steps(struct sources *sources, double seconds, struct profile *
         step = MAX(step, (int)MIN((double)(g_get_monotonic_time() - start_us) / step_us + 1,
                                   WINDOW_STEPS));
         bool goes_on = sleep_until(sources, start_us + (gint64)(step * step_us), profile);
-        if (sources->watch && !goes_on && !interrupted)
-            watch_saw_end(sources->watch);
         g_array_set_size(profile->live_waits, sources->cut_waits);
         if (sources->watch && !watch_read(sources->watch, profile, step == 1 ? error : NULL)) {
             profile_add_note(profile, "The segment became unreadable before the time was up.");

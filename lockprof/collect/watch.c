@@ -15,8 +15,8 @@ struct watch {
     struct host_names names;
     struct bookmark bookmark;
     bool shares_clock;
-    bool just_ended;
-    int64_t clock_step_ns; /* how far the wall clock has been set since the host started */
+    int64_t lived_until_ns; /* at least, by CLOCK_MONOTONIC; 0 if it was never seen alive */
+    int64_t clock_step_ns;  /* how far the wall clock has been set since the host started */
 };
 
 struct watch *watch_open(const struct segment_info *info, struct symbols *symbols, GError **error)
@@ -56,15 +56,18 @@ const struct segment_info *watch_info(const struct watch *watch)
 
 bool watch_alive(struct watch *watch)
 {
+    int64_t asked_ns = monotonic_ns();
     watch->info->alive = segment_file_has_live_host(&watch->file);
-    if (!watch->info->alive)
+    if (watch->info->alive)
+        watch->lived_until_ns = asked_ns;
+    else
         watch->names.pid = 0;
     return watch->info->alive;
 }
 
-void watch_saw_end(struct watch *watch)
+void watch_saw_end(struct watch *watch, int64_t ended_ns)
 {
-    watch->just_ended = true;
+    watch->lived_until_ns = MAX(watch->lived_until_ns, ended_ns);
 }
 
 bool watch_used_locks(const struct watch *watch)
@@ -90,11 +93,11 @@ static void set_times(struct watch *watch, struct reading *reading)
 {
     const struct segment_header *header = &reading->copy->header;
     int64_t until_ns = MAX(reading->before.elapsed_ns, (int64_t)header->last_active_ns);
-    if (reading->host_alive || watch->just_ended) {
-        int64_t age_ns = host_age_ns(watch, header);
+    if (watch->lived_until_ns) {
+        int64_t since_ns = reading->host_alive ? 0 : monotonic_ns() - watch->lived_until_ns;
+        int64_t age_ns = host_age_ns(watch, header) - since_ns;
         until_ns = MAX(until_ns, age_ns);
     }
-    watch->just_ended = false;
     int64_t epoch_ns = add_saturating((int64_t)header->start_unix_ns, watch->clock_step_ns);
     reading->until_ns = CLAMP(until_ns, 1, COPY_VALUE_MAX);
     reading->epoch_ns = CLAMP(epoch_ns, 0, COPY_VALUE_MAX);

@@ -16,8 +16,8 @@ const struct segment_info *watch_info(const struct watch *watch);
 /* Whether the host still runs. Ask before the last watch_read, so that nothing is missed. */
 bool watch_alive(struct watch *watch);
 
-/* For a caller that saw the host end a moment ago; else its span ends at its last activity. */
-void watch_saw_end(struct watch *watch);
+/* By CLOCK_MONOTONIC. Without it, a host is taken to end when it was last seen alive or active. */
+void watch_saw_end(struct watch *watch, int64_t ended_ns);
 
 /* Whether the host has called a pthread lock function. If not, a read adds no rows. */
 bool watch_used_locks(const struct watch *watch);

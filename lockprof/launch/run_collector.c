@@ -3,6 +3,7 @@
 #include "lockprof/analysis/groups.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/collect/blind_spots.h"
+#include "lockprof/launch/endings.h"
 #include "lockprof/symbols/symbols.h"
 #include "shim/contract/runtime_dir.h"
 
@@ -65,6 +66,12 @@ void run_collector_begin(struct run_collector *collector, const struct settings 
     claim_some_directory(collector);
 }
 
+void run_collector_follow(struct run_collector *collector, int32_t command_pid)
+{
+    collector->command_pid = command_pid;
+    collector->endings = endings_start(collector->settings.runtime_dir, collector->run_token);
+}
+
 /*
  * Which namesakes meet depends on what was sampled, so renaming them would make a lock's name
  * differ from run to run. They stay one lock, and the profile says so.
@@ -103,7 +110,7 @@ static bool reap_if_ended(struct run_collector *collector, struct watch *watch)
 {
     if (watch_alive(watch))
         return false;
-    watch_saw_end(watch);
+    watch_saw_end(watch, endings_take_ns(collector->endings, watch_info(watch)->id));
     read_host(collector, watch);
     unlink(watch_info(watch)->path);
     return true;
@@ -222,6 +229,7 @@ void run_collector_clear(struct run_collector *collector)
 {
     if (collector->claim_fd >= 0)
         close(collector->claim_fd);
+    endings_stop(collector->endings);
     runtime_dir_sweep(&collector->settings);
     g_hash_table_unref(collector->watches);
     g_hash_table_unref(collector->global_modules);

@@ -11,10 +11,11 @@ struct run_collector {
     int claim_fd;
     struct profile *profile;
     struct symbols *symbols;
+    struct endings *endings;
     GHashTable *watches;        /* of live hosts, by path */
     GHashTable *global_modules; /* as watch_global_modules, from the first host with each name */
     unsigned namesakes_noted;
-    int32_t command_pid;     /* set by the caller */
+    int32_t command_pid;
     bool entered_command;    /* the process with that id made a segment */
     unsigned hosts;          /* how many were read */
     unsigned hosts_living;   /* of those, how many outlived the run */
@@ -23,6 +24,9 @@ struct run_collector {
 
 /* If the runtime directory is of no use it takes another, and the profile says so. */
 void run_collector_begin(struct run_collector *collector, const struct settings *settings);
+
+/* As soon as the command has started. */
+void run_collector_follow(struct run_collector *collector, int32_t command_pid);
 
 /* Reads ended hosts for a few milliseconds. Returns true if some are left for the next call. */
 bool run_collector_gather(struct run_collector *collector);

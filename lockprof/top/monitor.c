@@ -144,8 +144,6 @@ static bool read_slice(struct process *process, GError **error)
 {
     bool alive =
         process->watch ? watch_alive(process->watch) : !observer_has_ended(process->observer);
-    if (!alive && process->watch)
-        watch_saw_end(process->watch);
     struct slice *slice = g_new(struct slice, 1);
     *slice = (struct slice){profile_new(), process->read_at_ns, monotonic_ns()};
     if (process->watch && !watch_read(process->watch, slice->profile, error)) {

@@ -82,7 +82,7 @@ const struct settings_key settings_keys[] = {
     {"fast_path", SETTING_SWITCH, AT(fast_path), 0, 1,
      "use the tuned fast path; off tries the lock first, which is slower", NULL},
     {"mark_locks", SETTING_SWITCH, AT(mark_locks), 0, 1,
-     "tell apart heap locks that reuse an address, by a spare field of theirs", NULL},
+     "tell a contended heap lock from the next at its address, by a spare byte", NULL},
     {"clock", SETTING_CHOICE, AT(clock), 0, CLOCK_CHOICE_COARSE,
      "what waits and holds are timed by", clock_name},
     {"observe", SETTING_CHOICE, AT(observe), 0, OBSERVE_OFF,
