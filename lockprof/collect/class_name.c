@@ -109,11 +109,13 @@ static void add_row_taker(struct translator *translator, const struct segment_ro
 {
     struct taker taker = {.calls = row->count.value, .samples = row->samples};
     struct own_frame own = {.is_plumbing = true};
-    if (row->role == ROLE_HOLD) {
+    if (row->role == ROLE_HOLD || row->role == ROLE_BLAME) {
         own = find_own_frame(translator, &row->acquired_at, 1, false);
         taker.sighting = own.is_plumbing ? SIGHTING_RELEASE : SIGHTING_ACQUISITION;
         if (own.is_plumbing)
             own = own_frame_in(translator, row->stack, true);
+        if (row->role == ROLE_BLAME)
+            taker = (struct taker){.sighting = SIGHTING_BLAME, .calls = 1};
     } else if (role_meaning(row->role)->count != METRIC_NONE) {
         own = own_frame_in(translator, row->stack, false);
         taker.sighting = SIGHTING_WAIT;

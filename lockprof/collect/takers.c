@@ -91,6 +91,14 @@ static double calls_by(const struct lock *lock, const char *function)
     return MAX(holds, waits);
 }
 
+static bool is_taken_by(const struct lock *lock, const char *function)
+{
+    for_each_place (place, lock)
+        if (place->function == function)
+            return true;
+    return false;
+}
+
 void takers_link(struct takers *takers, uint64_t earlier_key, uint64_t later_key)
 {
     struct lock *earlier = g_hash_table_lookup(takers->locks, GSIZE_TO_POINTER(earlier_key));
@@ -98,7 +106,7 @@ void takers_link(struct takers *takers, uint64_t earlier_key, uint64_t later_key
     if (!earlier || !later)
         return;
     for_each_place (place, earlier)
-        if (calls_by(later, place->function) > 0)
+        if (is_taken_by(later, place->function))
             earlier->namesake = later;
 }
 

@@ -14,6 +14,7 @@ enum sighting {
     SIGHTING_ACQUISITION,
     SIGHTING_RELEASE, /* stands in where the lock call's own caller is only a wrapper */
     SIGHTING_WAIT,
+    SIGHTING_BLAME, /* shows that a function takes the lock, but not how often */
     SIGHTING_COUNT
 };
 
