@@ -64,7 +64,7 @@ static void add_live_wait(struct reading *reading, const struct segment_waiter *
     profile_lock_at(reading->profile, wait.key.lock)->is_shared |=
         reading->copy->locks[waiter->lock].is_shared != 0;
     if (!reading->host_alive && !lock_kind_may_be_idle(reading->copy->locks[waiter->lock].kind))
-        profile_add_note(reading->profile, "The process ended with threads waiting for a lock; "
+        profile_add_note(reading->profile, "The program ended with threads waiting for a lock; "
                                            "those waits lasted at least as long as shown.");
 }
 
