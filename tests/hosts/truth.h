@@ -130,7 +130,8 @@ static inline void run_threads(void *(*work)(void *), size_t count, int64_t ns)
     __atomic_store_n(&is_stopping, false, __ATOMIC_RELAXED);
     for (size_t i = 0; i < count; i++)
         threads[i] = start_thread_at(work, (void *)i);
-    clock_nanosleep(run_clock, 0, &(struct timespec){ns / (1000 * MS), ns % (1000 * MS)}, NULL);
+    const struct timespec length = {ns / (1000 * MS), ns % (1000 * MS)};
+    clock_nanosleep(run_clock, 0, &length, NULL);
     __atomic_store_n(&is_stopping, true, __ATOMIC_RELAXED);
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
