@@ -213,6 +213,8 @@ static void the_timeline_adds_up_to_the_totals(void **state)
     segment->header.cost.overhead_ns = 12;
     segment->header.last_active_ns = 7000;
     fake_host_end(&watched->host);
+    watch_close(watched->watch); /* It saw the host live until now. */
+    watched->watch = watched_open(watched);
 
     const struct profile *profile = watched_read(watched);
     assert_int_equal(profile_duration_ns(profile), 7000);
