@@ -20,7 +20,7 @@ struct verdict {
 /* How much of a class's sleep was under the known frames of each group. */
 struct acquaintance {
     double all_ns, known_ns[GROUP_COUNT];
-    const struct known_frame *frames[GROUP_COUNT];
+    const struct known_name *frames[GROUP_COUNT];
 };
 
 static bool is_open(const struct profile_lock *lock)
@@ -28,39 +28,38 @@ static bool is_open(const struct profile_lock *lock)
     return !lock->group_is_fixed && lock_kind_may_be_idle(lock->kind);
 }
 
-static void acquaint(struct acquaintance *sum, const struct known_frame *frame, double asleep_ns)
+static void acquaint(struct acquaintance *sum, const struct known_name *frame, double asleep_ns)
 {
     sum->all_ns += asleep_ns;
     if (!frame)
         return;
-    sum->known_ns[frame->group] += asleep_ns;
+    sum->known_ns[frame->value] += asleep_ns;
     /* By place in the table, so that the order of rows does not matter. */
-    if (!sum->frames[frame->group] || frame < sum->frames[frame->group])
-        sum->frames[frame->group] = frame;
+    if (!sum->frames[frame->value] || frame < sum->frames[frame->value])
+        sum->frames[frame->value] = frame;
 }
 
 static struct acquaintance *find_known_frames(const struct profile *profile)
 {
     struct acquaintance *sums = scratch_new(struct acquaintance, profile->locks->len);
-    struct known_frames *known = known_frames_new(profile);
+    g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->rows->len; i++) {
         const struct profile_row *row = profile_row_at(profile, i);
         int64_t asleep_ns = metric_in_any_group(row->metrics, METRIC_WAIT_NS);
         if (asleep_ns > 0 && is_open(profile_lock_at(profile, row->key.lock)))
-            acquaint(&sums[row->key.lock], known_frame_in(known, row->key.stack),
+            acquaint(&sums[row->key.lock], known_sleep_in(profile, row->key.stack, answers),
                      (double)asleep_ns);
     }
     for (guint i = 0; i < profile->live_waits->len; i++) {
         const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
         if (is_open(profile_lock_at(profile, wait->key.lock)))
-            acquaint(&sums[wait->key.lock], known_frame_in(known, wait->key.stack),
+            acquaint(&sums[wait->key.lock], known_sleep_in(profile, wait->key.stack, answers),
                      (double)wait->span.duration_ns + 1);
     }
-    known_frames_free(known);
     return sums;
 }
 
-static const struct known_frame *usual_frame(const struct acquaintance *sum)
+static const struct known_name *usual_frame(const struct acquaintance *sum)
 {
     for (int group = 0; group < GROUP_COUNT; group++)
         if (sum->known_ns[group] > sum->all_ns / 2)
@@ -107,7 +106,7 @@ static struct verdict judge_observed(const struct behaviour *seen)
 }
 
 static struct verdict judge(const struct profile *profile, const struct profile_lock *lock,
-                            const struct behaviour *seen, const struct known_frame *frame)
+                            const struct behaviour *seen, const struct known_name *frame)
 {
     if (!covers_kind(profile->coverage, lock->kind) && seen->woken_ns == 0)
         return (struct verdict){kind_meaning(lock->kind)->group, "wakers were not recorded"};
@@ -126,9 +125,9 @@ static struct verdict judge(const struct profile *profile, const struct profile_
     if (!frame)
         return verdict;
     /* A lock can be built from any library's condition. */
-    if (frame->group == GROUP_IDLE && verdict.group == GROUP_LOCK)
+    if (frame->value == GROUP_IDLE && verdict.group == GROUP_LOCK)
         return (struct verdict){GROUP_OTHER, "it is known as idle, but its sleepers take turns"};
-    return (struct verdict){frame->group, frame->what};
+    return (struct verdict){frame->value, frame->what};
 }
 
 static bool any_is_open(const struct profile *profile)
@@ -150,8 +149,8 @@ void groups_assign(struct profile *profile)
         struct profile_lock *lock = profile_lock_at(profile, i);
         if (!is_open(lock))
             continue;
-        const struct known_frame *frame =
-            usual_frame(&acquaintances[i]) ?: known_frame_of_lock(lock);
+        const struct known_name *frame =
+            usual_frame(&acquaintances[i]) ?: known_sleep_of_lock(lock);
         struct verdict verdict = judge(profile, lock, &behaviours[i], frame);
         g_autofree char *reason = g_strconcat(
             frame && verdict.reason == frame->what ? "it is " : "", verdict.reason, NULL);

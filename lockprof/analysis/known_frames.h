@@ -1,36 +1,20 @@
-/* The functions in which well-known locks, and well-known idle threads, go to sleep. */
+/* Finds well-known locks, and well-known idle threads, in a profile. Each gives NULL for none. */
 #ifndef LOCKPROF_ANALYSIS_KNOWN_FRAMES_H
 #define LOCKPROF_ANALYSIS_KNOWN_FRAMES_H
 
+#include "lockprof/base/known_names.h"
 #include "lockprof/profile/profile.h"
 
-struct known_frame {
-    const char *pattern; /* of a function's name; `*` stands for any text */
-    enum wait_group group;
-    const char *what; /* "a Rust Mutex" */
-};
+const struct known_name *known_sleep_of(const struct profile_frame *frame);
 
-/* The entry for one function, or NULL. */
-const struct known_frame *known_frame_of(const char *function);
+/* For a class that its name gives away, as in a stripped Python. */
+const struct known_name *known_sleep_of_lock(const struct profile_lock *lock);
 
-/* The entry for a class that its name gives away, as in a stripped Python; or NULL. */
-const struct known_frame *known_frame_of_lock(const struct profile_lock *lock);
+/* The innermost near the leaf of a stack. `answers`, unless NULL, remembers each frame's. */
+const struct known_name *known_sleep_in(const struct profile *profile, uint32_t stack,
+                                        GHashTable *answers);
 
-/* Whether it lies in the global in which CPython keeps the GIL: a condition and its mutex. */
-bool is_in_python_runtime(const struct profile_lock *lock);
-
-/* Whether the leaf of a stack in one of Go's profiles is a channel, select, Cond or WaitGroup. */
-bool is_go_wait_for_no_lock(const char *leaf);
-
-/* What usually helps against the lock of a waiter's row, if that is a well-known one; or NULL. */
+/* What usually helps against the lock of a waiter's row. */
 const char *known_remedy(const struct profile *profile, const struct row_key *waiter);
-
-/* Remembers the answers for one profile's frames. */
-struct known_frames;
-struct known_frames *known_frames_new(const struct profile *profile);
-void known_frames_free(struct known_frames *known);
-
-/* The entry for the innermost known frame near the leaf of a stack, or NULL. */
-const struct known_frame *known_frame_in(struct known_frames *known, uint32_t stack);
 
 #endif

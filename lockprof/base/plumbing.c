@@ -1,4 +1,5 @@
 /* Recognises wrappers around lock operations by the words in their names. */
+#include "lockprof/base/known_names.h"
 #include "lockprof/base/names.h"
 
 #include <glib.h>
@@ -22,45 +23,6 @@ static const struct {
     {VERB | RELEASES, " unlock rdunlock wrunlock runlock wunlock release exit leave "},
     {MODIFIER, " try timed read write reader writer rd wr r w shared exclusive for until "
                "internal impl slow inline all one "},
-};
-
-/* Libraries that are only ever on the way to a lock. */
-static const char *const library_prefixes[] = {
-    "std::",
-    "__gnu_cxx::",
-    "__gthread_",
-    "__glibcxx_",
-    "pthread_",
-    "__pthread_",
-    "sync.",
-    "runtime.",
-    "internal/sync.",
-    "core::",
-    "lock_api::",
-    "parking_lot",
-    "absl::",
-    "AbslInternal",
-    "tbb::",
-    "CRYPTO_THREAD_",
-    "g_mutex_",
-    "g_cond_",
-    "os::Platform",
-    "PlatformEvent::",
-    "PlatformMonitor::",
-    "PGSemaphore",
-    "g_rw_lock_",
-    "g_rec_mutex_",
-    "futex",
-    "sys_futex",
-    "SpinLock::",
-    "base::internal::SpinLock",
-};
-
-/* The parts of those that take locks of their own, and so are the cause. */
-static const char *const working_prefixes[] = {
-    "std::locale",        "std::ios_base",      "std::basic_ios",
-    "std::basic_ostream", "std::basic_filebuf", "std::pmr::synchronized_pool_resource",
-    "std::io::",          "std::env::",
 };
 
 /* What an identifier such as "uv_mutex_lock" or "InstrumentedMutexLock" is made of. */
@@ -139,12 +101,9 @@ static bool is_plumbing_method(const char *class_name, const char *method)
 bool name_is_lock_plumbing(const char *function)
 {
     g_autofree char *name = name_shorten(function);
-    for (size_t i = 0; i < G_N_ELEMENTS(working_prefixes); i++)
-        if (g_str_has_prefix(name, working_prefixes[i]))
-            return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(library_prefixes); i++)
-        if (g_str_has_prefix(name, library_prefixes[i]))
-            return true;
+    const struct known_name *known = known_name(KNOWN_WRAPPER, name, "");
+    if (known)
+        return known->value;
     name[strcspn(name, ".")] = '\0'; /* a compiler's ".part.0" */
     const char *method = split_last(name);
     if (method == name)

@@ -81,23 +81,12 @@ static void print_given(const struct settings *settings, uint64_t given)
     }
 }
 
-static uint64_t live_keys(const struct tuning *tuning)
+static uint64_t live_keys(void)
 {
     uint64_t keys = 0;
     for (size_t i = 0; i < settings_key_count; i++)
-        keys |= (uint64_t)tuning_has_key(tuning, &settings_keys[i]) << i;
+        keys |= (uint64_t)settings_key_is_live(&settings_keys[i]) << i;
     return keys;
-}
-
-static bool refuse_newer_keys(const struct tuning *tuning, uint64_t given, GError **error)
-{
-    for (size_t i = 0; i < settings_key_count; i++) {
-        const struct settings_key *key = &settings_keys[i];
-        if (was_given(given, i) && settings_key_is_live(key) && !tuning_has_key(tuning, key))
-            return fail(error, "the process runs an older shim, which has no %s; restart it first",
-                        key->name);
-    }
-    return true;
 }
 
 static bool tune_segment(const struct segment_info *info, const struct settings_options *sources,
@@ -108,11 +97,10 @@ static bool tune_segment(const struct segment_info *info, const struct settings_
     if (!tuning_open(&tuning, info, false, error))
         return false;
     tuning_close(&tuning);
-    if (!apply(&tuning.settings, sources, operands, &given, error) ||
-        !refuse_newer_keys(&tuning, given, error))
+    if (!apply(&tuning.settings, sources, operands, &given, error))
         return false;
-    if (!(given & live_keys(&tuning))) {
-        print_given(&tuning.settings, given | live_keys(&tuning));
+    if (!(given & live_keys())) {
+        print_given(&tuning.settings, given | live_keys());
         return true;
     }
 

@@ -10,7 +10,4 @@ void blind_spots_of_file(struct profile *profile, const char *path);
 /* From a live process's program, and every library that it has loaded so far. */
 void blind_spots_of_process(struct profile *profile, int32_t pid);
 
-/* Whether it has such a note, and so cannot rule contention out. */
-bool has_blind_spot(const struct profile *profile);
-
 #endif

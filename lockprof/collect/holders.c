@@ -1,7 +1,5 @@
 #include "lockprof/collect/holders.h"
-
-#include <pthread.h>
-#include <sys/uio.h>
+#include "lockprof/collect/lock_owner.h"
 
 /* What the host's threads have seen of one lock (shim/recording/sightings.h). */
 struct seen {
@@ -73,31 +71,20 @@ void holders_free(struct holders *holders)
     g_free(holders);
 }
 
-/* It needs the right that a debugger has. */
-static bool read_from_lock(int32_t pid, uint64_t instance, enum lock_kind kind, int32_t *tid)
-{
-    uint64_t offset = kind == LOCK_MUTEX ? offsetof(pthread_mutex_t, __data.__owner)
-                                         : offsetof(pthread_rwlock_t, __data.__cur_writer);
-    struct iovec own = {tid, sizeof *tid};
-    struct iovec theirs = {(void *)(uintptr_t)(instance + offset), sizeof *tid};
-    return pid > 0 && process_vm_readv(pid, &own, 1, &theirs, 1, 0) == sizeof *tid;
-}
-
 int32_t holders_find(const struct holders *holders, const struct segment_waiter *waiter)
 {
-    const int32_t most_tid = 1 << 22; /* a robust mutex that lost its owner has larger marks */
     const struct segment_lock *lock = &holders->copy->locks[waiter->lock];
     const struct seen *seen = g_hash_table_lookup(holders->locks, &waiter->instance);
     if (lock->kind != LOCK_MUTEX && lock->kind != LOCK_RWLOCK)
         return 0;
-    int32_t tid;
+    int32_t tid = lock_owner_read(holders->pid, waiter->instance, lock->kind);
     /* What other processes did with a shared lock left no sighting here. */
-    if (!read_from_lock(holders->pid, waiter->instance, lock->kind, &tid))
+    if (tid == OWNER_UNKNOWN)
         tid = lock->is_shared ? 0 : seen->tid;
     /* It has just got the lock, unless it saw itself hold it when it began to wait. */
     if (tid == waiter->tid && waiter->owner_tid != tid)
         return 0;
-    return tid > 0 && tid <= most_tid ? tid : seen->reader_tid;
+    return tid > 0 ? tid : seen->reader_tid;
 }
 
 segment_address holders_find_site(const struct holders *holders, int32_t tid, uint64_t instance)

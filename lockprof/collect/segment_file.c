@@ -67,10 +67,8 @@ static bool read_layout(struct segment_file *file)
 {
     if (file->version == 1) {
         file->layout = segment_v1_layout;
-        file->control_offset = SEGMENT_V1_CONTROL_OFFSET;
         return true;
     }
-    file->control_offset = offsetof(struct segment, header.control);
     return read_bytes(file, offsetof(struct segment, layout), &file->layout, sizeof file->layout) &&
            is_sound(&file->layout);
 }

@@ -15,7 +15,6 @@ struct segment_file {
     uint64_t id;
     uint32_t uid;
     uint32_t version;
-    uint32_t control_offset;
     struct segment_layout layout; /* checked: every table lies within the file */
 };
 

@@ -35,7 +35,7 @@ static bool needs_caller(const struct profile_frame *frame, const struct profile
 static size_t find_known(const struct profile_frame *const *frames, size_t count)
 {
     size_t at = 0;
-    while (at < count && !known_frame_of(frames[at]->function))
+    while (at < count && !known_sleep_of(frames[at]))
         at++;
     return at;
 }

@@ -7,56 +7,36 @@
 #define OTHER_TUNER_TIMEOUT_MS 3000
 #define POLL_MS 5
 
-#define CONTROL_FIELD(file, field) \
-    ((file)->control_offset + offsetof(struct segment_control, field))
-#define SAMPLER_OFFSET offsetof(struct tunables, sampler)
+#define CONTROL_FIELD(field) offsetof(struct segment, header.control.field)
 
-static struct flock control_lock(const struct segment_file *file, short type)
+static struct flock control_lock(short type)
 {
-    return (struct flock){
-        .l_type = type, .l_start = (off_t)CONTROL_FIELD(file, sequence), .l_len = 1};
-}
-
-static size_t size_of(const struct settings_key *key)
-{
-    return key->type <= SETTING_COUNT ? sizeof(uint32_t) : sizeof(double);
-}
-
-/* Where a key is in the host's tunables, or -1. They and the sampler's each grow at the end. */
-static ssize_t offset_in_host(const struct segment_layout *host, const struct settings_key *key)
-{
-    size_t own_end = SAMPLER_OFFSET + segment_layout.sampler_options_size;
-    size_t host_end = SAMPLER_OFFSET + host->sampler_options_size;
-    bool is_after_sampler = key->offset >= own_end;
-    size_t offset = is_after_sampler ? key->offset - own_end + host_end : key->offset;
-    bool fits = offset + size_of(key) <= (is_after_sampler ? host->tunables_size : host_end);
-    return settings_key_is_live(key) && fits ? (ssize_t)offset : -1;
-}
-
-bool tuning_has_key(const struct tuning *tuning, const struct settings_key *key)
-{
-    return offset_in_host(&tuning->file.layout, key) >= 0;
+    return (struct flock){.l_type = type, .l_start = (off_t)CONTROL_FIELD(sequence), .l_len = 1};
 }
 
 static void take_settings(struct tuning *tuning, const struct segment_header *header)
 {
-    const char *stored = header->control_room + offsetof(struct segment_control, tunables);
     settings_defaults(&tuning->settings);
-    for (const struct settings_key *key = settings_keys; key < settings_keys + settings_key_count;
-         key++) {
-        ssize_t offset = offset_in_host(&tuning->file.layout, key);
-        if (offset >= 0)
-            memcpy((char *)&tuning->settings + key->offset, stored + offset, size_of(key));
-    }
-    if (!tunables_valid(&tuning->settings.tunables))
-        settings_defaults(&tuning->settings);
+    if (tunables_valid(&header->control.tunables))
+        tuning->settings.tunables = header->control.tunables;
+}
+
+static bool has_our_tunables(const struct segment_file *file, int32_t pid, GError **error)
+{
+    return (file->version == SEGMENT_VERSION &&
+            file->layout.tunables_size == segment_layout.tunables_size &&
+            file->layout.sampler_options_size == segment_layout.sampler_options_size) ||
+           fail(error,
+                "process %d runs the shim of another lockprof, which has other settings; restart "
+                "it to tune it",
+                pid);
 }
 
 /* The kernel drops the lock of a tuner that dies. One that is stopped keeps it, hence the limit. */
 static bool exclude_other_tuners(const struct segment_file *file, GError **error)
 {
     int fd = file->fd;
-    struct flock lock = control_lock(file, F_WRLCK);
+    struct flock lock = control_lock(F_WRLCK);
     for (int waited_ms = 0; fcntl(fd, F_SETLK, &lock) != 0; waited_ms += POLL_MS) {
         if (errno != EAGAIN && errno != EACCES)
             return fail(error, "cannot lock the segment: %s", g_strerror(errno));
@@ -90,7 +70,8 @@ bool tuning_open(struct tuning *tuning, const struct segment_info *info, bool to
     struct segment_header header;
     if (!segment_file_open(&tuning->file, info, to_change ? O_RDWR : O_RDONLY, &header, error))
         return false;
-    if (to_change && !prepare_change(tuning, info, &header, error)) {
+    if (!has_our_tunables(&tuning->file, info->pid, error) ||
+        (to_change && !prepare_change(tuning, info, &header, error))) {
         tuning_close(tuning);
         return false;
     }
@@ -106,34 +87,19 @@ static bool write_in_order(int fd, size_t offset, const void *data, size_t size)
     return pwrite(fd, data, size, (off_t)offset) == (ssize_t)size;
 }
 
-/* Key by key, so that settings which only a newer shim knows stay as they are. */
-static bool write_settings(const struct tuning *tuning)
-{
-    const struct segment_file *file = &tuning->file;
-    size_t start = CONTROL_FIELD(file, tunables);
-    bool written = write_in_order(file->fd, start + offsetof(struct tunables, sampler.size),
-                                  &file->layout.sampler_options_size, sizeof(uint32_t));
-    for (const struct settings_key *key = settings_keys; key < settings_keys + settings_key_count;
-         key++) {
-        ssize_t offset = offset_in_host(&file->layout, key);
-        if (written && offset >= 0)
-            written = write_in_order(file->fd, start + (size_t)offset,
-                                     (const char *)&tuning->settings + key->offset, size_of(key));
-    }
-    return written;
-}
-
 /* A killed tuner leaves the sequence odd. The shim then keeps what it has, until the next one. */
 bool tuning_commit(struct tuning *tuning, GError **error)
 {
     int fd = tuning->file.fd;
-    size_t sequence_offset = CONTROL_FIELD(&tuning->file, sequence);
+    size_t sequence_offset = CONTROL_FIELD(sequence);
     uint32_t odd = tuning->sequence | 1;
     tuning->sequence = odd + 1;
-    if (!write_in_order(fd, sequence_offset, &odd, sizeof odd) || !write_settings(tuning) ||
+    if (!write_in_order(fd, sequence_offset, &odd, sizeof odd) ||
+        !write_in_order(fd, CONTROL_FIELD(tunables), &tuning->settings.tunables,
+                        sizeof(struct tunables)) ||
         !write_in_order(fd, sequence_offset, &tuning->sequence, sizeof tuning->sequence))
         return fail(error, "cannot write to the segment: %s", g_strerror(errno));
-    struct flock unlock = control_lock(&tuning->file, F_UNLCK);
+    struct flock unlock = control_lock(F_UNLCK);
     fcntl(fd, F_SETLK, &unlock);
     return true;
 }

@@ -15,9 +15,6 @@ struct tuning {
 bool tuning_open(struct tuning *tuning, const struct segment_info *info, bool to_change,
                  GError **error);
 
-/* False for a live setting that is newer than the host's shim. */
-bool tuning_has_key(const struct tuning *tuning, const struct settings_key *key);
-
 /* Publishes settings.tunables, and lets other tuners in. */
 bool tuning_commit(struct tuning *tuning, GError **error);
 

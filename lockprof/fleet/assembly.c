@@ -255,5 +255,5 @@ void assemble_command(struct reader *reader, void *context)
 void assemble_note(struct reader *reader, void *context)
 {
     g_autofree char *note = take_string(reader);
-    profile_add_note(((struct assembly *)context)->profile, "%s", note);
+    profile_add_stored_note(((struct assembly *)context)->profile, note);
 }

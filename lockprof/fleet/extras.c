@@ -55,6 +55,15 @@ GArray *extras_of(struct batch_names *names)
     }
     for (uint32_t i = 0; i < profile->locks->len; i++)
         list_lock(entries, names, i);
+    for (unsigned bit = 0; bit < GAP_BITS; bit++) {
+        if (!(profile->gaps >> bit & 1))
+            continue;
+        struct extra gap = {
+            batch_names_remarked_key(names, &(struct row_key){.lock = NO_LOCK}, NULL),
+            EXTRA_GAP + bit,
+            {.value = 1}};
+        g_array_append_val(entries, gap);
+    }
     return entries;
 }
 
@@ -105,5 +114,7 @@ void extras_add(struct profile *profile, struct name_lookup *lookup, const struc
             entry->figure.variance;
     } else if (entry->metric == EXTRA_IS_SHARED) {
         lock_of(profile, lookup, entry)->is_shared = true;
+    } else if (is_among(entry, EXTRA_GAP, GAP_BITS)) {
+        profile->gaps |= 1U << (entry->metric - EXTRA_GAP);
     }
 }

@@ -20,7 +20,8 @@ enum {
     /* A lock's. To these two a fitted metric is added, and the figure is a variance. */
     EXTRA_FITTED = 224,
     EXTRA_CANCELLED = 232,
-    EXTRA_IS_SHARED = 240
+    EXTRA_IS_SHARED = 240,
+    EXTRA_GAP = 244 /* The batch's. The number of a bit of enum gap is added. */
 };
 
 struct extra {

@@ -10,7 +10,6 @@
 #include "lockprof/html/stack_table.h"
 #include "lockprof/html/wait_data.h"
 #include "lockprof/profile/timeline.h"
-#include "lockprof/report/views.h"
 
 #include <math.h>
 
@@ -29,7 +28,7 @@ static void write_run(struct json *json, const struct profile *profile)
 {
     json_strings(json, "commands", profile->commands);
     json_strings(json, "notes", profile->notes);
-    json_string(json, "advice", view_advice(profile));
+
     json_int(json, "duration_ns", profile_duration_ns(profile));
     json_bool(json, "has_intervals", profile->has_intervals);
     json_bool(json, "sees_single_waits", covers_metric(profile->coverage, METRIC_CONTENTIONS));

@@ -3,6 +3,7 @@
 #include "lockprof/base/names.h"
 #include "lockprof/base/text.h"
 #include "lockprof/symbols/demangle.h"
+#include "lockprof/symbols/machine_code.h"
 
 enum {
     MOST_FRAMES = 12,
@@ -43,12 +44,8 @@ static enum effect effect_of(const char *symbol)
         return EFFECT_NONE;
     if (name_is_lock_release(name) || strstr(lowered, "unlock") || strchr(name, '~'))
         return EFFECT_RELEASES;
-    if (function_is_among(name, "*rdlock* *shared_lock* *lock_shared* *Read*Lock* *read_lock*"))
-        return EFFECT_READS;
-    return function_is_among(name, "*_lock *::lock *_timedlock *_clocklock *wrlock *Lock *_enter "
-                                   "*::lock_guard* *::unique_lock* *::scoped_lock*")
-               ? EFFECT_TAKES
-               : EFFECT_NONE;
+    const struct known_name *known = known_name(KNOWN_ACQUISITION, name, "");
+    return !known ? EFFECT_NONE : known->value == MODE_READ ? EFFECT_READS : EFFECT_TAKES;
 }
 
 static void follow_call(struct address_space *space, struct acquisitions *list, uint64_t address,
@@ -67,31 +64,20 @@ static void follow_call(struct address_space *space, struct acquisitions *list, 
     *operand = (struct location){0};
 }
 
-/* `code` starts at `start`, and ends before the call that is still under way. */
-static void scan_x86_64(struct address_space *space, const uint8_t *code, size_t size,
-                        uint64_t start, struct acquisitions *list)
+/* Reads `size` bytes from `end` on, which end with the call that is still under way. */
+static void scan(struct address_space *space, struct code_end end, size_t size,
+                 struct acquisitions *list)
 {
-    struct location operand = {0};
-    for (size_t at = 0; at + 6 < size; at++) {
-        bool is_lea =
-            (code[at] & 0xfb) == 0x48 && code[at + 1] == 0x8d && (code[at + 2] & 0xc7) == 5;
-        int32_t distance;
-        memcpy(&distance, code + at + 3, sizeof distance);
-        if (is_lea)
-            operand = list->globals[list->global_count++ % MOST_GLOBALS] =
-                address_space_locate(space, start + at + 7 + (uint64_t)(int64_t)distance);
-        else if (code[at] == 0xe8 || (code[at] == 0xff && code[at + 1] == 0x15))
-            follow_call(space, list, start + at + (code[at] == 0xe8 ? 5 : 6), &operand);
+    unsigned step = code_step(end.machine);
+    for (size_t at = 0; step && at < size; at += step, end.bytes += step, end.address += step) {
+        uint64_t global = code_address_taken(end);
+        struct branch call = code_call(end);
+        if (global)
+            list->operand = list->globals[list->global_count++ % MOST_GLOBALS] =
+                address_space_locate(space, global);
+        else if (call.target || call.slot)
+            follow_call(space, list, end.address, &list->operand);
     }
-    list->operand = operand;
-}
-
-static void scan_aarch64(struct address_space *space, const uint8_t *code, size_t size,
-                         uint64_t start, struct acquisitions *list)
-{
-    for (size_t at = 0; at + 4 < size; at += 4)
-        if (code[at + 3] >> 2 == 0x25)
-            follow_call(space, list, start + at + 4, &(struct location){0});
 }
 
 static const struct acquisitions *open_at(struct address_space *space, struct location site)
@@ -103,10 +89,11 @@ static const struct acquisitions *open_at(struct address_space *space, struct lo
     g_hash_table_insert(site.file->acquisitions, (void *)site.offset, list);
     uint64_t size = location_bytes_into_function(site);
     uint64_t start = address_space_address_of(space, site) - size;
-    g_autofree uint8_t *code = size > 0 && size <= MOST_FUNCTION_BYTES ? g_malloc(size) : NULL;
-    if (code && address_space_read(space, start, code, size) == size)
-        (site.file->machine == EM_X86_64 ? scan_x86_64 : scan_aarch64)(space, code, size, start,
-                                                                       list);
+    if (size > MOST_FUNCTION_BYTES)
+        return list;
+    g_autofree uint8_t *room = g_malloc0(LONGEST_CALL + size + 1);
+    if (address_space_read(space, start, room + LONGEST_CALL, size) == size)
+        scan(space, (struct code_end){site.file->machine, room + LONGEST_CALL, start}, size, list);
     return list;
 }
 

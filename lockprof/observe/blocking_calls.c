@@ -97,11 +97,11 @@ struct system_call call_before_restart(const struct system_call *call,
                                        const struct address_space *space)
 {
     struct system_call before = *call;
-    if (call->number != SYS_restart_syscall || function_is_among(stack->entry, "*sleep*"))
+    if (call->number != SYS_restart_syscall || strstr(stack->entry, "sleep"))
         return before;
 #ifdef SYS_poll
     before.number = SYS_poll;
-    if (function_is_among(stack->entry, "poll poll_chk libc_poll"))
+    if (known_name(KNOWN_POLL_CALL, stack->entry, ""))
         return before;
 #endif
     before.number = SYS_futex;

@@ -1,6 +1,6 @@
 #include "lockprof/observe/call_sites.h"
 
-#include "lockprof/symbols/call_target.h"
+#include "lockprof/symbols/machine_code.h"
 
 enum {
     MOST_ROWS = 512,
@@ -28,51 +28,26 @@ static uint64_t past_stub(const struct address_space *space, unsigned machine, u
 {
     uint32_t code[STUB_WORDS] = {0};
     address_space_read(space, target, code, sizeof code);
-    uint64_t slot = stub_slot_in_code(machine, code, target);
+    uint64_t slot = code_stub_slot(machine, code, target);
     return slot ? read_pointer(space, slot) : target;
 }
 
-/* The length of "call *operand" (0xff /2) that starts here, or 0. */
-static size_t x86_64_indirect_call_length(const uint8_t *code)
+/* Whether `address` follows a call. Where that went is left as it is, unless the code says. */
+static bool read_call(struct address_space *space, unsigned machine, uint64_t address,
+                      uint64_t *target)
 {
-    unsigned mode = code[1] >> 6, operand = code[1] & 7;
-    if (code[0] != 0xff || (code[1] >> 3 & 7) != 2)
-        return 0;
-    if (mode == 3)
-        return 2;
-    bool has_index = operand == 4;
-    bool is_absolute = mode == 0 && (has_index ? code[2] & 7 : operand) == 5;
-    return 2 + has_index + (mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0);
-}
-
-static bool x86_64_call(struct address_space *space, uint64_t address, uint64_t *target)
-{
-    uint8_t code[8] = {0}, *end = code + 7;
-    if (address_space_read(space, address - 7, code, 7) != 7)
+    uint8_t code[LONGEST_CALL + 1] = {0};
+    if (address_space_read(space, address - LONGEST_CALL, code, LONGEST_CALL) != LONGEST_CALL)
         return false;
-    uint64_t relative = address + (uint64_t)int32_at(end - 4);
-    if (end[-5] == 0xe8 && address_space_locate(space, relative).file) {
-        *target = past_stub(space, EM_X86_64, relative);
+    struct code_end end = {machine, code + LONGEST_CALL, address};
+    struct branch call = code_call(end);
+    if (call.target && address_space_locate(space, call.target).file) {
+        *target = past_stub(space, machine, call.target);
         return true;
     }
-    if (end[-6] == 0xff && end[-5] == 0x15)
-        *target = read_pointer(space, relative);
-    for (size_t length = 2; length <= 7; length++)
-        if (x86_64_indirect_call_length(end - length) == length)
-            return true;
-    return false;
-}
-
-static bool aarch64_call(struct address_space *space, uint64_t address, uint64_t *target)
-{
-    uint32_t call = 0;
-    if (address % 4 == 0)
-        address_space_read(space, address - 4, &call, sizeof call);
-    bool is_direct = call >> 26 == 0x25;
-    if (is_direct)
-        *target = past_stub(space, EM_AARCH64,
-                            address - 4 + (uint64_t)(int64_t)((int32_t)(call << 6) / 16));
-    return is_direct || (call & 0xfefff000) == 0xd63f0000;
+    if (call.slot)
+        *target = read_pointer(space, call.slot);
+    return code_calls_indirectly(end);
 }
 
 /*
@@ -155,7 +130,7 @@ const struct call_site *call_site_at(struct address_space *space, uint64_t addre
         site->rule = frame_rule_at((struct location){location.file, location.offset - 1});
     bool is_x86_64 = location.file->machine == EM_X86_64;
     uint64_t target = 0;
-    site->follows_call = (is_x86_64 ? x86_64_call : aarch64_call)(space, address, &target);
+    site->follows_call = read_call(space, location.file->machine, address, &target);
     site->callee = address_space_locate(space, target);
     site->callee_has_rule = frame_rule_at(site->callee).exists;
     if (is_x86_64 && site->rule.cfa.base == BASE_FP && !site->rule.cfa.is_in_memory)
@@ -169,6 +144,6 @@ struct location call_target_at(struct address_space *space, uint64_t address)
     const struct code_file *file = address_space_locate(space, address).file;
     uint64_t target = 0;
     if (file)
-        (file->machine == EM_X86_64 ? x86_64_call : aarch64_call)(space, address, &target);
+        read_call(space, file->machine, address, &target);
     return address_space_locate(space, target);
 }

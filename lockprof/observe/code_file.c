@@ -1,28 +1,11 @@
 #include "lockprof/observe/code_file.h"
 
+#include "lockprof/base/path.h"
 #include "lockprof/symbols/symtab.h"
 
 #include <elfutils/libdwelf.h>
 #include <link.h>
 #include <sys/auxv.h>
-
-/* rpm and dpkg leave a file that they replaced with a suffix to its name. */
-static enum code_role role_of(const char *path)
-{
-    static const struct {
-        const char *pattern;
-        enum code_role role;
-    } known[] = {
-        {"*/libc.so*", ROLE_LIBC},          {"*/libc-2.*.so*", ROLE_LIBC},
-        {"*/libpthread*.so*", ROLE_LIBC},   {"*/ld-musl-*", ROLE_LIBC},
-        {"*/ld-linux*", ROLE_LOADER},       {"*/ld-2.*.so*", ROLE_LOADER},
-        {"*/liblockprof-shim*", ROLE_SHIM},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
-        if (g_pattern_match_simple(known[i].pattern, path))
-            return known[i].role;
-    return ROLE_OTHER;
-}
 
 static struct code_file *describe(Elf *elf, const char *path)
 {
@@ -51,7 +34,7 @@ struct code_file *code_file_new(struct elf_file *file, const char *path, int32_t
 {
     struct code_file *code = describe(file->elf, path);
     code->file = file;
-    code->role = role_of(path);
+    code->role = known_value(KNOWN_SYSTEM_MODULE, "", file_name_of(path));
     code->is_go = elf_file_section(file, ".go.buildinfo");
     code->identity.pid = pid;
     const void *build_id;

@@ -2,18 +2,11 @@
 #ifndef LOCKPROF_OBSERVE_CODE_FILE_H
 #define LOCKPROF_OBSERVE_CODE_FILE_H
 
+#include "lockprof/base/known_names.h"
 #include "lockprof/symbols/elf_file.h"
 #include "lockprof/symbols/symbols.h"
 
 #include <elfutils/libdw.h>
-
-enum code_role {
-    ROLE_OTHER,
-    ROLE_LIBC,
-    ROLE_LOADER,
-    ROLE_SHIM,
-    ROLE_KERNEL, /* the vDSO */
-};
 
 struct code_file {
     /* These never change, so any thread may read them. */

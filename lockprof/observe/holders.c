@@ -66,7 +66,7 @@ static void catch_running(struct sampling *sampling, struct subject *subject, st
     holder->stack = is_at_last_sleep ? record->asleep.stack : holder->stack;
     struct cpu_probe *probe = probe_of(sampling, subject, task);
     if (!probe) {
-        sampling->ledger->findings |=
+        sampling->ledger->incidents |=
             sampling->probes_are_forbidden && !is_at_last_sleep ? FOUND_NO_PROBE : 0;
         holder->state = draw_awake_state(sampling, task);
         return;
@@ -90,12 +90,10 @@ static void describe_awake(struct holder *holder)
     entry += g_str_has_prefix(entry, "__libc_") ? strlen("__libc_") : 0;
     if (holder->state != STATE_RUNNING || !entry[0])
         return;
-    if (function_is_among(entry,
-                          "read readv pread* write writev pwrite* fsync fdatasync msync send* "
-                          "recv* open open64 openat* close fflush ftruncate* rename unlink")) {
+    if (known_name(KNOWN_IO_CALL, entry, "")) {
         holder->state = STATE_IO;
         holder->call = entry;
-    } else if (function_is_among(entry, "sleep usleep nanosleep clock_nanosleep")) {
+    } else if (known_name(KNOWN_SLEEP_CALL, entry, "")) {
         holder->state = STATE_RUNNABLE;
     }
 }
@@ -200,7 +198,7 @@ void follow_holders(struct sampling *sampling, struct subject *subject, struct h
     memset(chain, 0, sizeof *chain);
     *first = (struct holder){0};
     uint64_t addresses[CAUSE_MAX_LINKS] = {0};
-    while (waiter.owner_offset && chain->length < CAUSE_MAX_LINKS) {
+    while (waiter.keeps_owner && chain->length < CAUSE_MAX_LINKS) {
         for (uint32_t i = 0; i < chain->length; i++)
             if (addresses[i] == waiter.lock_address)
                 return;

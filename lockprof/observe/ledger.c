@@ -75,6 +75,6 @@ void *ledger_entry(struct ledger *ledger, struct tally *tally, const void *key, 
     for (uint32_t id; index_next(&search, &id);)
         if (memcmp(tally->entries->data + id * stride, key, size) == 0)
             return tally->entries->data + id * stride;
-    ledger->findings |= FOUND_FULL_TABLE;
+    ledger->incidents |= FOUND_FULL_TABLE;
     return NULL;
 }

@@ -124,7 +124,7 @@ struct wait_in_progress {
 };
 
 /* What the profile should tell of. */
-enum finding {
+enum incident {
     FOUND_STOPPED = 1 << 0,
     FOUND_EXEC = 1 << 1,
     FOUND_FOREIGN_CODE = 1 << 2,
@@ -132,8 +132,6 @@ enum finding {
     FOUND_NO_PROBE = 1 << 4,
     FOUND_FULL_TABLE = 1 << 5,
     FOUND_RIGHT_LOST = 1 << 6,
-    FOUND_QUOTA = 1 << 7, /* these two: enum restraint */
-    FOUND_HIDDEN_QUOTA = 1 << 8,
 };
 
 struct ledger {
@@ -142,7 +140,8 @@ struct ledger {
     int64_t moments, cost_ns;
     double gap_squares;
     double cpus; /* that the process may use; 0 if not known */
-    unsigned findings;
+    unsigned incidents;
+    uint32_t gaps; /* enum gap */
     const struct code_file *go_program;
     GArray *accounts;
     GHashTable *shared_accounts; /* by name, to the index */

@@ -29,13 +29,13 @@ bool is_counted_by_shim(const struct naming *naming, const struct lock_ref *lock
            !(lock->traits & TRAIT_RETAKE & ~naming->shim_coverage.traits);
 }
 
-const struct glibc_lock *glibc_lock_of(const struct lock_ref *lock)
+const struct known_name *glibc_lock_of(const struct lock_ref *lock)
 {
     if (lock->kind != LOCK_GLIBC)
         return NULL;
     bool is_loaders = lock->global.file && lock->global.file->role == ROLE_LOADER &&
                       lock->stack->primitive == PRIMITIVE_MUTEX;
-    return is_loaders ? glibc_loader_lock() : lock->stack->glibc_lock;
+    return is_loaders ? known_name(KNOWN_GLIBC_LOCK, "dlopen", "") : lock->stack->glibc_lock;
 }
 
 uint32_t waiter_stack(struct naming *naming, const struct lock_ref *lock)
@@ -184,7 +184,7 @@ static uint32_t find_class(struct naming *naming, const struct lock_ref *lock)
 {
     g_autofree char *name = NULL;
     if (glibc_lock_of(lock))
-        name = g_strdup(glibc_lock_of(lock)->name);
+        name = g_strdup(glibc_lock_of(lock)->what);
     else if (lock->kind == LOCK_GLIBC)
         name = g_strconcat("glibc lock", lock->stack->entry[0] ? " in " : "",
                            name_call(naming, lock->stack->entry), NULL);

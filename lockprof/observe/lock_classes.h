@@ -13,7 +13,7 @@ uint32_t class_of(struct naming *naming, const struct lock_ref *lock);
 bool is_counted_by_shim(const struct naming *naming, const struct lock_ref *lock);
 
 /* NULL unless it is a lock of glibc's that has a name. */
-const struct glibc_lock *glibc_lock_of(const struct lock_ref *lock);
+const struct known_name *glibc_lock_of(const struct lock_ref *lock);
 
 /* A waiter's stack ends at its lock call; for a lock of glibc's, at the function that takes it. */
 uint32_t waiter_stack(struct naming *naming, const struct lock_ref *lock);

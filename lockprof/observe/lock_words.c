@@ -6,11 +6,8 @@
 
 /* glibc's, in bytes. They have not changed since 2.25. */
 enum {
-    MUTEX_OWNER = 8,
     RWLOCK_PHASE = 8,
     RWLOCK_WRITERS = 12,
-    RWLOCK_WRITER = 24,
-    RWLOCK_READER_SHIFT = 3,
     MUSL_MUTEX_WORD = 4,
     ROBUST_LIST_OFFSET = -32, /* from a mutex's link to its word */
     JOIN_WORD_REACH = 1024,   /* how far past the robust list a thread's join word may lie */
@@ -103,14 +100,14 @@ static void find_lock(struct look *look, enum primitive primitive, struct futex_
     look->lock_address = wait.word;
     if (primitive == PRIMITIVE_MUTEX) {
         look->lock_address -= is_musl ? MUSL_MUTEX_WORD : 0;
-        look->owner_offset = is_musl ? 0 : MUTEX_OWNER;
+        look->keeps_owner = !is_musl;
     } else if (primitive == PRIMITIVE_CONDITION || primitive == PRIMITIVE_BARRIER) {
         look->lock_address &= ~UINT64_C(7); /* it has two words, side by side */
     } else if (look->lock.kind == LOCK_RWLOCK) {
         look->lock.mode = primitive == PRIMITIVE_READ_LOCK ? MODE_READ : MODE_WRITE;
         look->lock_address =
             is_musl ? wait.word : rwlock_address(wait, look->lock.mode == MODE_READ);
-        look->owner_offset = is_musl ? 0 : RWLOCK_WRITER;
+        look->keeps_owner = !is_musl;
     }
 }
 
@@ -127,7 +124,7 @@ static bool find_sleep(struct sampling *sampling, struct subject *subject, struc
     if (is_refused_wait(look)) {
         uint64_t mutex = find_refused_mutex(sampling, subject, task);
         find_lock(look, PRIMITIVE_MUTEX, (struct futex_wait){.word = mutex ?: look->call.sp});
-        look->owner_offset = mutex ? MUTEX_OWNER : 0;
+        look->keeps_owner = mutex != 0;
         look->lock.traits |= look->stack->primitive == PRIMITIVE_CONDITION ? TRAIT_RETAKE : 0;
         look->state = STATE_WAITING;
         return true;
@@ -164,14 +161,5 @@ void identify_lock(struct sampling *sampling, struct subject *subject, struct ta
 
 int32_t read_owner(const struct subject *subject, const struct look *waiter)
 {
-    int32_t words[RWLOCK_WRITER / sizeof(int32_t) + 1];
-    size_t size = waiter->owner_offset + sizeof *words;
-    if (address_space_read(&subject->space, waiter->lock_address, words, size) != size)
-        return OWNER_UNKNOWN;
-    int32_t owner = words[waiter->owner_offset / sizeof *words];
-    if (owner != 0)
-        return owner > 0 ? owner : OWNER_UNKNOWN;
-    /* Readers leave no id. The lowest bit is the write phase, in which they only queue. */
-    bool has_readers = !(words[0] & 1) && (uint32_t)words[0] >> RWLOCK_READER_SHIFT;
-    return waiter->owner_offset == RWLOCK_WRITER && has_readers ? OWNER_READERS : OWNER_NONE;
+    return lock_owner_read(subject->space.tid, waiter->lock_address, waiter->lock.kind);
 }

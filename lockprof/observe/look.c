@@ -119,7 +119,7 @@ static void take_stack(struct sampling *sampling, struct subject *subject, struc
     *memory =
         (struct remembered_stack){copy.sp, copy.pc, look->stack, repeats + (repeats < COPY_EVERY)};
     if (copy.size == 0 || !look->stack)
-        sampling->ledger->findings |= FOUND_UNREADABLE_STACK;
+        sampling->ledger->incidents |= FOUND_UNREADABLE_STACK;
 }
 
 /* Go's threads sleep when they have no goroutine; a 32-bit program numbers its calls otherwise. */
@@ -137,7 +137,7 @@ static bool is_beyond_sight(struct sampling *sampling, struct subject *subject, 
     }
     if (!may_be_32_bit || (file && file->machine != EM_NONE && file->role != ROLE_KERNEL))
         return false;
-    sampling->ledger->findings |= look->call.sp ? FOUND_FOREIGN_CODE : 0;
+    sampling->ledger->incidents |= look->call.sp ? FOUND_FOREIGN_CODE : 0;
     look->state = STATE_UNEXPLAINED;
     look->blocked_in = blocking_call_of(&(struct system_call){.number = CALL_NONE});
     return true;

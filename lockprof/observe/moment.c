@@ -158,8 +158,7 @@ static void sample_task(struct moment *moment, struct task *task)
     if (!look_at(moment->sampling, moment->subject, task, false))
         return;
     if (task->files.restraint)
-        ledger->findings |=
-            task->files.restraint == RESTRAINT_QUOTA ? FOUND_QUOTA : FOUND_HIDDEN_QUOTA;
+        ledger->gaps |= task->files.restraint == RESTRAINT_QUOTA ? GAP_QUOTA : GAP_HIDDEN_QUOTA;
     int64_t now_ns = monotonic_ns();
     /* Threads are mostly named early in life. */
     if ((task->looks & (task->looks - 1)) == 0 || task->looks % 256 == 0)
@@ -232,7 +231,7 @@ void take_moment(struct sampling *sampling, struct subject *subject, bool of_eve
     sample_from(&moment, &subject->active, MIN(found, most_active));
     commit(&moment);
     subject->may_be_stopped = !moment.saw_one_run;
-    sampling->ledger->findings |= subject->is_stopped ? FOUND_STOPPED : 0;
+    sampling->ledger->incidents |= subject->is_stopped ? FOUND_STOPPED : 0;
 }
 
 static void close_account(struct ledger *ledger, struct task *task, int64_t now_ns)

@@ -53,7 +53,7 @@ static bool would_refuse(const struct search *search, int32_t owner)
     for (int i = 0; i < LONGEST_CYCLE && owner != search->tid; i++) {
         struct task *task = subject_task(search->subject, owner);
         if (!task || !look_at(search->sampling, search->subject, task, true) ||
-            !task->look.owner_offset)
+            !task->look.keeps_owner)
             return false;
         owner = read_owner(search->subject, &task->look);
     }

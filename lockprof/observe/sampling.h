@@ -2,6 +2,7 @@
 #ifndef LOCKPROF_OBSERVE_SAMPLING_H
 #define LOCKPROF_OBSERVE_SAMPLING_H
 
+#include "lockprof/collect/lock_owner.h"
 #include "lockprof/observe/subject.h"
 
 #include <lockprof/random.h>
@@ -37,12 +38,6 @@ bool look_finds_address(struct sampling *sampling, const struct subject *subject
 /* lock_words.c: from a sleep and its stack to the lock, if there is one, and from that to its
  * owner. */
 void identify_lock(struct sampling *sampling, struct subject *subject, struct task *task);
-
-enum {
-    OWNER_NONE = 0,
-    OWNER_UNKNOWN = -1,
-    OWNER_READERS = -2,
-};
 
 int32_t read_owner(const struct subject *subject, const struct look *waiter);
 

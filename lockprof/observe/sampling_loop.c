@@ -68,7 +68,7 @@ static void adopt_children(struct sampling_loop *loop)
         if (child)
             g_queue_push_head(&loop->subjects, child);
         else if (!has_room || errno != ESRCH)
-            loop->sampling.ledger->findings |= has_room ? FOUND_RIGHT_LOST : FOUND_FULL_TABLE;
+            loop->sampling.ledger->incidents |= has_room ? FOUND_RIGHT_LOST : FOUND_FULL_TABLE;
     }
 }
 
@@ -91,12 +91,12 @@ static bool visit(struct sampling_loop *loop, struct subject *subject, bool of_e
     struct ledger *ledger = loop->sampling.ledger;
     enum subject_change change = subject_check(subject);
     if (change == SUBJECT_ENDED) {
-        ledger->findings |= subject->problem == ESRCH ? 0 : FOUND_RIGHT_LOST;
+        ledger->incidents |= subject->problem == ESRCH ? 0 : FOUND_RIGHT_LOST;
         if (subject->pid == loop->pid)
             loop->ended_at_ns = monotonic_ns();
         return false;
     }
-    ledger->findings |= change == SUBJECT_REPLACED && !loop->follows_children ? FOUND_EXEC : 0;
+    ledger->incidents |= change == SUBJECT_REPLACED && !loop->follows_children ? FOUND_EXEC : 0;
     take_moment(&loop->sampling, subject, of_every_thread);
     return true;
 }

@@ -13,27 +13,9 @@ const struct seen_stack uncaught_stack = {NAME_UNKNOWN_HOLDER, HOLDER_UNCAUGHT, 
 const struct seen_stack absent_owner_stack = {NAME_UNKNOWN_HOLDER, HOLDER_ABSENT, .entry = ""};
 const struct seen_stack wake_up_stack = {.marker = NAME_WAKE_UP, .entry = ""};
 
-static const struct {
-    enum primitive primitive;
-    const char *functions;
-} primitives[] = {
-    {PRIMITIVE_GLIBC, "lll_lock_wait_private"},
-    {PRIMITIVE_MUTEX, "pthread_mutex_*lock* mtx_lock mtx_timedlock"},
-    {PRIMITIVE_READ_LOCK, "pthread_rwlock_*rdlock*"},
-    {PRIMITIVE_WRITE_LOCK, "pthread_rwlock_*wrlock*"},
-    {PRIMITIVE_CONDITION, "pthread_cond_*wait* cnd_wait cnd_timedwait"},
-    {PRIMITIVE_SEMAPHORE, "sem_wait sem_timedwait sem_clockwait new_sem_wait*"},
-    {PRIMITIVE_BARRIER, "pthread_barrier_wait"},
-    {PRIMITIVE_JOIN, "pthread_*join* thrd_join"},
-    {PRIMITIVE_SYSCALL, "syscall"},
-};
-
 static enum primitive primitive_of(const char *function)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(primitives); i++)
-        if (function_is_among(function, primitives[i].functions))
-            return primitives[i].primitive;
-    return PRIMITIVE_INLINE_FUTEX;
+    return known_value(KNOWN_PRIMITIVE, function, "");
 }
 
 static const char *function_of(const struct call_site *site)
@@ -49,7 +31,7 @@ static unsigned static_library_depth(const struct seen_stack *stack)
     unsigned depth = 0;
     for (unsigned i = 0; i < MIN(stack->depth, STATIC_LIBRARY_FRAMES); i++) {
         const char *function = function_of(stack->frames[i]);
-        if (primitive_of(function) || (is_glibc_lock && glibc_lock_taken_by(function)))
+        if (primitive_of(function) || (is_glibc_lock && known_name(KNOWN_GLIBC_LOCK, function, "")))
             depth = i + 1;
         else if (depth > is_glibc_lock)
             break;
@@ -71,7 +53,7 @@ static unsigned library_depth(const struct seen_stack *stack)
 static void consider(struct seen_stack *stack, const char *function)
 {
     stack->primitive = stack->primitive ?: primitive_of(function);
-    stack->glibc_lock = stack->glibc_lock ?: glibc_lock_taken_by(function);
+    stack->glibc_lock = stack->glibc_lock ?: known_name(KNOWN_GLIBC_LOCK, function, "");
 }
 
 /* A stripped library hides functions that end in a tail call, but the call to it names them. */

@@ -2,24 +2,8 @@
 #ifndef LOCKPROF_OBSERVE_SEEN_STACK_H
 #define LOCKPROF_OBSERVE_SEEN_STACK_H
 
-#include "lockprof/observe/glibc_locks.h"
 #include "lockprof/observe/stack_walk.h"
-#include "lockprof/observe/symbol_patterns.h"
 #include "lockprof/profile/unknown_holders.h"
-
-enum primitive {
-    PRIMITIVE_INLINE_FUTEX, /* or none that is known */
-    PRIMITIVE_GLIBC,
-    PRIMITIVE_JOIN,
-    /* The shim wraps the rest. */
-    PRIMITIVE_SYSCALL,
-    PRIMITIVE_MUTEX,
-    PRIMITIVE_READ_LOCK,
-    PRIMITIVE_WRITE_LOCK,
-    PRIMITIVE_CONDITION,
-    PRIMITIVE_SEMAPHORE,
-    PRIMITIVE_BARRIER,
-};
 
 /* Any thread may read one, except for `primitive`, which later evidence may correct. */
 struct seen_stack {
@@ -28,7 +12,7 @@ struct seen_stack {
     bool is_whole;
     bool is_musl;
     enum primitive primitive;
-    const struct glibc_lock *glibc_lock; /* of the library frames' locks the innermost, or NULL */
+    const struct known_name *glibc_lock; /* of the library frames' locks the innermost, or NULL */
     const char *entry;                   /* the library function that was called, or "" */
     const struct code_file *entry_file;
     unsigned library_depth; /* how many frames lie in the C library or the shim */

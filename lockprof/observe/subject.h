@@ -18,7 +18,7 @@ struct look {
     struct lock_ref lock;                   /* has a stack if the thread sleeps on a futex */
     struct futex_wait futex;
     uint64_t lock_address;
-    unsigned owner_offset; /* of the id of its owner, or 0 if it keeps none */
+    bool keeps_owner;
 };
 
 struct remembered_stack {

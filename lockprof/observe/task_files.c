@@ -1,9 +1,9 @@
 #include "lockprof/observe/task_files.h"
 
 #include "lockprof/base/clock.h"
+#include "lockprof/base/known_names.h"
 #include "lockprof/observe/cpus.h"
 #include "lockprof/observe/kernel_fault.h"
-#include "lockprof/observe/symbol_patterns.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -144,28 +144,14 @@ static bool may_read_call(struct task_files *files)
  */
 static int infer_call(const struct task_files *files, struct system_call *call)
 {
-    static const struct {
-        const char *functions;
-        int number;
-    } sleeps[] = {
-        {"hrtimer_nanosleep* do_nanosleep*", SYS_clock_nanosleep},
-        {"ep_poll* do_epoll_wait*", SYS_epoll_pwait},
-        {"do_poll* do_sys_poll* do_select* poll_schedule_timeout*", SYS_ppoll},
-        {"inet_csk_accept*", SYS_accept},
-        {"do_wait do_sigtimedwait* sigsuspend*", SYS_waitid},
-        {"pipe_read* anon_pipe_read* unix_stream_read* unix_stream_data_wait* sk_wait_data*",
-         SYS_read},
-        {"pipe_write* anon_pipe_write*", SYS_write},
-        {"locks_lock_inode_wait* fcntl_setlk*", SYS_flock},
-    };
     char state = task_state_letter(files), function[64];
     *call = (struct system_call){.number = state == 'R' ? CALL_RUNNING : CALL_NONE};
     if (state != 'S')
         return state == 'X' ? ESRCH : 0;
     task_read_text(files, "wchan", function, sizeof function);
-    for (size_t i = 0; i < sizeof sleeps / sizeof *sleeps; i++)
-        if (function_is_among(function, sleeps[i].functions))
-            call->number = sleeps[i].number;
+    const struct known_name *known = known_name(KNOWN_KERNEL_SLEEP, function, "");
+    if (known)
+        call->number = known->value;
     return 0;
 }
 

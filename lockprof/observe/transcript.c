@@ -13,9 +13,9 @@
                        TRAIT_OBSERVED | TRAIT_RETAKE | TRAIT_BETWEEN_TASKS | TRAIT_MUTEX_LIKE})
 
 static const struct {
-    enum finding finding;
+    enum incident incident;
     const char *note;
-} finding_notes[] = {
+} incident_notes[] = {
     {FOUND_STOPPED, "The process was stopped for some of the time, which counts as unexplained."},
     {FOUND_EXEC, EXEC_NOTE},
     {FOUND_RIGHT_LOST, "A process could not be observed, or no longer, as after a change of user; "
@@ -36,35 +36,26 @@ static const char quota_note[] = RESTRAINT_NOTE("The process has one.");
 static const char hidden_quota_note[] =
     RESTRAINT_NOTE("The process may have one, in a cgroup that cannot be seen from here.");
 
-static const char *restraint_note(const struct ledger *ledger)
+const char *restraint_note(uint32_t gaps)
 {
-    if (ledger->findings & FOUND_QUOTA)
-        return quota_note;
-    return ledger->findings & FOUND_HIDDEN_QUOTA ? hidden_quota_note : NULL;
-}
-
-const char *restraint_note_in(const struct profile *profile)
-{
-    if (g_ptr_array_find_with_equal_func(profile->notes, quota_note, g_str_equal, NULL))
-        return quota_note;
-    return g_ptr_array_find_with_equal_func(profile->notes, hidden_quota_note, g_str_equal, NULL)
-               ? hidden_quota_note
-               : NULL;
+    return gaps & GAP_QUOTA ? quota_note : gaps & GAP_HIDDEN_QUOTA ? hidden_quota_note : NULL;
 }
 
 /* It goes first, as only the first few notes are shown. */
 static void note_restraint(struct profile *profile, const struct ledger *ledger)
 {
-    if (!restraint_note(ledger))
+    if (!restraint_note(ledger->gaps))
         return;
-    void *note = (void *)profile_intern_string(profile, restraint_note(ledger));
+    void *note = (void *)profile_intern_string(profile, restraint_note(ledger->gaps));
+    profile->gaps |= ledger->gaps;
     g_ptr_array_remove(profile->notes, note);
     g_ptr_array_insert(profile->notes, 0, note);
 }
 
 static struct coverage coverage_of(const struct ledger *ledger)
 {
-    return restraint_note(ledger) ? (struct coverage){.traits = TRAIT_OBSERVED} : COVERAGE_OBSERVER;
+    return restraint_note(ledger->gaps) ? (struct coverage){.traits = TRAIT_OBSERVED}
+                                        : COVERAGE_OBSERVER;
 }
 
 /* The shim's record of the wait of each thread, by id. */
@@ -175,10 +166,10 @@ void transcribe(struct naming *naming, const struct ledger *ledger, double targe
     note_restraint(profile, ledger);
     if (ledger->go_program)
         blind_spots_of_file(profile, ledger->go_program->identity.path);
-    for (size_t i = 0; i < G_N_ELEMENTS(finding_notes); i++)
-        if (ledger->findings & finding_notes[i].finding)
-            profile_add_note(profile, "%s", finding_notes[i].note);
-    if (ledger->findings & FOUND_NO_PROBE)
+    for (size_t i = 0; i < G_N_ELEMENTS(incident_notes); i++)
+        if (ledger->incidents & incident_notes[i].incident)
+            profile_add_note(profile, "%s", incident_notes[i].note);
+    if (ledger->incidents & FOUND_NO_PROBE)
         profile_add_note(profile,
                          "The stack of a holder that is running needs perf_event_open, %s.",
                          cpu_probe_refusal());

@@ -13,7 +13,7 @@ void transcribe(struct naming *naming, const struct ledger *ledger, double targe
 void transcribe_waits_alone(struct naming *naming, const struct ledger *ledger,
                             struct profile *profile);
 
-/* What is missing because reading it might have frozen a thread, and why; or NULL. */
-const char *restraint_note_in(const struct profile *profile);
+/* What is missing because the observer held back, and why; NULL if `gaps` say that it did not. */
+const char *restraint_note(uint32_t gaps);
 
 #endif

@@ -99,7 +99,7 @@ static void add_wait(struct transcript *transcript, const struct time_tally *tal
     estimate_add(&sums->wait_ns, wait_ns);
     double duration_ns = (double)(transcript->ledger->end_ns - transcript->ledger->start_ns);
     if (glibc_lock_of(lock) && (double)sums->wait_ns.value > REMEDY_THREADS * duration_ns)
-        profile_add_note(profile, "For the %s: %s", glibc_lock_of(lock)->name,
+        profile_add_note(profile, "For the %s: %s", glibc_lock_of(lock)->what,
                          glibc_lock_of(lock)->remedy);
 }
 

@@ -1,6 +1,6 @@
 #include "lockprof/pprof/foreign.h"
 
-#include "lockprof/analysis/known_frames.h"
+#include "lockprof/base/known_names.h"
 #include "lockprof/profile/describe.h"
 
 int64_t foreign_unit_scale(const char *unit, const char *wanted)
@@ -19,7 +19,7 @@ uint32_t foreign_lock_of_stack(struct input *input, uint32_t stack)
     const struct profile_frame *site = stack_site(profile, stack);
     const char *name = site ? site->function : NAME_UNKNOWN;
     input_spend(input, 1, strlen(name) + sizeof(struct profile_lock));
-    if (!is_go_wait_for_no_lock(stack_leaf_name(profile, stack)))
+    if (!known_name(KNOWN_GO_WAIT, stack_leaf_name(profile, stack), ""))
         return profile_intern_lock(profile, name, LOCK_UNKNOWN);
 
     uint32_t index = profile_intern_lock(profile, name, LOCK_CONDITION);

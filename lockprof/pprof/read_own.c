@@ -1,5 +1,11 @@
-#include "lockprof/pprof/reader.h"
+#include "lockprof/pprof/own_fields.h"
+#include "lockprof/profile/observation.h"
 #include "lockprof/profile/single_waits.h"
+
+static uint32_t reader_state(uint32_t stored)
+{
+    return stored < THREAD_STATE_COUNT ? stored : STATE_UNEXPLAINED;
+}
 
 static int64_t amount(int64_t value)
 {
@@ -14,14 +20,14 @@ static struct span span_of(const Pb__Span *span)
     return (struct span){start_ns, MIN(amount(span->duration_ns), INT64_MAX - start_ns)};
 }
 
-uint32_t reader_look_up(struct reader *reader, const GArray *table, uint32_t position)
+static uint32_t reader_look_up(struct reader *reader, const GArray *table, uint32_t position)
 {
     if (position >= table->len)
         return input_damaged(reader->input, "a lock, thread or label is missing");
     return g_array_index(table, uint32_t, position);
 }
 
-bool reader_key(struct reader *reader, const Pb__Key *message, struct row_key *key)
+bool read_own_key(struct reader *reader, const Pb__Key *message, struct row_key *key)
 {
     if (!message || message->mode >= LOCK_MODE_COUNT)
         return input_damaged(reader->input, "a sample has no valid key");
@@ -51,6 +57,7 @@ static bool read_run(struct reader *reader, const void *message)
     profile->has_intervals = run->has_intervals;
     profile->used_locks = run->used_locks;
     profile->coverage = coverage_of(run->coverage);
+    profile->gaps = run->gaps;
     profile->filter = profile_intern_string(profile, reader_string(reader, run->filter));
     profile->left_out =
         (struct left_out){amount(run->left_out_wait_ns), amount(run->left_out_blame_ns)};
@@ -62,7 +69,7 @@ static bool read_run(struct reader *reader, const void *message)
     for (size_t i = 0; i < MIN(run->n_build_id, MAX_SENTENCES); i++)
         profile_add_build(profile, reader_string(reader, run->build_id[i]));
     for (size_t i = 0; i < MIN(run->n_note, MAX_SENTENCES); i++)
-        profile_add_note(profile, "%s", reader_string(reader, run->note[i]));
+        profile_add_stored_note(profile, reader_string(reader, run->note[i]));
     return true;
 }
 
@@ -176,7 +183,7 @@ static bool read_wait(struct reader *reader, const Pb__Wait *stored, GArray *wai
         .owner_state = reader_state(stored->owner_state),
         .owner_call = reader_string(reader, stored->owner_call),
     };
-    if (!reader_key(reader, stored->key, &wait.key))
+    if (!read_own_key(reader, stored->key, &wait.key))
         return false;
     g_array_append_val(waits, wait);
     return true;
@@ -190,6 +197,56 @@ static bool read_exemplar(struct reader *reader, const void *message)
 static bool read_live_wait(struct reader *reader, const void *message)
 {
     return read_wait(reader, message, reader->profile->live_waits);
+}
+
+static struct estimate sane_estimate(int64_t value, double variance)
+{
+    return (struct estimate){MAX(value, 0), sane_amount(variance)};
+}
+
+static bool read_totals(struct reader *reader, const void *message)
+{
+    const Pb__Observer *stored = message;
+    profile_add_observer_totals(
+        reader->profile,
+        (struct observer_totals){MAX(stored->observed_ns, 0), MAX(stored->capacity_ns, 0),
+                                 MAX(stored->moments, 0), MAX(stored->cost_ns, 0)});
+    return true;
+}
+
+static bool read_state_time(struct reader *reader, const void *message)
+{
+    const Pb__StateTime *stored = message;
+    struct state_key key = {reader_look_up(reader, reader->threads, stored->thread),
+                            reader_state(stored->state), NO_LOCK};
+    if (stored->lock_plus_one)
+        key.lock = reader_look_up(reader, reader->locks, stored->lock_plus_one - 1);
+    profile_add_state_time(reader->profile, key, sane_estimate(stored->time_ns, stored->variance));
+    return true;
+}
+
+static bool read_cause(struct reader *reader, const void *message)
+{
+    const Pb__Cause *stored = message;
+    if (stored->n_link < 1 || stored->n_link > CAUSE_MAX_LINKS)
+        return input_damaged(reader->input, "a cause has no locks, or too many");
+    struct cause_key key = {.length = (uint32_t)stored->n_link,
+                            .state = reader_state(stored->state),
+                            .call = reader_string(reader, stored->call)};
+    for (uint32_t i = 0; i < key.length; i++) {
+        const Pb__CauseLink *link = stored->link[i];
+        key.links[i].lock = reader_look_up(reader, reader->locks, link->lock);
+        key.links[i].stack = reader_stack(reader, link->location_id, link->n_location_id);
+    }
+    profile_add_cause(reader->profile, &key, sane_estimate(stored->wait_ns, stored->variance));
+    return true;
+}
+
+static bool read_observation(struct reader *reader)
+{
+    return reader_each(reader, "observer", 0, read_totals) &&
+           reader_each(reader, "state_time", 3 * sizeof(struct state_time), read_state_time) &&
+           reader_each(reader, "cause", 3 * sizeof(struct profile_cause), read_cause);
 }
 
 bool read_own_fields(struct reader *reader)

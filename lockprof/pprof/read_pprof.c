@@ -3,35 +3,12 @@
 #include "lockprof/base/names.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/pprof/foreign.h"
-#include "lockprof/pprof/reader.h"
+#include "lockprof/pprof/own_fields.h"
 #include "lockprof/profile/describe.h"
 
 enum {
     MAX_SAMPLE_TYPES = 64
 };
-
-bool reader_each(struct reader *reader, const char *field, size_t bytes_each,
-                 bool (*read)(struct reader *reader, const void *message))
-{
-    struct wire_cursor cursor = wire_find(reader->wire, field);
-    size_t count = cursor.count;
-    bool own_samples = reader->is_ours && strcmp(field, "sample") == 0;
-    if (!input_spend(reader->input, count, bytes_each))
-        return false;
-    for (struct wire_value value; wire_next(&cursor, &value);) {
-        const void *message = own_samples ? wire_unpack_own_sample(reader->wire, value)
-                                          : wire_unpack(reader->wire, &cursor, value);
-        if (!message) {
-            g_autofree char *what = g_strdup_printf("a %s is malformed or too large", field);
-            return input_damaged(reader->input, what);
-        }
-        if (!read(reader, message) || reader->input->failed)
-            return false;
-        if (cursor.count % 4096 == 4095)
-            progress_show("reading", count - cursor.count, count);
-    }
-    return true;
-}
 
 static bool read_sample_type(struct reader *reader, const void *message)
 {
@@ -135,7 +112,7 @@ static bool read_sample(struct reader *reader, const void *message)
         return input_damaged(reader->input, "a sample has the wrong number of values");
     struct row_key key = {.stack =
                               reader_stack(reader, sample->location_id, sample->n_location_id)};
-    if (!(reader->is_ours ? reader_key(reader, sample->key, &key)
+    if (!(reader->is_ours ? read_own_key(reader, sample->key, &key)
                           : read_foreign_key(reader, sample, &key)))
         return false;
 

@@ -1,4 +1,4 @@
-/* The state shared by the parts that read a pprof message. */
+/* A pprof message being read, and the tables to which its fields refer. */
 #ifndef LOCKPROF_PPROF_READER_H
 #define LOCKPROF_PPROF_READER_H
 
@@ -27,21 +27,12 @@ struct reader {
 bool reader_each(struct reader *reader, const char *field, size_t bytes_each,
                  bool (*read)(struct reader *reader, const void *message));
 
-/* read_code.c: strings, functions and locations. A failed look-up gives "" or 0. */
+/* Strings, functions and locations. A failed look-up gives "" or 0. */
 bool read_strings(struct reader *reader);
 bool read_code(struct reader *reader);
 void code_free(struct code *code);
 const char *reader_string(struct reader *reader, int64_t index);
 uint32_t reader_stack(struct reader *reader, const uint64_t *location_ids, size_t count);
-
-/* read_own.c: lockprof's own fields. */
-bool read_own_fields(struct reader *reader);
-bool reader_key(struct reader *reader, const Pb__Key *message, struct row_key *key);
-uint32_t reader_look_up(struct reader *reader, const GArray *table, uint32_t position);
-
-/* observation_fields.c */
-bool read_observation(struct reader *reader);
-uint32_t reader_state(uint32_t stored);
 
 /* Keeps a float from a file in a range where sums of it stay finite. */
 static inline double sane_amount(double amount)

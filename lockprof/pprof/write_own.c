@@ -1,5 +1,6 @@
 /* What pprof has no place for. */
-#include "lockprof/pprof/writer.h"
+#include "lockprof/pprof/own_fields.h"
+#include "lockprof/profile/observation.h"
 
 static Pb__Span span_message(struct span span)
 {
@@ -29,6 +30,7 @@ static void write_run(struct writer *writer)
     coverage.traits = profile->coverage.traits;
     Pb__Run run = PB__RUN__INIT;
     run.coverage = &coverage;
+    run.gaps = profile->gaps;
     run.filter = writer_string(writer, profile->filter);
     run.left_out_wait_ns = profile->left_out.wait_ns;
     run.left_out_blame_ns = profile->left_out.blame_ns;
@@ -171,6 +173,56 @@ static void write_waits(struct writer *writer, const char *field, const GArray *
         message.owner_call = writer_string(writer, wait->owner_call);
         wire_put_message(writer->out, field, &message.base);
     }
+}
+
+static void write_state_time(struct writer *writer, const struct state_time *time)
+{
+    Pb__StateTime message = PB__STATE_TIME__INIT;
+    message.thread = time->key.thread;
+    message.state = time->key.state;
+    message.lock_plus_one = time->key.lock + 1;
+    message.time_ns = time->time_ns.value;
+    message.variance = time->time_ns.variance;
+    wire_put_message(writer->out, "state_time", &message.base);
+}
+
+static void write_cause(struct writer *writer, const struct profile_cause *cause)
+{
+    Pb__CauseLink links[CAUSE_MAX_LINKS], *pointers[CAUSE_MAX_LINKS];
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (uint32_t i = 0; i < cause->key.length; i++) {
+        GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+        g_ptr_array_add(stacks, ids);
+        pb__cause_link__init(pointers[i] = &links[i]);
+        links[i].lock = cause->key.links[i].lock;
+        links[i].location_id = writer_locations(writer, cause->key.links[i].stack, ids);
+        links[i].n_location_id = ids->len;
+    }
+    Pb__Cause message = PB__CAUSE__INIT;
+    message.link = pointers;
+    message.n_link = cause->key.length;
+    message.state = cause->key.state;
+    message.call = writer_string(writer, cause->key.call);
+    message.wait_ns = cause->wait_ns.value;
+    message.variance = cause->wait_ns.variance;
+    wire_put_message(writer->out, "cause", &message.base);
+}
+
+static void write_observation(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    const struct observation *observation = profile->observation;
+    Pb__Observer totals = PB__OBSERVER__INIT;
+    totals.observed_ns = observation->totals.observed_ns;
+    totals.capacity_ns = observation->totals.capacity_ns;
+    totals.moments = observation->totals.moments;
+    totals.cost_ns = observation->totals.cost_ns;
+    if (totals.observed_ns)
+        wire_put_message(writer->out, "observer", &totals.base);
+    for (guint i = 0; i < observation->times->len; i++)
+        write_state_time(writer, state_time_at(profile, i));
+    for (guint i = 0; i < observation->causes->len; i++)
+        write_cause(writer, profile_cause_at(profile, i));
 }
 
 void write_own_fields(struct writer *writer)

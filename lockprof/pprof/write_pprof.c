@@ -2,8 +2,8 @@
 #include "lockprof/base/terminal.h"
 #include "lockprof/pprof/format.h"
 #include "lockprof/pprof/gzip.h"
+#include "lockprof/pprof/own_fields.h"
 #include "lockprof/pprof/pprof.h"
-#include "lockprof/pprof/writer.h"
 #include "lockprof/profile/describe.h"
 
 #include <xxhash.h>
@@ -15,43 +15,6 @@ enum {
     MOST_PROFILER_VALUE_BYTES = 2048,
     CONTENTION_TYPE_COUNT = METRIC_WAIT_NS + 1
 };
-
-int64_t writer_string(struct writer *writer, const char *text)
-{
-    void *index;
-    if (!text)
-        return 0;
-    if (!g_hash_table_lookup_extended(writer->string_indexes, text, NULL, &index)) {
-        char *copy = g_strdup(text);
-        index = GUINT_TO_POINTER(writer->strings->len);
-        g_ptr_array_add(writer->strings, copy);
-        g_hash_table_insert(writer->string_indexes, copy, index);
-    }
-    return GPOINTER_TO_UINT(index);
-}
-
-uint64_t *writer_locations(const struct writer *writer, uint32_t stack, GArray *ids)
-{
-    const struct profile_stack *frames = profile_stack_at(writer->profile, stack);
-    uint64_t *list = (uint64_t *)g_array_set_size(ids, frames->depth)->data;
-    for (uint32_t i = 0; i < frames->depth; i++)
-        list[i] = frames->frames[frames->depth - 1 - i] + 1;
-    return list;
-}
-
-Pb__Key writer_key(struct writer *writer, const struct row_key *key)
-{
-    Pb__Key message = PB__KEY__INIT;
-    writer_locations(writer, key->stack, writer->stack_ids);
-    message.acquired_at = writer_locations(writer, key->acquired_at, writer->acquired_ids);
-    message.n_acquired_at = writer->acquired_ids->len;
-    message.lock = key->lock;
-    message.thread = key->thread;
-    message.label_set = key->labels;
-    message.mode = key->mode;
-    message.traits = key->traits;
-    return message;
-}
 
 static void write_type(struct writer *writer, const char *field, enum metric metric)
 {

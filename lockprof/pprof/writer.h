@@ -1,4 +1,4 @@
-/* The state shared by the parts that write a pprof message. */
+/* A pprof message being written, and the tables to which its fields refer. */
 #ifndef LOCKPROF_PPROF_WRITER_H
 #define LOCKPROF_PPROF_WRITER_H
 
@@ -21,8 +21,5 @@ uint64_t *writer_locations(const struct writer *writer, uint32_t stack, GArray *
 
 /* Also fills writer->stack_ids with the locations of the key's stack. */
 Pb__Key writer_key(struct writer *writer, const struct row_key *key);
-
-void write_own_fields(struct writer *writer);
-void write_observation(struct writer *writer);
 
 #endif

@@ -10,6 +10,14 @@ struct coverage {
     uint32_t traits;  /* enum trait */
 };
 
+/* Why waits of a kind that is covered may still be missing. Stored files hold these bits. */
+enum gap {
+    GAP_RUNTIME_LOCKS = 1 << 0, /* the program has locks that put no thread to sleep */
+    GAP_QUOTA = 1 << 1,         /* the observer held back, as the process has a CPU quota */
+    GAP_HIDDEN_QUOTA = 1 << 2,  /* or may have one */
+    GAP_BITS = 3
+};
+
 #define BITS_BELOW(count) ((UINT32_C(1) << (count)) - 1)
 
 #define COVERAGE_ALL \

@@ -223,6 +223,7 @@ static void merge_description(struct profile *into, const struct profile *from)
     into->target_overhead_pct = MAX(into->target_overhead_pct, from->target_overhead_pct);
     into->has_intervals &= from->has_intervals;
     into->used_locks |= from->used_locks;
+    into->gaps |= from->gaps;
     into->coverage = coverage_of_both(into->coverage, from->coverage);
     if (!into->filter[0])
         into->filter = profile_intern_string(into, from->filter);

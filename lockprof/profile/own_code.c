@@ -1,5 +1,6 @@
 #include "lockprof/profile/own_code.h"
 
+#include "lockprof/base/known_names.h"
 #include "lockprof/profile/describe.h"
 
 bool frame_is_unnamed(const struct profile_frame *frame)
@@ -14,14 +15,6 @@ bool frame_is_unnamed(const struct profile_frame *frame)
 bool frame_is_in_library(const struct profile_frame *frame)
 {
     return g_str_has_suffix(frame->module, ".so") || strstr(frame->module, ".so.");
-}
-
-/* These call the program when a thread starts, so their names say nothing of the work. */
-static bool is_in_runtime(const struct profile_frame *frame)
-{
-    return g_str_has_prefix(frame->module, "libc.so") ||
-           g_str_has_prefix(frame->module, "libpthread.so") ||
-           g_str_has_prefix(frame->module, "libstdc++.so");
 }
 
 uint32_t stack_shown_depth(const struct profile *profile, uint32_t stack)
@@ -40,7 +33,7 @@ uint32_t stack_shown_depth(const struct profile *profile, uint32_t stack)
         if (!in_library && !program_depth)
             program_depth = depth;
         if (!frame_is_unnamed(frame) && !profile_frame_is_plumbing(profile, frames[depth - 1]) &&
-            (frame->module == site->module || !is_in_runtime(frame)))
+            (frame->module == site->module || !known_name(KNOWN_RUNTIME_MODULE, "", frame->module)))
             return depth;
     }
     return frame_is_in_library(site) && program_depth ? program_depth : site_depth;

@@ -265,3 +265,13 @@ void profile_add_note(struct profile *profile, const char *format, ...)
     va_end(arguments);
     add_once(profile, profile->notes, note);
 }
+
+void profile_add_stored_note(struct profile *profile, const char *note)
+{
+    static const char *const openings[] = {"It runs Go,",      "It runs tokio,",
+                                           "It uses OpenMP (", "It uses LLVM's",
+                                           "It uses TBB,",     "It uses Boost.Fiber,"};
+    for (size_t i = 0; i < G_N_ELEMENTS(openings); i++)
+        profile->gaps |= g_str_has_prefix(note, openings[i]) ? GAP_RUNTIME_LOCKS : 0;
+    profile_add_note(profile, "%s", note);
+}

@@ -165,6 +165,7 @@ struct profile {
     bool has_intervals;       /* false once a foreign profile is part of it */
     bool used_locks;          /* false if no process called a pthread lock function */
     struct coverage coverage; /* COVERAGE_ALL until a source narrows it */
+    uint32_t gaps;            /* enum gap; each has its note too */
     const char *filter;       /* as typed: "--thread reader"; "" if there was none */
     struct left_out left_out; /* of all locks, those that have gone included */
     struct profile_cost cost;
@@ -229,6 +230,8 @@ void profile_add_sampler(struct profile *profile, const char *sampler);
 void profile_add_command(struct profile *profile, const char *command);
 void profile_add_build(struct profile *profile, const char *build_id);
 void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Adds a note from a file or a table, and the gap that its maker stored as that note alone. */
+void profile_add_stored_note(struct profile *profile, const char *note);
 void profile_add_span(struct profile *profile, struct span span);
 
 /* The length of the time covered: processes that ran side by side count once. */

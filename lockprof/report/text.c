@@ -21,9 +21,6 @@ static void write_notes(const struct page *page)
     if (shown < notes->len)
         page_say(page, page->palette->yellow, 6, "Note: %u more; --top %u shows all",
                  notes->len - shown, notes->len);
-    const char *advice = view_advice(page->profile);
-    if (advice)
-        page_say(page, page->palette->yellow, 6, "Note: %s", advice);
 }
 
 static void write_profiler(const struct page *page)

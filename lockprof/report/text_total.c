@@ -1,6 +1,5 @@
 /* The opening of the report: what was profiled, and how much it waited. */
 #include "lockprof/analysis/thread_time.h"
-#include "lockprof/collect/blind_spots.h"
 #include "lockprof/profile/observation.h"
 #include "lockprof/report/text_parts.h"
 
@@ -82,7 +81,7 @@ static const struct group *doubtfully_idle(const struct page *page)
 static bool rules_out_contention(const struct page *page)
 {
     const struct profile *profile = page->profile;
-    return saw_every_sleep(page) && !has_blind_spot(profile) && !other_waits_rival_locks(page) &&
+    return saw_every_sleep(page) && !profile->gaps && !other_waits_rival_locks(page) &&
            !costliest_calls(page) && !doubtfully_idle(page) &&
            !could_hide_contention(profile, wait_without_class(profile).value) &&
            !could_hide_contention(profile,

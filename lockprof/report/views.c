@@ -1,6 +1,5 @@
 #include "lockprof/report/views.h"
 
-#include "lockprof/analysis/known_frames.h"
 #include "lockprof/base/index.h"
 #include "lockprof/base/memory.h"
 #include "lockprof/base/scratch.h"
@@ -167,25 +166,4 @@ GArray *view_labels(const struct summary *summary)
     index_clear(&index);
     g_array_sort(totals, order_by_involvement);
     return totals;
-}
-
-const char *view_advice(const struct profile *profile)
-{
-    uint32_t python_thread = 0;
-    bool is_threaded = false;
-    if (covers_kind(profile->coverage, LOCK_CONDITION))
-        return NULL;
-    for (guint i = 0; i < profile->rows->len; i++) {
-        const struct row_key *key = &profile_row_at(profile, i)->key;
-        const struct profile_lock *lock = profile_lock_at(profile, key->lock);
-        if (lock_kind_may_be_idle(lock->kind))
-            return NULL;
-        if (key->thread && is_in_python_runtime(lock)) {
-            is_threaded |= python_thread && python_thread != key->thread;
-            python_thread = key->thread;
-        }
-    }
-    return is_threaded ? "Python's threads wait for the GIL on a condition, which is not counted "
-                         "here. To see that time, run with --set idle_waits=on and report --idle."
-                       : NULL;
 }

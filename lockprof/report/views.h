@@ -25,7 +25,4 @@ struct label_total {
 /* Ranked by wait suffered plus wait caused; empty if no work has a label. */
 GArray *view_labels(const struct summary *summary);
 
-/* A sentence on contention that the profile is known to miss, and how to record it; or NULL. */
-const char *view_advice(const struct profile *profile);
-
 #endif

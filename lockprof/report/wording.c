@@ -1,5 +1,6 @@
 #include "lockprof/report/wording.h"
 
+#include "lockprof/base/known_names.h"
 #include "lockprof/base/names.h"
 #include "lockprof/base/path.h"
 #include "lockprof/profile/uncertainty.h"
@@ -89,18 +90,6 @@ char *group_text(const struct profile_lock *lock)
 
 bool is_scaffolding(const char *function)
 {
-    static const char *const starts[] = {
-        "start_thread",
-        "clone",
-        "clone3",
-        "__clone",
-        "__clone3",
-        "_start",
-        "__libc_start_call_main",
-        "__libc_start_main",
-        "execute_native_thread_routine",
-        NULL,
-    };
-    return g_strv_contains(starts, function) || name_is_lock_plumbing(function) ||
-           g_str_has_prefix(function, "libc.so.6+") || g_str_has_prefix(function, "libstdc++.so.");
+    return strcmp(function, "_start") == 0 || known_name(KNOWN_THREAD_START, function, "") ||
+           name_is_lock_plumbing(function);
 }

@@ -30,7 +30,7 @@ void view_add_thread_time(struct view *view, const struct monitor *monitor)
     if (time.total_ns > 0)
         view_add(view, STYLE_PLAIN, "%u thread%s: %s", time.threads, plural(time.threads), parts);
     g_auto(GStrv) sentences =
-        g_regex_split_simple("(?<=\\.) ", restraint_note_in(process->recent) ?: "", 0, 0);
+        g_regex_split_simple("(?<=\\.) ", restraint_note(process->recent->gaps) ?: "", 0, 0);
     for (char **sentence = sentences; *sentence; sentence++)
         view_add(view, STYLE_STRONG, "%s", *sentence);
     g_autoptr(GArray) roots = roots_of(process->summary, EVERY_LOCK);

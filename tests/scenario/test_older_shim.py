@@ -1,4 +1,4 @@
-"""A service outlives an upgrade of the command, and is read and tuned as before.
+"""A service outlives an upgrade of the command, and is read as before.
 
 The host here is this process. It holds the sample segment of version 1 as that version's shim did,
 by a lock and a mapping, and reads and writes it at that version's offsets.
@@ -8,15 +8,13 @@ import gzip
 import mmap
 import os
 import struct
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from obedient import listed
-from product import SOURCE, wait_until
+from product import SOURCE
 
 PID, ID, ROW_COUNT = 16, 24, 92
-SEQUENCE, ADOPTED, MAX_FRAMES, TARGET_PCT = 416, 420, 436, 448
 ROWS, ROW_BYTES = 2094080, 64
 STORE_LOCK_WAITS = 5
 
@@ -56,16 +54,7 @@ def test_it_is_listed_and_read_while_it_runs(product, segment):
     assert after["wait_ns"]["value"] == before["wait_ns"]["value"] + 7000
 
 
-def test_tuning_changes_only_the_bytes_that_its_shim_reads(product, segment):
-    assert "sampler = all" in product.call("tune", os.getpid()).stdout
-    expected = bytearray(segment)
-    struct.pack_into("II", expected, SEQUENCE, 2, 2)
-    struct.pack_into("I", expected, MAX_FRAMES, 9)
-    struct.pack_into("d", expected, TARGET_PCT, 2.5)
-    with ThreadPoolExecutor() as pool:
-        tuner = pool.submit(product.call, "tune", os.getpid(), "max_frames=9",
-                            "target_overhead=2.5")
-        wait_until(lambda: field(segment, "I", SEQUENCE) == 2, "the new settings")
-        struct.pack_into("I", segment, ADOPTED, 2)
-        assert "max_frames = 9" in tuner.result().stdout
-    assert segment[:] == expected
+def test_tuning_it_is_refused_and_changes_nothing(product, segment):
+    before = segment[:]
+    assert "restart it" in product.call("tune", os.getpid(), "max_frames=9", status=2).stderr
+    assert segment[:] == before

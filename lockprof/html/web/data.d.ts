@@ -113,7 +113,6 @@ interface Timeline {
 interface ReportData {
   commands: string[];
   notes: string[];
-  advice: string | null;
   duration_ns: number;
   has_intervals: boolean;
   sees_single_waits: boolean;

@@ -157,5 +157,4 @@ function showLead(data) {
   }
   const saysSo = data.has_intervals || data.notes.some(note => note.includes("intervals"));
   showNotes(saysSo ? data.notes : [...data.notes, "This profile has no intervals."]);
-  showNotes(data.advice ? [data.advice] : []);
 }

@@ -1,6 +1,7 @@
+#include "lockprof/pprof/reader.h"
 #include "lockprof/base/index.h"
 #include "lockprof/base/path.h"
-#include "lockprof/pprof/reader.h"
+#include "lockprof/base/terminal.h"
 
 struct string {
     struct wire_value raw;
@@ -31,6 +32,29 @@ struct code {
 enum {
     ENTRY_BYTES = 2 * sizeof(struct entry) + 32
 };
+
+bool reader_each(struct reader *reader, const char *field, size_t bytes_each,
+                 bool (*read)(struct reader *reader, const void *message))
+{
+    struct wire_cursor cursor = wire_find(reader->wire, field);
+    size_t count = cursor.count;
+    bool own_samples = reader->is_ours && strcmp(field, "sample") == 0;
+    if (!input_spend(reader->input, count, bytes_each))
+        return false;
+    for (struct wire_value value; wire_next(&cursor, &value);) {
+        const void *message = own_samples ? wire_unpack_own_sample(reader->wire, value)
+                                          : wire_unpack(reader->wire, &cursor, value);
+        if (!message) {
+            g_autofree char *what = g_strdup_printf("a %s is malformed or too large", field);
+            return input_damaged(reader->input, what);
+        }
+        if (!read(reader, message) || reader->input->failed)
+            return false;
+        if (cursor.count % 4096 == 4095)
+            progress_show("reading", count - cursor.count, count);
+    }
+    return true;
+}
 
 bool read_strings(struct reader *reader)
 {
