@@ -1,8 +1,8 @@
 #include "bench/probe/capture_probe.h"
 
-#include "shim/events/record.h"
 #include "shim/runtime/clock.h"
 #include "shim/upkeep/own_work.h"
+#include "shim/waits/record.h"
 
 #define CAPTURES 50000
 

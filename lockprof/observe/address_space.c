@@ -70,7 +70,7 @@ static void add_mapping(struct address_space *space, const struct proc_mapping *
                              g_strdup(mapping->path), mapping->is_executable},
                             .is_code = mapping->is_executable};
         g_array_append_val(loads, load);
-        space->has_shim |= strstr(mapping->path, "/liblockprof-shim") != NULL;
+        space->has_segment |= strstr(mapping->path, "/lockprof-") && strstr(mapping->path, ".seg");
     }
 }
 
@@ -84,12 +84,22 @@ bool address_space_refresh(struct address_space *space, bool missed)
     if (!maps)
         return false;
     g_array_set_size(space->loads, 0);
+    space->has_segment = false;
     for (struct proc_mapping mapping; proc_maps_next(maps, &mapping);)
         add_mapping(space, &mapping);
     proc_maps_close(maps);
     space->listed_at_ns = monotonic_ns();
     space->listing_cost_ns = thread_cpu_ns() - start_ns;
     return true;
+}
+
+bool address_space_has_segment(struct address_space *space)
+{
+    if (!space->has_segment) {
+        space->listed_at_ns = 0;
+        address_space_refresh(space, true);
+    }
+    return space->has_segment;
 }
 
 static bool is_our_descendant(int32_t pid)

@@ -9,7 +9,7 @@ struct address_space {
     GHashTable *files; /* from code_files_new */
     GArray *loads;     /* where each file lies, in order of address */
     int64_t listed_at_ns, listing_cost_ns;
-    bool has_shim;
+    bool has_segment;
 };
 
 /* The files that address spaces share. It must outlive every location found through them. */
@@ -33,5 +33,8 @@ uint64_t address_space_address_of(struct address_space *space, struct location l
  * Returns whether it did.
  */
 bool address_space_refresh(struct address_space *space, bool missed);
+
+/* Whether a shim records here by now. It does not before its start, nor in some children. */
+bool address_space_has_segment(struct address_space *space);
 
 #endif

@@ -15,7 +15,7 @@ struct lock_ref {
     struct location global;         /* no file for a lock on the heap or a stack */
     uint16_t kind, mode;
     uint16_t traits;
-    uint16_t is_the_shims; /* the wait went through a function that the shim wraps */
+    uint16_t is_the_shims; /* the wait went through the shim, which records it */
 };
 
 /* An array whose elements begin with their key. */

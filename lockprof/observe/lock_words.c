@@ -154,9 +154,9 @@ void identify_lock(struct sampling *sampling, struct subject *subject, struct ta
     if (home == ROLE_LIBC || home == ROLE_LOADER)
         look->lock.kind = LOCK_GLIBC;
     look->lock.global = global;
-    bool is_wrapped = look->stack->primitive >= PRIMITIVE_SYSCALL || look->stack->library_depth > 0;
-    look->lock.is_the_shims = sampling->is_beside_shim && subject->space.has_shim && is_wrapped &&
-                              look->lock.kind != LOCK_GLIBC;
+    look->lock.is_the_shims = sampling->is_beside_shim && look->lock.kind != LOCK_GLIBC &&
+                              look->stack->may_pass_shim &&
+                              address_space_has_segment(&subject->space);
 }
 
 int32_t read_owner(const struct subject *subject, const struct look *waiter)

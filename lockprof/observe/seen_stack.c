@@ -61,6 +61,10 @@ static void recognise(struct seen_stack *stack)
 {
     unsigned depth = stack->library_depth = library_depth(stack);
     stack->entry = "";
+    stack->may_pass_shim = depth == stack->depth && !stack->is_whole;
+    for (unsigned i = 0; i < stack->depth; i++)
+        stack->may_pass_shim |=
+            stack->frames[i] && stack->frames[i]->location.file->role == ROLE_SHIM;
     for (unsigned i = 0; i < depth; i++) {
         const struct call_site *site = stack->frames[i];
         const char *callee = site && i > 0 ? location_symbol(site->callee) : "";

@@ -11,6 +11,7 @@ struct seen_stack {
     enum unknown_holder reason; /* for NAME_UNKNOWN_HOLDER */
     bool is_whole;
     bool is_musl;
+    bool may_pass_shim; /* it has a frame of the shim, or was lost before it left the C library */
     enum primitive primitive;
     const struct known_name *glibc_lock; /* of the library frames' locks the innermost, or NULL */
     const char *entry;                   /* the library function that was called, or "" */

@@ -3,6 +3,8 @@
 #include "shim/eviction/round.h"
 #include "shim/runtime/clock.h"
 
+ROOM_FOR(round_room, struct round);
+
 #define MILLISECOND_NS UINT64_C(1000000)
 
 /* A step delays one thread of the host by about this. An idle host takes few steps, so longer ones.

@@ -44,7 +44,9 @@ struct round {
     bool is_kept[TABLE_COUNT][SEGMENT_STACKS];
 };
 
-#define this_round process_room(struct round, ROOM_EVICTION, ROOM_WAITERS)
+extern hidden struct room round_room;
+
+#define this_round ((struct round *)round_room.start)
 
 static inline bool is_pressed(enum segment_table table)
 {

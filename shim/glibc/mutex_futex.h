@@ -31,4 +31,13 @@ always_inline bool mutex_take_or_join(pthread_mutex_t *mutex)
            MUTEX_FREE;
 }
 
+/* Makes a held mutex's release look for waiters, as a waiter that timed out leaves it. */
+static inline void mutex_ask_for_wake(pthread_mutex_t *mutex)
+{
+    int held = MUTEX_HELD;
+    if (load_relaxed(mutex->__data.__lock) == held)
+        __atomic_compare_exchange_n(&mutex->__data.__lock, &held, MUTEX_HELD_WITH_WAITERS, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
 #endif

@@ -6,7 +6,8 @@
 /* In the map, beside the class. */
 #define IS_MARKED 0x8000
 
-#define map process_room(struct address_map, ROOM_CLASS_MAP, ROOM_CLASSES)
+static ROOM_FOR(room, struct address_map);
+#define map ((struct address_map *)room.start)
 
 static uint16_t value_of(struct known_class known)
 {

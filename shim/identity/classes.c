@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+ROOM_FOR(classes_room, struct classes);
+
 struct identity {
     enum lock_kind kind;
     enum lock_origin origin;
@@ -101,7 +103,7 @@ static uint16_t intern_born(struct birthplace *place, enum lock_kind kind, enum 
 }
 
 /* A word that threads share is named as a global if it is one. All else is named by its code. */
-static uint16_t class_of_queue(const void *queue, enum lock_kind kind, enum fill fill)
+static uint16_t class_of_queue(wait_key queue, enum lock_kind kind, enum fill fill)
 {
     const void *word = word_of_queue(queue);
     struct identity identity = {kind, ORIGIN_GLOBAL, .address = word ? global_address(word) : 0};
@@ -230,11 +232,12 @@ static struct known_class find_class(struct inquiry *inquiry, const struct share
     return born ? adopt(inquiry, born, false) : class_by_taker(inquiry, 0);
 }
 
-struct known_class class_of(const void *lock, enum lock_kind kind, enum lock_use use)
+struct known_class class_of(wait_key key, enum lock_kind kind, enum lock_use use)
 {
+    const void *lock = lock_of_key(key);
     enum fill fill = use == USE_SAMPLED ? FILL_HALF : FILL_ALL;
     if (lock_kind_may_be_idle(kind) && kind != LOCK_BARRIER)
-        return (struct known_class){class_of_queue(lock, kind, fill), false};
+        return (struct known_class){class_of_queue(key, kind, fill), false};
     struct shared_place shared;
     bool is_shared = lock_find_shared_place(lock, kind, &shared);
     if (!is_shared)

@@ -2,6 +2,7 @@
 #ifndef SHIM_IDENTITY_CLASSES_H
 #define SHIM_IDENTITY_CLASSES_H
 
+#include "shim/base/wait_key.h"
 #include "shim/identity/class_map.h"
 #include "shim/segment/tables.h"
 
@@ -21,9 +22,11 @@ struct classes {
     struct class classes[SEGMENT_LOCKS];
 };
 
+extern hidden struct room classes_room;
+
 static inline struct class *class_at(uint16_t index)
 {
-    return &process_room(struct classes, ROOM_CLASSES, ROOM_END)->classes[index % SEGMENT_LOCKS];
+    return &((struct classes *)classes_room.start)->classes[index % SEGMENT_LOCKS];
 }
 
 /*
@@ -47,8 +50,9 @@ enum lock_use {
     USE_CONTENDED,        /* only this lets the shim mark it */
 };
 
-/* The class of a lock that the caller is about to take, or holds. It may walk the stack. */
-struct known_class class_of(const void *lock, enum lock_kind kind, enum lock_use use);
+/* The class of a queue, or of a lock that the caller is about to take, or holds. It may walk the
+ * stack. */
+struct known_class class_of(wait_key key, enum lock_kind kind, enum lock_use use);
 
 void class_assign_name(const void *lock, const char *name);
 

@@ -26,6 +26,8 @@ struct known_sites {
     uint64_t sites[1 << SITE_BITS];
 };
 
+static ROOM_FOR(room, struct known_sites);
+
 __thread const struct lent_site *lent_site __attribute__((tls_model("initial-exec")));
 
 static never_inline uint32_t walk(uintptr_t site)
@@ -46,8 +48,7 @@ static never_inline uint32_t walk(uintptr_t site)
 void sleep_site_find(struct sleep_site *found, bool must_walk)
 {
     uint64_t key = hash_add(hash_add(load_relaxed(shim.unloads), found->site), found->frame);
-    uint64_t *entry = &process_room(struct known_sites, ROOM_SLEEP_SITES, ROOM_RETAKES)
-                           ->sites[key >> (64 - SITE_BITS)];
+    uint64_t *entry = &((struct known_sites *)room.start)->sites[key >> (64 - SITE_BITS)];
     union known_site known = {.whole = load_relaxed(*entry)}, now = {.tag = (uint32_t)key};
     bool is_known = known.tag == now.tag;
     found->stack_hash = known.stack_hash;

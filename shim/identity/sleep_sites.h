@@ -2,7 +2,7 @@
 #ifndef SHIM_IDENTITY_SLEEP_SITES_H
 #define SHIM_IDENTITY_SLEEP_SITES_H
 
-#include "shim/identity/queue_keys.h"
+#include "shim/base/wait_key.h"
 
 /* As many frames tell one queue from another: enough to see past Abseil's to its caller. */
 #define SLEEP_FRAMES 9

@@ -3,8 +3,8 @@
 #include "shim/base/kernel_calls.h"
 #include "shim/base/text.h"
 #include "shim/base/valgrind.h"
+#include "shim/blame/instances.h"
 #include "shim/contract/settings_reader.h"
-#include "shim/events/instances.h"
 #include "shim/eviction/eviction.h"
 #include "shim/identity/modules.h"
 #include "shim/identity/thread_names.h"
@@ -93,12 +93,8 @@ static const char *find_obstacle(void)
     return runs_under_thread_checker() ? "valgrind is checking threads" : NULL;
 }
 
-void shim_start(void)
+static void start_or_say_why(void)
 {
-    if (self.is_busy || !try_claim(&start_claim))
-        return;
-    struct own_work work;
-    own_work_shield(&work);
     const char *const outcome = "; this process is not profiled";
     next_resolve();
     const char *obstacle = find_obstacle();
@@ -109,6 +105,15 @@ void shim_start(void)
     else if (status < 0)
         warn_host((const char *[]){"cannot make a segment in ", shim.settings.runtime_dir, ": ",
                                    error_text(-status), outcome, NULL});
+}
+
+void shim_start(void)
+{
+    struct own_work work;
+    if (!own_work_shield(&work))
+        return;
+    if (try_claim(&start_claim))
+        start_or_say_why();
     own_work_unshield(&work);
 }
 
@@ -142,7 +147,7 @@ __attribute__((constructor)) static void construct(int argc, char **argv)
 __attribute__((destructor)) static void destruct(void)
 {
     struct own_work work;
-    if (process_phase() != PHASE_ACTIVE || !own_work_enter(&work, 0))
+    if (!own_work_enter_if_active(&work))
         return;
     if (!segment_remove_if_unused())
         budget_close(work.began_ns);
@@ -152,9 +157,7 @@ __attribute__((destructor)) static void destruct(void)
 void shim_make_segment_now(void)
 {
     shim_start();
-    struct own_work work;
-    if (own_work_enter(&work, 0))
-        own_work_leave_quickly(&work, ACCOUNT_UNCONTENDED);
+    own_work_set_up();
 }
 
 static void prepare_for_confinement(void)
@@ -186,7 +189,6 @@ void shim_confine(enum kernel_calls state)
 void shim_stop(void)
 {
     shim_confine(KERNEL_CALLS_FORBIDDEN);
-    store_relaxed(shim.is_stopped, true);
     if (process_phase() == PHASE_ACTIVE)
         process_flag(SEGMENT_STOPPED);
     if (load_published(process))

@@ -1,8 +1,8 @@
 /* C11 mutexes, which glibc implements without going through the pthread symbols. */
-#include "shim/events/acquire.h"
-#include "shim/events/lifetime.h"
-#include "shim/events/mutex.h"
 #include "shim/interpose/next.h"
+#include "shim/locks/acquire.h"
+#include "shim/locks/lifetime.h"
+#include "shim/locks/mutex.h"
 
 _Static_assert(thrd_success == 0, "the shared path takes 0 for success");
 

@@ -1,10 +1,10 @@
 /* Condition waits, which release and retake their mutex where no wrapper can see it. */
-#include "shim/events/acquire.h"
-#include "shim/events/mutex.h"
-#include "shim/events/release.h"
-#include "shim/events/retake.h"
 #include "shim/interpose/cancellable.h"
 #include "shim/interpose/wrap_signal.h"
+#include "shim/locks/acquire.h"
+#include "shim/locks/mutex.h"
+#include "shim/sleeps/retake.h"
+#include "shim/waits/release.h"
 
 #include <errno.h>
 
@@ -66,7 +66,7 @@ static int wait_on_condition(const struct call *call)
     pthread_mutex_t *mutex = call->mutex;
     if (unlikely(shim.only_passes_on))
         return call->primitive->block(call);
-    struct hold retake = {.lock = mutex, .site = call->site, .is_retake = true};
+    struct hold retake = {.key = key_of_lock(mutex), .site = call->site, .is_retake = true};
     bool is_nested = mutex_is_nested(mutex), has_waited = false;
     if (!is_nested && (hold_find(mutex) || mutex_has_waiters(mutex)))
         end_hold(mutex);

@@ -1,15 +1,22 @@
-#include "shim/interpose/wrap_futex.h"
-
-#include "shim/events/sleep.h"
-#include "shim/events/wake.h"
+/* The futex calls that a host makes through syscall(), as glibc has no function for them. */
 #include "shim/interpose/next.h"
+#include "shim/interpose/wrap_process.h"
+#include "shim/sleeps/sleep.h"
+#include "shim/sleeps/wake.h"
 #include "shim/unwind/readable.h"
 
 #include <errno.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#define LOCK_PI2 13
+/* Newer than some headers, and the same on every architecture. */
+enum {
+    LOCK_PI2 = 13,
+    SYSCALL_FUTEX_WAITV = 449,
+    SYSCALL_FUTEX_WAKE = 454,
+    SYSCALL_FUTEX_WAIT = 455,
+    SYSCALL_FUTEX_REQUEUE = 456,
+};
 
 /* Of a call that sleeps on several words, a wake of one of the first this many takes blame. */
 #define LISTED_WORDS 8
@@ -91,8 +98,8 @@ static never_inline long wake_both(struct system_call call)
     return result;
 }
 
-long wrapped_futex(uintptr_t site, long first, long second, long third, long fourth, long fifth,
-                   long sixth)
+static never_inline long wrapped_futex(uintptr_t site, long first, long second, long third,
+                                       long fourth, long fifth, long sixth)
 {
     const struct system_call *call = THIS_CALL(SYS_futex, second);
     int operation = (int)second & FUTEX_CMD_MASK;
@@ -119,14 +126,14 @@ long wrapped_futex(uintptr_t site, long first, long second, long third, long fou
     }
 }
 
-long wrapped_futex_wait(uintptr_t site, long first, long second, long third, long fourth,
-                        long fifth, long sixth)
+static never_inline long wrapped_futex_wait(uintptr_t site, long first, long second, long third,
+                                            long fourth, long fifth, long sixth)
 {
     return sleep_on(THIS_CALL(SYSCALL_FUTEX_WAIT, fourth), first, second);
 }
 
-long wrapped_futex_wake(uintptr_t site, long first, long second, long third, long fourth,
-                        long fifth, long sixth)
+static never_inline long wrapped_futex_wake(uintptr_t site, long first, long second, long third,
+                                            long fourth, long fifth, long sixth)
 {
     return wake(THIS_CALL(SYSCALL_FUTEX_WAKE, fourth), first, third);
 }
@@ -136,7 +143,7 @@ static unsigned read_list(long list, unsigned length, const void *addresses[LIST
 {
     struct range readable = {0, 0};
     unsigned count = 0;
-    if (!load_published(process) || process_phase() == PHASE_OFF)
+    if (!own_work_may_come())
         return 0;
     for (; count < length && count < LISTED_WORDS; count++) {
         uintptr_t field = (uintptr_t)list + count * sizeof(struct listed_futex) +
@@ -150,8 +157,8 @@ static unsigned read_list(long list, unsigned length, const void *addresses[LIST
     return count;
 }
 
-long wrapped_futex_waitv(uintptr_t site, long first, long second, long third, long fourth,
-                         long fifth, long sixth)
+static never_inline long wrapped_futex_waitv(uintptr_t site, long first, long second, long third,
+                                             long fourth, long fifth, long sixth)
 {
     const struct system_call *call = THIS_CALL(SYSCALL_FUTEX_WAITV, 0);
     const void *addresses[LISTED_WORDS];
@@ -164,7 +171,7 @@ long wrapped_futex_waitv(uintptr_t site, long first, long second, long third, lo
     for (unsigned i = 1; i < count; i++)
         others[i] = sleep_also_on(&sleep, addresses[i]);
     long result = pass_on(call);
-    for (unsigned i = 1; i < count && sleep.segment_id == process->segment_id; i++)
+    for (unsigned i = 1; i < count && own_work_goes_on(sleep.wait.segment_id); i++)
         if (others[i])
             sleep_word_leave(others[i], false);
     sleep_end(&sleep, outcome_of(result));
@@ -173,11 +180,35 @@ long wrapped_futex_waitv(uintptr_t site, long first, long second, long third, lo
     return result;
 }
 
-long wrapped_futex_requeue(uintptr_t site, long first, long second, long third, long fourth,
-                           long fifth, long sixth)
+static never_inline long wrapped_futex_requeue(uintptr_t site, long first, long second, long third,
+                                               long fourth, long fifth, long sixth)
 {
     const void *addresses[LISTED_WORDS] = {NULL};
     read_list(first, 1, addresses);
     return wake(THIS_CALL(SYSCALL_FUTEX_REQUEUE, 0), (long)addresses[0],
                 (int)fourth ? WAKE_ALL : third);
+}
+
+/* Fixed parameters, and as many for each of the above, let this one end in a jump. */
+exported long wrapped_syscall(long number, long first, long second, long third, long fourth,
+                              long fifth, long sixth) __asm__("syscall");
+
+long wrapped_syscall(long number, long first, long second, long third, long fourth, long fifth,
+                     long sixth)
+{
+#define ARGUMENTS first, second, third, fourth, fifth, sixth
+    switch (number) {
+    case SYS_futex:
+        return wrapped_futex(call_site(), ARGUMENTS);
+    case SYSCALL_FUTEX_WAITV:
+        return wrapped_futex_waitv(call_site(), ARGUMENTS);
+    case SYSCALL_FUTEX_WAKE:
+        return wrapped_futex_wake(call_site(), ARGUMENTS);
+    case SYSCALL_FUTEX_WAIT:
+        return wrapped_futex_wait(call_site(), ARGUMENTS);
+    case SYSCALL_FUTEX_REQUEUE:
+        return wrapped_futex_requeue(call_site(), ARGUMENTS);
+    default:
+        return other_syscall(number, ARGUMENTS);
+    }
 }

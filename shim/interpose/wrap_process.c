@@ -1,8 +1,8 @@
 /* Calls that rename a thread, unload code, or take away what the shim would need later. */
+#include "shim/interpose/wrap_process.h"
 #include "shim/identity/thread_names.h"
 #include "shim/interpose/next.h"
 #include "shim/interpose/startup.h"
-#include "shim/interpose/wrap_futex.h"
 #include "shim/interpose/wrap_mapping.h"
 #include "shim/unwind/find_module.h"
 #include "shim/upkeep/own_work.h"
@@ -16,7 +16,7 @@
 static void note_name(pthread_t thread, int32_t tid, const char *name)
 {
     struct own_work work;
-    if (process_phase() == PHASE_ACTIVE && own_work_enter(&work, 0)) {
+    if (own_work_enter_if_active(&work)) {
         thread_renamed(thread, tid, name);
         own_work_leave(&work, ACCOUNT_UNCONTENDED);
     }
@@ -79,25 +79,11 @@ static never_inline long watch_syscall(long number, long first, long second, lon
     return next(syscall)(number, first, second, third, fourth, fifth, sixth);
 }
 
-/* glibc has no function for seccomp or futex. Fixed parameters let this one end in a jump. */
-exported long wrapped_syscall(long number, long first, long second, long third, long fourth,
-                              long fifth, long sixth) __asm__("syscall");
-
-long wrapped_syscall(long number, long first, long second, long third, long fourth, long fifth,
-                     long sixth)
+long other_syscall(long number, long first, long second, long third, long fourth, long fifth,
+                   long sixth)
 {
 #define ARGUMENTS first, second, third, fourth, fifth, sixth
     switch (number) {
-    case SYS_futex:
-        return wrapped_futex(call_site(), ARGUMENTS);
-    case SYSCALL_FUTEX_WAITV:
-        return wrapped_futex_waitv(call_site(), ARGUMENTS);
-    case SYSCALL_FUTEX_WAKE:
-        return wrapped_futex_wake(call_site(), ARGUMENTS);
-    case SYSCALL_FUTEX_WAIT:
-        return wrapped_futex_wait(call_site(), ARGUMENTS);
-    case SYSCALL_FUTEX_REQUEUE:
-        return wrapped_futex_requeue(call_site(), ARGUMENTS);
     case SYS_mmap:
     case SYS_munmap:
     case SYS_mremap:

@@ -1,9 +1,9 @@
 /* Read-write locks. */
-#include "shim/events/acquire.h"
-#include "shim/events/lifetime.h"
-#include "shim/events/release.h"
 #include "shim/glibc/fast_path.h"
 #include "shim/interpose/next.h"
+#include "shim/locks/acquire.h"
+#include "shim/locks/lifetime.h"
+#include "shim/waits/release.h"
 
 #include <errno.h>
 

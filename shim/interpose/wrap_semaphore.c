@@ -1,9 +1,9 @@
 /* Semaphores and barriers. */
-#include "shim/events/acquire.h"
-#include "shim/events/sleep.h"
-#include "shim/events/wake.h"
 #include "shim/glibc/glibc_semaphore.h"
 #include "shim/interpose/cancellable.h"
+#include "shim/locks/acquire.h"
+#include "shim/sleeps/sleep.h"
+#include "shim/sleeps/wake.h"
 
 #include <errno.h>
 
@@ -122,5 +122,5 @@ exported int pthread_barrier_wait(pthread_barrier_t *meeting)
     const struct call call = {&barrier, meeting, .site = call_site()};
     if (likely(!load_relaxed(shim.settings.tunables.idle_waits)))
         return block_at_barrier(&call);
-    return acquire_by_waiting(&call, &(struct hold){.lock = meeting}, NULL);
+    return acquire_by_waiting(&call, &(struct hold){.key = key_of_lock(meeting)}, NULL);
 }

@@ -1,9 +1,9 @@
 #include "shim/interpose/wrap_signal.h"
 
 #include "shim/base/definitions.h"
-#include "shim/events/wake.h"
 #include "shim/glibc/glibc_condition.h"
 #include "shim/interpose/next.h"
+#include "shim/sleeps/wake.h"
 
 /* Which word of a condition has its flags and counts its waiters; 0 if that is not known. */
 static size_t flags_word;

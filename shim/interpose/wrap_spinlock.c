@@ -1,8 +1,8 @@
 /* Spinlocks. */
-#include "shim/events/acquire.h"
-#include "shim/events/lifetime.h"
-#include "shim/events/release.h"
 #include "shim/interpose/next.h"
+#include "shim/locks/acquire.h"
+#include "shim/locks/lifetime.h"
+#include "shim/waits/release.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 /* Yields of the CPU, which may be the start of a sleep. */
-#include "shim/events/yields.h"
 #include "shim/interpose/next.h"
+#include "shim/sleeps/yields.h"
 
 exported int sched_yield(void)
 {

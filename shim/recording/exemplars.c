@@ -34,7 +34,8 @@ struct exemplars {
     struct list lists[LISTS];
 };
 
-#define state process_room(struct exemplars, ROOM_EXEMPLARS, ROOM_PAGES)
+static ROOM_FOR(room, struct exemplars);
+#define state ((struct exemplars *)room.start)
 
 static struct segment_exemplar *slots_of(int list)
 {

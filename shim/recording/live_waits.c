@@ -14,7 +14,8 @@ struct waiter_records {
     uint32_t used_s[SEGMENT_WAITERS]; /* by process->age_s */
 };
 
-#define state process_room(struct waiter_records, ROOM_WAITERS, ROOM_INSTANCES)
+static ROOM_FOR(room, struct waiter_records);
+#define state ((struct waiter_records *)room.start)
 
 static uint16_t take_over_record(uint32_t unused_for_s, uint32_t among_first)
 {
@@ -50,7 +51,7 @@ static void show_holds(struct segment_waiter *waiter)
     for (uint32_t i = self.hold_count; i-- > 0 && count < WAITER_HOLDS;)
         if (self.holds[i].site)
             waiter->held[count++] = (struct segment_held){
-                (uintptr_t)self.holds[i].lock, module_address(self.holds[i].site - 1) + 1};
+                self.holds[i].key, module_address(self.holds[i].site - 1) + 1};
     waiter->held_count = count;
     waiter->held_ns = clock_coarse_ns();
 }

@@ -17,6 +17,7 @@ void live_wait_prepare(enum lock_kind kind);
 
 /* What a wait shows of itself. */
 struct live_wait {
+    wait_key key;
     uint64_t coarse_ns;
     uint64_t began_ns;    /* 0 if the wait is not timed */
     segment_address site; /* 0 if unknown */
@@ -38,7 +39,7 @@ static inline struct segment_waiter *live_wait_begin(const struct call *call,
     if (!live_wait_has_record() || call->primitive->kind == LOCK_BARRIER ||
         load_relaxed(waiter->since_ns))
         return NULL;
-    store_relaxed(waiter->instance, (uintptr_t)call->lock);
+    store_relaxed(waiter->instance, wait->key);
     store_relaxed(waiter->began_ns, wait->began_ns);
     waiter->site = wait->site;
     waiter->owner_tid = lock_owner(call->lock, call->primitive->kind);
@@ -56,16 +57,6 @@ static inline struct segment_waiter *live_wait_begin(const struct call *call,
     waiter->mode = call->primitive->mode;
     publish(waiter->since_ns, wait->coarse_ns);
     return waiter;
-}
-
-/* Shows a wait that is like the last one in this record, and whose holder is not yet known. */
-always_inline void live_wait_repeat(struct segment_waiter *waiter, uint64_t coarse_ns,
-                                    uint64_t began_ns)
-{
-    store_relaxed(waiter->began_ns, began_ns);
-    store_relaxed(waiter->owner_tid, 0);
-    waiter->labels = live_wait_labels();
-    publish(waiter->since_ns, coarse_ns);
 }
 
 /* A wait that has no record is only counted, in its lock's. */

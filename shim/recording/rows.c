@@ -13,7 +13,8 @@ struct overflow_rows {
     uint32_t rows[2][ROW_ROLE_COUNT]; /* for contention, and for idleness */
 };
 
-#define overflow process_room(struct overflow_rows, ROOM_ROWS, ROOM_TIMELINE)
+static ROOM_FOR(room, struct overflow_rows);
+#define overflow ((struct overflow_rows *)room.start)
 
 uint64_t rows_key_of(const struct segment_row *row)
 {

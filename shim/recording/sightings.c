@@ -62,6 +62,6 @@ void sightings_show(struct segment_waiter *waiter)
     struct segment_sighting reading = {0, SIGHTING_READING};
     for (uint32_t i = 0; i < self.hold_count; i++)
         if (self.holds[i].mode == MODE_READ)
-            reading.instance = (uintptr_t)self.holds[i].lock;
+            reading.instance = self.holds[i].key;
     waiter->sightings[THREAD_SIGHTINGS] = reading;
 }

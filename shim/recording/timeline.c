@@ -10,7 +10,8 @@ struct timeline {
     uint16_t classes[SEGMENT_SERIES]; /* of each series; 0 where there is none */
 };
 
-#define state process_room(struct timeline, ROOM_TIMELINE, ROOM_EXEMPLARS)
+static ROOM_FOR(room, struct timeline);
+#define state ((struct timeline *)room.start)
 
 void timeline_add_lock(uint16_t class)
 {

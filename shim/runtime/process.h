@@ -13,7 +13,6 @@ struct shim {
     bool lone_thread_skips_atomics; /* as glibc does from 2.34, in a plain lock and an unlock */
     bool may_try_rwlocks; /* before glibc 2.30 a try can stall other threads: its bug 23844 */
     bool only_passes_on;  /* it will never start, and does not even look into a lock */
-    bool is_stopped;      /* the host has forbidden reading the clock */
     uint32_t unloads;     /* counts dlclose calls; addresses cached before one are void */
     uint64_t run_token;
     uint64_t random_seed;
@@ -27,7 +26,7 @@ enum phase {
     PHASE_NO_SEGMENT, /* a child that has not needed a segment yet */
     PHASE_MAKING_SEGMENT,
     PHASE_ACTIVE,
-    PHASE_OFF,
+    PHASE_OFF, /* for good; the host may even have forbidden reading the clock */
 };
 
 /* What the kernel zeroes in a child, however it was forked. Only touched pages take memory. */
@@ -45,34 +44,21 @@ struct process {
     _Alignas(64) uint32_t steering_claim;
     uint32_t threads_seen;
     uint32_t waiter_records;
-    _Alignas(64) unsigned char room[]; /* see process_room */
 };
 
-/* Each part of the shim has a fixed share of the zeroed memory, for a struct of its own. */
-enum room {
-    ROOM_BUDGET = 0,
-    ROOM_ROWS = ROOM_BUDGET + 256,
-    ROOM_TIMELINE = ROOM_ROWS + 128,
-    ROOM_EXEMPLARS = ROOM_TIMELINE + 1024,
-    ROOM_PAGES = ROOM_EXEMPLARS + 1280,
-    ROOM_TABLES = ROOM_PAGES + 320,
-    ROOM_INDEX = ROOM_TABLES + 56 * 1024,
-    ROOM_EVICTION = ROOM_INDEX + 1324 * 1024,
-    ROOM_WAITERS = ROOM_EVICTION + 336 * 1024,
-    ROOM_INSTANCES = ROOM_WAITERS + 9 * 1024,
-    ROOM_CLASS_MAP = ROOM_INSTANCES + 192 * 1024,
-    ROOM_CLASSES = ROOM_CLASS_MAP + 680 * 1024,
-    ROOM_SLEEP_WORDS = ROOM_CLASSES + 128 * 1024,
-    ROOM_SLEEP_SITES = ROOM_SLEEP_WORDS + 260 * 1024,
-    ROOM_RETAKES = ROOM_SLEEP_SITES + 32 * 1024,
-    ROOM_END = ROOM_RETAKES + 36 * 1024,
+/*
+ * A part's share of that zeroed memory. The linker lists them, and start-up lays them out. They are
+ * not the shim's own variables, in which a garbage collector or leak checker would find the host's
+ * addresses.
+ */
+struct room {
+    void *start; /* NULL before start-up */
+    size_t size;
 };
 
-#define process_room(type, start, end)                                              \
-    ({                                                                              \
-        _Static_assert(sizeof(type) <= (end) - (start), "it must fit its room");    \
-        (type *)(process->room + (start)); /* NOLINT(bugprone-macro-parentheses) */ \
-    })
+#define ROOM_FOR(name, type)                                                                   \
+    __attribute__((section("rooms"), used, aligned(sizeof(struct room)))) struct room name = { \
+        NULL, sizeof(type)}
 
 extern hidden struct shim shim;
 extern hidden struct process *process; /* NULL before start-up */

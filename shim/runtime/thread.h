@@ -3,6 +3,7 @@
 #define SHIM_RUNTIME_THREAD_H
 
 #include "shim/base/support.h"
+#include "shim/base/wait_key.h"
 #include "shim/contract/segment.h"
 #include "shim/runtime/process.h"
 #include "shim/unwind/unwind.h"
@@ -37,7 +38,7 @@ struct ended_wait {
 
 /* A lock that this thread holds, and that needs attention when it is released. */
 struct hold {
-    const void *lock;
+    wait_key key; /* the record of a sleep or a wake passes through one too, with its queue */
     uintptr_t site;
     uint64_t since_ns;
     uint64_t until_ns; /* 0 unless a wrapper has stopped its clock */
@@ -111,6 +112,22 @@ extern hidden __thread struct thread self __attribute__((tls_model("initial-exec
 static inline bool thread_is_set_up(void)
 {
     return self.segment_id == process->segment_id;
+}
+
+/* Keeps this thread's signal handlers out of the shim's state. False if it is claimed already. */
+always_inline bool thread_claim(void)
+{
+    if (unlikely(self.is_busy))
+        return false;
+    self.is_busy = 1;
+    signal_fence();
+    return true;
+}
+
+always_inline void thread_end_claim(void)
+{
+    signal_fence();
+    self.is_busy = 0;
 }
 
 /* Sets this thread up for the current segment. */

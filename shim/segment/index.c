@@ -25,7 +25,8 @@ struct index {
     struct entry entries[ENTRIES];
 };
 
-#define own process_room(struct index, ROOM_INDEX, ROOM_EVICTION)
+static ROOM_FOR(room, struct index);
+#define own ((struct index *)room.start)
 
 static const uint16_t first_entries[TABLE_COUNT] = {
     [TABLE_MODULES] = FIRST_MODULE, [TABLE_LABELS] = FIRST_LABELS,  [TABLE_STACKS] = FIRST_STACK,

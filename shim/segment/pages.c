@@ -20,7 +20,8 @@ struct pages {
     bool is_fixed; /* the kernel cannot secure pages later */
 };
 
-#define state process_room(struct pages, ROOM_PAGES, ROOM_TABLES)
+static ROOM_FOR(room, struct pages);
+#define state ((struct pages *)room.start)
 
 static uint64_t end_of(enum segment_table id, uint32_t count)
 {

@@ -23,7 +23,8 @@ struct tables {
 
 _Static_assert(SEGMENT_FRAMES / FRAME_BLOCK <= SEGMENT_ROWS, "each block needs a bit");
 
-#define state process_room(struct tables, ROOM_TABLES, ROOM_INDEX)
+static ROOM_FOR(room, struct tables);
+#define state ((struct tables *)room.start)
 
 static uint32_t unit_of(enum segment_table id)
 {

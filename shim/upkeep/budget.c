@@ -15,7 +15,8 @@ struct budget {
     uint64_t busy_periods;
 };
 
-#define state process_room(struct budget, ROOM_BUDGET, ROOM_ROWS)
+static ROOM_FOR(room, struct budget);
+#define state ((struct budget *)room.start)
 
 /* Short runs are not worth the few microseconds that measuring the fast path takes. */
 #define ACQUISITIONS_BEFORE_MEASURING 1000

@@ -52,27 +52,26 @@ static void leave_float_state(uint64_t saved)
 
 #endif
 
-void own_work_shield(struct own_work *work)
+bool own_work_shield(struct own_work *work)
 {
-    self.is_busy = 1;
-    signal_fence();
+    if (!thread_claim())
+        return false;
     work->saved_errno = errno;
     work->float_state = enter_float_state();
+    return true;
 }
 
 void own_work_unshield(const struct own_work *work)
 {
     leave_float_state(work->float_state);
     errno = work->saved_errno;
-    signal_fence();
-    self.is_busy = 0;
+    thread_end_claim();
 }
 
 never_inline bool own_work_enter(struct own_work *work, uint64_t began_ns)
 {
-    if (unlikely(self.is_busy || process_phase() == PHASE_OFF))
+    if (unlikely(process_phase() == PHASE_OFF || !own_work_shield(work)))
         return false;
-    own_work_shield(work);
     if (unlikely(process_phase() != PHASE_ACTIVE) && segment_make() != 0) {
         own_work_unshield(work);
         return false;
@@ -103,6 +102,15 @@ never_inline uint64_t own_work_leave_quickly(struct own_work *work, enum account
     uint64_t now_ns = charge(work, account);
     own_work_unshield(work);
     return now_ns;
+}
+
+bool own_work_set_up(void)
+{
+    struct own_work work;
+    if (!own_work_enter(&work, 0))
+        return false;
+    own_work_leave_quickly(&work, ACCOUNT_CONTENDED);
+    return true;
 }
 
 static bool settle_if_due(uint64_t now_ns)

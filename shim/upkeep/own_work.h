@@ -14,14 +14,35 @@ struct own_work {
     int saved_errno;
 };
 
-/* Whether this thread could begin own work now, with no segment still to be made. */
-static inline bool own_work_is_at_hand(void)
+/*
+ * The guards of the shim are checked here and nowhere else: that no signal handler has interrupted
+ * it, that the process is being profiled, and that the thread's state is of the present segment.
+ */
+
+/* Whether own work could begin, if need be by making a segment first. */
+static inline bool own_work_may_come(void)
 {
-    return !self.is_busy && process_phase() == PHASE_ACTIVE;
+    return !self.is_busy && load_published(process) && process_phase() != PHASE_OFF;
 }
 
-/* The hiding alone, for start-up. */
-void own_work_shield(struct own_work *work);
+/* For steps that are too light for own work: they use only integers, the clock and atomics. */
+static inline bool own_work_is_at_hand(void)
+{
+    return !self.is_busy && process_phase() == PHASE_ACTIVE && thread_is_set_up();
+}
+
+/* The same, but it sets the thread up, and makes the segment, if that is all that is missing. */
+bool own_work_set_up(void);
+
+/* After a call has blocked: a signal handler may have forked, or another thread forbidden the
+ * clock. */
+static inline bool own_work_goes_on(uint64_t segment_id)
+{
+    return segment_id == process->segment_id && process_phase() == PHASE_ACTIVE;
+}
+
+/* The hiding alone, which needs no segment and is not charged. False in own work. */
+bool own_work_shield(struct own_work *work);
 void own_work_unshield(const struct own_work *work);
 
 /*
@@ -29,6 +50,12 @@ void own_work_unshield(const struct own_work *work);
  * then only passes the host's call on. `began_ns` is the time if the caller has just read it, or 0.
  */
 bool own_work_enter(struct own_work *work, uint64_t began_ns);
+
+/* The same for work that is not worth a segment to a child that has none. */
+static inline bool own_work_enter_if_active(struct own_work *work)
+{
+    return process_phase() == PHASE_ACTIVE && own_work_enter(work, 0);
+}
 
 /*
  * Steers now if that is due, and begins the work again. Steering makes a system call, at which a

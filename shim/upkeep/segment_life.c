@@ -17,8 +17,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Whole pages of any size, because what a child inherits follows in the same mapping. */
-#define PROCESS_BYTES ((sizeof(struct process) + ROOM_END + 0xffff) & ~(size_t)0xffff)
+/* Rooms up to this size come first, to share pages. */
+#define SMALL_ROOM_BYTES 4096
 
 /* One start in this many clears out the segments of ended processes. */
 #define SWEEP_ONE_IN 8
@@ -27,6 +27,8 @@ struct shim shim;
 struct process *process;
 
 static bool is_out_of_reach;
+
+extern hidden struct room __start_rooms[], __stop_rooms[];
 
 /* System calls are made directly: libc's wrappers may be interposed, or be cancellation points. */
 static void *map(void *address, size_t size, int flags, int file)
@@ -44,13 +46,33 @@ static void *map_zeroes(void *address, size_t size)
     return memory;
 }
 
+/* Returns the size of the process's state with all rooms. Unless `state` is NULL, it places them.
+ */
+static size_t lay_out_rooms(struct process *state)
+{
+    size_t size = sizeof *state;
+    for (int is_large = 0; is_large < 2; is_large++) {
+        for (struct room *room = __start_rooms; room < __stop_rooms; room++) {
+            if ((room->size > SMALL_ROOM_BYTES) != is_large)
+                continue;
+            if (state)
+                publish(room->start, (char *)state + size);
+            size += (room->size + 63) & ~(size_t)63;
+        }
+    }
+    /* Whole pages of any size, because what a child inherits follows in the same mapping. */
+    return (size + 0xffff) & ~(size_t)0xffff;
+}
+
 int segment_reserve(void)
 {
-    struct process *state = map_zeroes(NULL, PROCESS_BYTES + sizeof *births);
+    size_t size = lay_out_rooms(NULL);
+    struct process *state = map_zeroes(NULL, size + sizeof *births);
     if (state == MAP_FAILED)
         return -errno;
-    syscall(SYS_madvise, state, PROCESS_BYTES, MADV_WIPEONFORK);
-    publish(births, (struct births *)((char *)state + PROCESS_BYTES));
+    syscall(SYS_madvise, state, size, MADV_WIPEONFORK);
+    lay_out_rooms(state);
+    publish(births, (struct births *)((char *)state + size));
     publish(process, state);
     return 0;
 }
@@ -169,7 +191,7 @@ void segment_leave_parents(void)
     }
     /* The parent's flock lasts as long as any mapping of its segment. */
     unmap_segment();
-    if (!was_wiped && map_zeroes(process, PROCESS_BYTES) == MAP_FAILED)
+    if (!was_wiped && map_zeroes(process, lay_out_rooms(NULL)) == MAP_FAILED)
         process->phase = PHASE_OFF;
     kernel_calls_end();
 }

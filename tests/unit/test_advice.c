@@ -160,7 +160,7 @@ static void a_well_known_lock(void **state G_GNUC_UNUSED)
            "Use processes");
     expect(contended(LOCK_FUTEX, (struct made_row){.stack = "main;g_mutex_lock"}), "", NULL);
 
-    struct made_row in_engine = {.stack = "handler::ha_update_row();app!"};
+    struct made_row in_engine = {.stack = "mariadbd!handler::ha_update_row();mariadbd!"};
     struct profile *stripped = contended(LOCK_CONDITION, in_engine);
     add_made_row(stripped, 0, "commit", .traits = TRAIT_PEER, .blame_ms = 800);
     expect(stripped, "known_lock", "usually a row lock");

@@ -1,5 +1,5 @@
 /* The one word in which a lock's tracked waiters keep their weight and their accrued waiting. */
-#include "shim/events/blame.h"
+#include "shim/blame/blame.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
