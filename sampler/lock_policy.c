@@ -1,4 +1,9 @@
-/* The probabilities of contended events. docs/sampling.md gives the reasons. */
+/*
+ * The probabilities of contended events. Each is settled without looking at the event's own draw,
+ * so steering adds no bias; a cap on the number of samples would. Long waits hold most of the
+ * waiting, so luck in picking them would be the main error. They take turns instead: each adds its
+ * probability to a counter, and is captured when that passes a whole number.
+ */
 #include "sampler/numbers.h"
 
 #include <lockprof/sampler.h>

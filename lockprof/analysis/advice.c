@@ -2,24 +2,11 @@
 
 #include "lockprof/analysis/causes.h"
 #include "lockprof/analysis/known_frames.h"
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/names.h"
 #include "lockprof/base/units.h"
 
-#define COSTLY_CPU_SHARE 0.05
-
-/* A hold this short costs less than putting a waiter to sleep and waking it. */
-#define SHORT_HOLD_NS 5000.0
-#define OFTEN_PER_SECOND 10000.0
-
 #define LOCK_COLUMNS 30
-
-#define MANY_INSTANCES 4
-#define HOT_SHARE 0.6
-
-/* A starved writer waits through this many readers' holds, and at least this long. */
-#define STARVED_HOLDS 10.0
-#define STARVED_NS 1e6
-#define STARVED_THREADS 0.5 /* one wait behind a preempted reader is no habit */
 
 struct subject {
     const struct summary *summary;
@@ -41,6 +28,22 @@ static double mean_of(const struct group *group, enum metric time, enum metric c
     return value_of(group, count) > 0 ? value_of(group, time) / value_of(group, count) : 0;
 }
 
+bool is_notable_wait(const struct profile *profile, int64_t wait_ns)
+{
+    /* Another tool's profile may be of a sample of the waits, or of an unknown time. */
+    return wait_ns > 0 &&
+           (!profile->has_intervals ||
+            (double)wait_ns >= NOTABLE_THREADS * (double)profile_duration_ns(profile));
+}
+
+bool wait_matters(const struct profile *profile, const struct group *lock)
+{
+    int64_t wait_ns = lock->metrics[METRIC_WAIT_NS].value;
+    return is_notable_wait(profile, wait_ns) ||
+           MIN(wait_ns, profile_lock_at(profile, lock->key.lock)->wait.longest_ns) >=
+               NOTABLE_SINGLE_WAIT_NS;
+}
+
 double calls_cpu_share(const struct profile *profile, const struct group *lock)
 {
     return MIN(1, value_of(lock, METRIC_CALL_NS) / (double)MAX(profile->cost.cpu_ns, 1));
@@ -56,15 +59,6 @@ bool calls_are_costly(const struct profile *profile, const struct group *lock)
 static bool is_wake_up(const struct profile *profile, const struct group *holder)
 {
     return strcmp(stack_leaf_name(profile, holder->key.stack), NAME_WAKE_UP) == 0;
-}
-
-bool wake_up_leads(const struct summary *summary, const struct group *lock)
-{
-    g_autoptr(GArray) holders = summary_rank(summary, lock->key.lock, BY_SITE, METRIC_BLAME_NS);
-    int64_t left_out_ns = profile_lock_at(summary->profile, lock->key.lock)->left_out.blame_ns;
-    return holders->len && is_wake_up(summary->profile, group_at(holders, 0)) &&
-           2 * value_of(group_at(holders, 0), METRIC_BLAME_NS) >
-               value_of(lock, METRIC_BLAME_NS) + (double)left_out_ns;
 }
 
 static char *known_lock(const struct subject *subject)
@@ -86,7 +80,7 @@ static const struct profile_cause *usual_cause(const struct subject *subject,
         heaviest = heaviest ?: cause;
         wait_ns += (double)cause->wait_ns.value;
     }
-    return 2 * wait_ns > value_of(subject->totals, METRIC_WAIT_NS) ? heaviest : NULL;
+    return wait_ns > MOST * value_of(subject->totals, METRIC_WAIT_NS) ? heaviest : NULL;
 }
 
 static char *blocked_holder(const struct subject *subject, enum thread_state state,

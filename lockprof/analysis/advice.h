@@ -23,7 +23,10 @@ GArray *advice_for(const struct summary *summary, const struct group *lock,
 double calls_cpu_share(const struct profile *profile, const struct group *lock);
 bool calls_are_costly(const struct profile *profile, const struct group *lock);
 
-/* Whether the lock was free, and its next thread not yet running, for most of the wait. */
-bool wake_up_leads(const struct summary *summary, const struct group *lock);
+/* Whether a sum of waits is a notable part of one thread's time. */
+bool is_notable_wait(const struct profile *profile, int64_t wait_ns);
+
+/* Whether a lock's wait is, or a single wait for it was long enough to be felt. */
+bool wait_matters(const struct profile *profile, const struct group *lock);
 
 #endif

@@ -1,10 +1,8 @@
 #include "lockprof/analysis/behaviour.h"
 
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/scratch.h"
 #include "lockprof/profile/describe.h"
-
-/* Fewer say nothing of a habit. */
-#define HERD_LEAST_SLEEPS 50
 
 static void add_row(struct behaviour *sum, const struct profile *profile,
                     const struct profile_row *row)

@@ -1,7 +1,9 @@
 #include "lockprof/analysis/deadlocks.h"
 
 #include "lockprof/base/scratch.h"
+#include "lockprof/profile/observation.h"
 #include "lockprof/profile/order.h"
+#include "lockprof/profile/unknown_holders.h"
 
 static int order_live_waits(const void *left, const void *right)
 {
@@ -71,12 +73,6 @@ GArray *live_waits_of(const struct profile *profile, bool idle)
     return waits;
 }
 
-bool profile_has_deadlock(const struct profile *profile)
-{
-    g_autoptr(GArray) waits = live_waits_of(profile, false);
-    return waits->len > 0 && live_wait_at(waits, 0)->in_deadlock;
-}
-
 bool profile_has_stall(const struct profile *profile)
 {
     g_autoptr(GArray) waits = live_waits_of(profile, false);
@@ -84,4 +80,34 @@ bool profile_has_stall(const struct profile *profile)
         if (live_wait_at(waits, i)->wait->span.duration_ns >= STALL_NS)
             return true;
     return false;
+}
+
+int64_t uncounted_wait_ns(const struct profile *profile, const struct profile_wait *wait)
+{
+    return wait->key.traits & TRAIT_OBSERVED
+               ? 0
+               : CLAMP(wait->span.duration_ns, 0, profile_duration_ns(profile));
+}
+
+void count_stalls_in_progress(struct profile *profile)
+{
+    for (guint i = 0; profile->observation->times->len && i < profile->live_waits->len; i++) {
+        struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
+        struct estimate wait_ns = {.value = uncounted_wait_ns(profile, wait)};
+        if (wait_ns.value == 0 || wait->span.duration_ns < STALL_NS ||
+            !profile_is_lock(profile, wait->key.lock))
+            continue;
+        wait->key.traits |= TRAIT_OBSERVED;
+        struct row_key waiter = wait->key;
+        waiter.traits &= ~TRAIT_TIMED_OUT;
+        profile_add_figure(profile, profile_row_for(profile, &waiter), METRIC_WAIT_NS, wait_ns);
+        struct row_key holder = {
+            .lock = waiter.lock,
+            .stack = wait->owner_stack ?: wait->owner_site ?: unknown_holder_stack(profile, HOLDER_STILL_HOLDING),
+            .acquired_at = wait->owner_site,
+            .thread = wait->owner,
+            .traits = TRAIT_OBSERVED};
+        profile_add_figure(profile, profile_row_for(profile, &holder), METRIC_BLAME_NS, wait_ns);
+        profile_lock_at(profile, waiter.lock)->has_exact = false;
+    }
 }

@@ -2,10 +2,8 @@
 #ifndef LOCKPROF_ANALYSIS_DEADLOCKS_H
 #define LOCKPROF_ANALYSIS_DEADLOCKS_H
 
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/profile/profile.h"
-
-/* A wait in progress for this long is a stall; shorter ones show in any busy service. */
-#define STALL_NS INT64_C(100000000)
 
 struct live_wait {
     const struct profile_wait *wait;
@@ -18,7 +16,16 @@ GArray *live_waits_of(const struct profile *profile, bool idle);
 #define live_wait_at(waits, i) (&g_array_index(waits, struct live_wait, i))
 
 /* Among the waits for locks. */
-bool profile_has_deadlock(const struct profile *profile);
 bool profile_has_stall(const struct profile *profile);
+
+/* What a wait in progress adds to its lock's rows: nothing, if they count it already. */
+int64_t uncounted_wait_ns(const struct profile *profile, const struct profile_wait *wait);
+
+/*
+ * The shim counts a wait when it ends, but thread time has it as it goes on. So in a profile with
+ * thread time, this adds the stalls in progress to the rows. It is for showing a profile, after
+ * groups_assign, and never for one that is stored: a later one would count them again.
+ */
+void count_stalls_in_progress(struct profile *profile);
 
 #endif

@@ -5,14 +5,10 @@
 #include "lockprof/analysis/gain.h"
 
 #include "lockprof/analysis/thread_time.h"
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/scratch.h"
 
 #include <math.h>
-
-/* Of the lock's wait, what must be in observed threads for their time to speak of it. */
-#define LEAST_SEEN_SHARE 0.2
-/* The work that is left must be this many times its error, or 1 / (1 - f) could be anything. */
-#define LEAST_WORK_TO_ERROR 2.0
 
 struct worker {
     double working_ns, running_ns;
@@ -59,7 +55,7 @@ static struct waiters *waiters_of(const struct profile *profile, const struct wo
             double share = (double)time->time_ns.value / worker->working_ns;
             double *highest = &highest_share[time->key.lock];
             *highest = MAX(*highest, share);
-            if (pass == 0 || share < *highest / 10)
+            if (pass == 0 || share < GAIN_LEAST_WAITER * *highest)
                 continue;
             struct waiters *sum = &sums[time->key.lock];
             sum->wait_ns += (double)time->time_ns.value;
@@ -101,7 +97,7 @@ static struct gain gain_of(const struct waiters *waiters, double spare_cpu_ns)
     if (by_cpus <= least_by_wait || (by_cpus < by_wait && by_wait > GAIN_WORTH_A_FIGURE &&
                                      least_by_wait > by_cpus / GAIN_WORTH_A_FIGURE))
         return (struct gain){by_cpus, .is_limited_by_cpus = true};
-    if (isnan(by_cpus) || work_ns <= LEAST_WORK_TO_ERROR * sqrt(waiters->variance))
+    if (isnan(by_cpus) || work_ns <= GAIN_WORK_TO_ERROR * sqrt(waiters->variance))
         return (struct gain){.factor = NAN};
     return (struct gain){.factor = MIN(by_wait, by_cpus)};
 }
@@ -122,11 +118,12 @@ struct gain *gains_of(const struct summary *summary)
     for (guint i = 0; i < summary->locks->len; i++) {
         uint32_t lock = group_at(summary->locks, i)->key.lock;
         double wait_ns = (double)group_at(summary->locks, i)->metrics[METRIC_WAIT_NS].value;
-        if (waiters[lock].wait_ns < LEAST_SEEN_SHARE * wait_ns)
+        if (waiters[lock].wait_ns < GAIN_LEAST_SEEN_SHARE * wait_ns)
             waiters[lock] = recorded_waiters(summary, lock, workers);
-        if (wait_ns <= 0 || waiters[lock].wait_ns < LEAST_SEEN_SHARE * wait_ns)
+        if (wait_ns <= 0 || waiters[lock].wait_ns < GAIN_LEAST_SEEN_SHARE * wait_ns)
             continue;
         gains[lock] = gain_of(&waiters[lock], MAX((double)totals->capacity_ns - running_ns, 0));
+        gains[lock].is_little = gains[lock].factor < GAIN_WORTH_A_FIGURE;
         gains[lock].cpus = (double)totals->capacity_ns / (double)totals->observed_ns;
     }
     return gains;

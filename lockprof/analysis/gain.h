@@ -2,13 +2,12 @@
 #ifndef LOCKPROF_ANALYSIS_GAIN_H
 #define LOCKPROF_ANALYSIS_GAIN_H
 
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/profile/summary.h"
-
-/* Below this, a gain is "little". */
-#define GAIN_WORTH_A_FIGURE 1.15
 
 struct gain {
     double factor; /* how many times as fast the waiting threads could be; NAN if it is not known */
+    bool is_little;
     bool is_limited_by_cpus;
     double cpus; /* that the process may use */
 };

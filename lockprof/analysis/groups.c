@@ -2,15 +2,10 @@
 
 #include "lockprof/analysis/behaviour.h"
 #include "lockprof/analysis/known_frames.h"
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/pattern.h"
 #include "lockprof/base/scratch.h"
 #include "lockprof/profile/unknown_holders.h"
-
-/* Below this share, a behaviour is an accident of start-up or shutdown. */
-#define SELDOM 0.1
-
-/* As many as a program's threads make by meeting at its start and its end. */
-#define FEW_SLEEPS 100
 
 struct verdict {
     enum wait_group group;

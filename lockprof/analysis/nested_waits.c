@@ -1,9 +1,8 @@
 #include "lockprof/analysis/nested_waits.h"
 
+#include "lockprof/analysis/advice.h"
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/scratch.h"
-
-/* Of a hold, what the inner wait must take; and of the outer wait, what that must explain. */
-#define LEAST_SHARE 0.2
 
 enum {
     HOLDERS_TRIED = 4
@@ -19,7 +18,7 @@ static const struct profile_frame *taking_frame(const struct profile *profile,
     return released && !frame_is_marker(released) ? released : NULL;
 }
 
-const struct profile_frame *chief_holder(const struct summary *summary, uint32_t lock)
+static const struct profile_frame *chief_holder(const struct summary *summary, uint32_t lock)
 {
     g_autoptr(GArray) holders = summary_rank(summary, lock, BY_STACK, METRIC_BLAME_NS);
     return holders->len ? taking_frame(summary->profile, &group_at(holders, 0)->key) : NULL;
@@ -62,7 +61,7 @@ static struct nested_wait heaviest_inside(const struct summary *summary, const s
     double share = hold_ns > 0 && most_ns < 2 * hold_ns ? MIN(most_ns / hold_ns, 1) : 0;
     struct estimate blame = hold->metrics[METRIC_BLAME_NS];
     double scale = share > 0 ? share * (double)blame.value / hold_ns : 0;
-    if (share >= LEAST_SHARE)
+    if (share >= NESTED_SHARE)
         nested.wait_ns =
             (struct estimate){saturated(share * (double)blame.value),
                               share * share * blame.variance +
@@ -81,11 +80,29 @@ bool find_nested_wait(const struct summary *summary, uint32_t lock, struct neste
         return false;
     for (guint i = 0; i < MIN(holders->len, HOLDERS_TRIED); i++) {
         /* Each try reads every row, and a holder explains no more than its own blame. */
-        if ((double)group_at(holders, i)->metrics[METRIC_BLAME_NS].value < LEAST_SHARE * blame_ns)
+        if ((double)group_at(holders, i)->metrics[METRIC_BLAME_NS].value < NESTED_SHARE * blame_ns)
             break;
         struct nested_wait nested = heaviest_inside(summary, group_at(holders, i));
         if (nested.holder && nested.wait_ns.value > found->wait_ns.value)
             *found = nested;
     }
-    return found->holder && (double)found->wait_ns.value >= LEAST_SHARE * blame_ns;
+    return found->holder && (double)found->wait_ns.value >= NESTED_SHARE * blame_ns;
+}
+
+struct nested_chain nested_chain_of(const struct summary *summary, uint32_t lock)
+{
+    struct nested_chain chain = {0};
+    uint32_t last = lock;
+    for (struct nested_wait next;
+         chain.length < G_N_ELEMENTS(chain.links) && find_nested_wait(summary, last, &next);) {
+        bool is_circle = next.lock == lock;
+        for (uint32_t i = 0; i < chain.length; i++)
+            is_circle |= chain.links[i].lock == next.lock;
+        if (is_circle)
+            return (struct nested_chain){0};
+        chain.links[chain.length++] = next;
+        last = next.lock;
+    }
+    chain.root = chain.length ? chief_holder(summary, last) : NULL;
+    return chain.root ? chain : (struct nested_chain){0};
 }

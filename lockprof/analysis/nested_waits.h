@@ -5,6 +5,7 @@
 #ifndef LOCKPROF_ANALYSIS_NESTED_WAITS_H
 #define LOCKPROF_ANALYSIS_NESTED_WAITS_H
 
+#include "lockprof/profile/observation.h"
 #include "lockprof/profile/summary.h"
 
 struct nested_wait {
@@ -17,7 +18,13 @@ struct nested_wait {
 /* Returns false if no holder of `lock` spends much of its hold on another. */
 bool find_nested_wait(const struct summary *summary, uint32_t lock, struct nested_wait *found);
 
-/* The function that took the lock for the hold that is most to blame; NULL if it is not known. */
-const struct profile_frame *chief_holder(const struct summary *summary, uint32_t lock);
+/* Such waits followed from one lock on, for as long as there are any. */
+struct nested_chain {
+    struct nested_wait links[CAUSE_MAX_LINKS - 1];
+    uint32_t length;                  /* 0 if there is none, or it runs in a circle */
+    const struct profile_frame *root; /* the function that holds the last lock most */
+};
+
+struct nested_chain nested_chain_of(const struct summary *summary, uint32_t lock);
 
 #endif

@@ -1,11 +1,8 @@
 #include "lockprof/analysis/roots.h"
 
-#include "lockprof/analysis/deadlocks.h"
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/own_code.h"
-
-/* Of all the wait for locks, what a root must explain to lead. */
-#define LEADING_SHARE 0.3
 
 /* Knows, for each lock that is asked about, the functions that have taken or released it. */
 struct finder {
@@ -100,36 +97,25 @@ static void add_activity(GArray *activities, const struct profile_cause *cause)
     g_array_append_val(activities, activity);
 }
 
-struct victim {
-    uint64_t lock;
-    struct estimate wait_ns;
-    const struct profile_cause *heaviest;
-};
-
-static struct root sum_up(const struct root_sum *sum)
+static struct root sum_up(const struct profile *profile, const struct root_sum *sum)
 {
-    struct root root = {.lock = (uint32_t)sum->key.lock, .holder = sum->holder};
+    struct root root = {(uint32_t)sum->key.lock, sum->holder,
+                        .heaviest = *cause_at(sum->causes, 0)};
     g_autoptr(GArray) activities = g_array_new(FALSE, FALSE, sizeof(struct activity));
-    g_autoptr(GArray) victims = g_array_new(FALSE, TRUE, sizeof(struct victim));
-    struct index index = {0};
     for (guint i = 0; i < sum->causes->len; i++) {
-        const struct profile_cause *cause = cause_at(sum->causes, i);
-        estimate_add(&root.wait_ns, cause->wait_ns);
-        add_activity(activities, cause);
-        uint64_t lock = cause->key.links[0].lock;
-        struct victim *victim = index_entry(&index, victims, &lock, sizeof lock);
-        estimate_add(&victim->wait_ns, cause->wait_ns);
-        victim->heaviest = victim->heaviest ?: cause;
-        if (i == 0 || victim->wait_ns.value > root.victim_wait_ns.value) {
-            root.victim = (uint32_t)lock;
-            root.victim_wait_ns = victim->wait_ns;
-            root.heaviest = *victim->heaviest;
-        }
+        estimate_add(&root.wait_ns, cause_at(sum->causes, i)->wait_ns);
+        add_activity(activities, cause_at(sum->causes, i));
     }
-    index_clear(&index);
     g_array_sort(activities, heaviest_activity_first);
-    memcpy(root.activities, activities->data,
-           MIN(activities->len, ROOT_ACTIVITIES) * sizeof(struct activity));
+    for (guint i = 0; i < MIN(activities->len, ROOT_ACTIVITIES); i++) {
+        struct activity activity = g_array_index(activities, struct activity, i);
+        if (i == 0 || (double)activity.wait_ns >= NOTABLE_CAUSE_SHARE * (double)root.wait_ns.value)
+            root.activities[root.activity_count++] = activity;
+    }
+    /* A holder that was seen to run or to be queued is known by that, even without its stack. */
+    const char *marker = stack_leaf_name(profile, cause_root(&root.heaviest)->stack);
+    root.is_known = root.holder || (strcmp(marker, NAME_WAKE_UP) != 0 &&
+                                    root.activities[0].state != STATE_WAITING);
     return root;
 }
 
@@ -160,31 +146,10 @@ GArray *roots_of(const struct summary *summary, uint32_t lock)
     GArray *roots = g_array_sized_new(FALSE, FALSE, sizeof(struct root), sums->len);
     for (guint i = 0; i < sums->len; i++) {
         const struct root_sum *sum = &g_array_index(sums, struct root_sum, i);
-        struct root root = sum_up(sum);
+        struct root root = sum_up(summary->profile, sum);
         g_array_append_val(roots, root);
         g_array_unref(sum->causes);
     }
     g_array_sort(roots, most_wait_first);
     return roots;
-}
-
-bool root_is_known(const struct profile *profile, const struct root *root)
-{
-    /* A holder that was seen to run or to be queued is known by that, even without its stack. */
-    const char *marker = stack_leaf_name(profile, cause_root(&root->heaviest)->stack);
-    return root->holder ||
-           (strcmp(marker, NAME_WAKE_UP) != 0 && root->activities[0].state != STATE_WAITING);
-}
-
-const struct root *leading_root(const struct summary *summary, const GArray *roots)
-{
-    int64_t all_ns = summary->totals[METRIC_WAIT_NS].value;
-    if (roots->len == 0 || !is_notable_wait(summary->profile, all_ns))
-        return NULL;
-    /* A cycle has no root. */
-    if (profile_has_deadlock(summary->profile))
-        return NULL;
-    const struct root *root = root_at(roots, 0);
-    bool explains_enough = (double)root->wait_ns.value >= LEADING_SHARE * (double)all_ns;
-    return explains_enough && root_is_known(summary->profile, root) ? root : NULL;
 }

@@ -17,22 +17,16 @@ struct activity {
 
 struct root {
     uint32_t lock;
-    const struct profile_frame *holder;          /* NULL if no stack of it was seen */
-    struct estimate wait_ns;                     /* for any lock, all that it led to */
-    struct activity activities[ROOT_ACTIVITIES]; /* the heaviest; the later may have no wait */
-    struct profile_cause heaviest;               /* of the chains from `victim` */
-    uint32_t victim;                             /* the lock on which it caused most wait */
-    struct estimate victim_wait_ns;
+    const struct profile_frame *holder; /* NULL if no stack of it was seen */
+    struct estimate wait_ns;
+    struct activity activities[ROOT_ACTIVITIES]; /* the heaviest first */
+    unsigned activity_count;                     /* of those that are worth a word */
+    struct profile_cause heaviest;
+    bool is_known; /* not if the lock was free, or held by a thread that could not be found */
 };
 
-/* The roots of one lock's causes or of EVERY_LOCK's, most wait first. Free with g_array_unref. */
+/* The roots of one lock's causes, most wait first. Free it with g_array_unref. */
 GArray *roots_of(const struct summary *summary, uint32_t lock);
-
-/* False for the time that a lock was free, or held by a thread that could not be found. */
-bool root_is_known(const struct profile *profile, const struct root *root);
-
-/* The first root, if it is known and explains enough of all the wait to open a report; or NULL. */
-const struct root *leading_root(const struct summary *summary, const GArray *roots);
 
 /*
  * The frame of a holder's stack that took the lock, as far as the lock's other stacks show; else

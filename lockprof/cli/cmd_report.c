@@ -1,3 +1,4 @@
+#include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/groups.h"
 #include "lockprof/base/file.h"
 #include "lockprof/base/units.h"
@@ -104,6 +105,7 @@ static bool report(const struct arguments *given, char **paths, size_t count, GE
     if (!profile)
         return false;
     groups_overrule(profile, &given->overrules);
+    count_stalls_in_progress(profile);
     profile = filter_apply(&given->filter, profile);
 
     bool written = false;

@@ -1,3 +1,4 @@
+#include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/groups.h"
 #include "lockprof/base/file.h"
 #include "lockprof/base/text.h"
@@ -137,6 +138,7 @@ static int profile_command(char **command, const char *shim, const struct settin
     profile_sort_waits(collector.profile);
     groups_assign(collector.profile);
     bool saved = save(collector.profile, output, error);
+    count_stalls_in_progress(collector.profile);
     if (saved && !quiet)
         report_write_closing(stderr, collector.profile, output);
     run_collector_clear(&collector);

@@ -190,6 +190,7 @@ static bool take(const struct target *target, const char *runtime_dir, double se
     profile_sort_waits(profile);
     groups_assign(profile);
     done = done && pprof_save(profile, output, error);
+    count_stalls_in_progress(profile);
     if (done)
         report_write_closing(stderr, profile, output);
     watch_close(sources.watch);

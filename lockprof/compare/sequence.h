@@ -1,7 +1,7 @@
 /*
  * When a comparison that gains a round at a time may stop. Looking after every round would inflate
  * its false alarms, so it looks only at planned rounds, and each look spends a share of the allowed
- * rate. docs/compare.md states the method.
+ * rate: a group sequential test, with Bonferroni spending.
  */
 #ifndef LOCKPROF_COMPARE_SEQUENCE_H
 #define LOCKPROF_COMPARE_SEQUENCE_H

@@ -1,4 +1,4 @@
-/* The change between the runs of two sides, and its interval. See "Noise" in docs/diff.md. */
+/* The change between the runs of two sides, and its interval. */
 #ifndef LOCKPROF_DIFF_INTERVAL_H
 #define LOCKPROF_DIFF_INTERVAL_H
 

@@ -1,4 +1,4 @@
-/* The verdict on each lock. docs/diff.md gives the reasons for the thresholds. */
+/* The verdict on each lock. */
 #ifndef LOCKPROF_DIFF_JUDGE_H
 #define LOCKPROF_DIFF_JUDGE_H
 

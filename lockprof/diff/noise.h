@@ -1,4 +1,8 @@
-/* How far two identical runs would differ, and the interval that follows. See docs/diff.md. */
+/*
+ * How far two identical runs would differ, where there are too few to show it. The scatter within a
+ * run's timeline, or between runs if that is more, gives Fieller's interval for the ratio. The
+ * assumed noise then widens it, for the drift between whole runs that no timeline shows.
+ */
 #ifndef LOCKPROF_DIFF_NOISE_H
 #define LOCKPROF_DIFF_NOISE_H
 

@@ -1,5 +1,6 @@
 #include "lockprof/diff/side.h"
 
+#include "lockprof/analysis/deadlocks.h"
 #include "lockprof/base/index.h"
 #include "lockprof/diff/holds.h"
 #include "lockprof/profile/uncertainty.h"
@@ -8,7 +9,6 @@
 
 enum {
     MOST_BINS = 16,
-    SHORTEST_STALL_NS = 100000000,
     CERTAIN_STALL_NS = 1000000000,
 };
 
@@ -132,21 +132,16 @@ static void add_rows(struct reader *reader)
         add_kept(reader, lock, &kept[lock]);
 }
 
-int64_t live_wait_ns(const struct profile *profile, const struct profile_wait *wait)
-{
-    return MIN(MAX(wait->span.duration_ns, 0), profile_duration_ns(profile));
-}
-
 static void add_live_waits(struct reader *reader)
 {
     const struct profile *profile = reader->run->profile;
-    double stall_ns = CLAMP(reader->run->seconds * 1e9 / 4, SHORTEST_STALL_NS, CERTAIN_STALL_NS);
+    double stall_ns = CLAMP(reader->run->seconds * 1e9 / 4, STALL_NS, CERTAIN_STALL_NS);
     for (uint32_t i = 0; i < profile->live_waits->len; i++) {
         const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
-        struct measure *measure = note_use(reader, &wait->key, live_wait_ns(profile, wait));
+        struct measure *measure = note_use(reader, &wait->key, uncounted_wait_ns(profile, wait));
         if (!measure)
             continue;
-        estimate_add(&measure->wait_ns, (struct estimate){live_wait_ns(profile, wait), 0});
+        estimate_add(&measure->wait_ns, (struct estimate){uncounted_wait_ns(profile, wait), 0});
         if (wait->span.duration_ns >= stall_ns)
             measure->stalled_ns = MAX(measure->stalled_ns, wait->span.duration_ns);
     }

@@ -59,9 +59,6 @@ void side_clear(struct side *side);
 /* Makes `whole` the sum of the locks for which `members`, by index, is true. */
 void side_sum_whole(struct side *side, const bool *members);
 
-/* The part of a wait in progress that lies within the profile. */
-int64_t live_wait_ns(const struct profile *profile, const struct profile_wait *wait);
-
 #define side_lock_at(side, i) (&g_array_index((side)->locks, struct side_lock, i))
 
 #endif

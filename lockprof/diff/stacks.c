@@ -1,5 +1,6 @@
 #include "lockprof/diff/stacks.h"
 
+#include "lockprof/analysis/deadlocks.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/diff/figures.h"
 #include "lockprof/profile/order.h"
@@ -78,7 +79,8 @@ static void add_side(const struct lists *lists, const struct comparison *compari
         for (uint32_t i = 0; i < profile->live_waits->len; i++) {
             const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
             if (scope_includes(&comparison->scope, profile, &wait->key))
-                add_times(lists, run, side, targets, &wait->key, live_wait_ns(profile, wait), 0);
+                add_times(lists, run, side, targets, &wait->key, uncounted_wait_ns(profile, wait),
+                          0);
         }
     }
     g_free(targets);

@@ -1,4 +1,8 @@
-/* Sends batches to ClickHouse. Sending one again, after any failure, never makes it count twice. */
+/*
+ * Sends batches to ClickHouse. Sending one again, after any failure, never makes it count twice: a
+ * batch is one row, whose random id is also its sharding key, so a retry lands beside the first
+ * copy.
+ */
 #ifndef LOCKPROF_FLEET_UPLOAD_H
 #define LOCKPROF_FLEET_UPLOAD_H
 

@@ -8,10 +8,10 @@
 #include <math.h>
 
 /* The lock as one side's first run knows it; NULL if that had no wait on it. */
-static const struct group *find_lock(const struct analysis *sides, int side,
+static const struct group *find_lock(struct findings *const *sides, int side,
                                      const struct diff_lock *lock)
 {
-    const struct summary *summary = sides[side].summary;
+    const struct summary *summary = sides[side]->summary;
     const char *name = side == BEFORE && lock->name_before ? lock->name_before : lock->name;
     for (unsigned i = 0; lock->wait.rate[side] > 0 && i < summary->locks->len; i++) {
         const struct group *group = group_at(summary->locks, i);
@@ -22,7 +22,7 @@ static const struct group *find_lock(const struct analysis *sides, int side,
     return NULL;
 }
 
-void diff_causes_write_stories(struct json *json, const struct analysis sides[SIDE_COUNT],
+void diff_causes_write_stories(struct json *json, struct findings *const *sides,
                                const struct diff_lock *lock)
 {
     json_begin_array(json, "stories");
@@ -34,7 +34,8 @@ void diff_causes_write_stories(struct json *json, const struct analysis sides[SI
         }
         json_begin_object(json, NULL);
         page_write_estimate(json, "wait_ns", group->metrics[METRIC_WAIT_NS]);
-        story_write(json, &sides[side], group);
+        g_auto(story_t) story = story_of(sides[side], group);
+        story_write(json, sides[side], &story);
         json_end_object(json);
     }
     json_end_array(json);
@@ -62,10 +63,10 @@ static struct row *row_for(GHashTable *rows, const struct profile *profile,
     return row;
 }
 
-static void add_side(GHashTable *rows, const struct analysis *sides, int side,
+static void add_side(GHashTable *rows, struct findings *const *sides, int side,
                      const struct diff_lock *lock, struct stack_table *stacks)
 {
-    const struct summary *summary = sides[side].summary;
+    const struct summary *summary = sides[side]->summary;
     const struct group *group = find_lock(sides, side, lock);
     if (!group)
         return;
@@ -78,7 +79,7 @@ static void add_side(GHashTable *rows, const struct analysis *sides, int side,
     }
 }
 
-static void pack_lock(GString *packed, const struct analysis *sides, const struct diff *diff,
+static void pack_lock(GString *packed, struct findings *const *sides, const struct diff *diff,
                       unsigned number, double step, struct stack_table *stacks)
 {
     g_autoptr(GHashTable) rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -95,12 +96,12 @@ static void pack_lock(GString *packed, const struct analysis *sides, const struc
     }
 }
 
-void diff_causes_write_rows(struct json *json, const struct analysis sides[SIDE_COUNT],
+void diff_causes_write_rows(struct json *json, struct findings *const *sides,
                             const struct diff *diff, double step, struct stack_table *stacks)
 {
     /* Beside a side without the observer, every cause would look new or gone. */
-    bool observed = sides[BEFORE].summary->profile->observation->totals.observed_ns > 0 &&
-                    sides[AFTER].summary->profile->observation->totals.observed_ns > 0;
+    bool observed = sides[BEFORE]->summary->profile->observation->totals.observed_ns > 0 &&
+                    sides[AFTER]->summary->profile->observation->totals.observed_ns > 0;
     GString *packed = packed_new();
     for (unsigned number = 0; observed && number < diff->locks->len; number++)
         pack_lock(packed, sides, diff, number, step, stacks);

@@ -7,11 +7,11 @@
 #include "lockprof/html/story.h"
 
 /* Writes the member "stories" of one lock: for each side its story, or null. */
-void diff_causes_write_stories(struct json *json, const struct analysis sides[SIDE_COUNT],
+void diff_causes_write_stories(struct json *json, struct findings *const *sides,
                                const struct diff_lock *lock);
 
 /* Writes the flame graph's rows of causes, with rates in multiples of `step`. */
-void diff_causes_write_rows(struct json *json, const struct analysis sides[SIDE_COUNT],
+void diff_causes_write_rows(struct json *json, struct findings *const *sides,
                             const struct diff *diff, double step, struct stack_table *stacks);
 
 #endif

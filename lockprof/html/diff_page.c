@@ -36,7 +36,9 @@ static void write_words(struct json *json, const struct diff_change *change)
 static void write_causes(struct json *json, const struct diff_lock *lock, enum diff_role role)
 {
     g_autoptr(GArray) sites = diff_sites(lock, role, 0);
-    json_begin_array(json, role_keys[role]);
+    json_begin_object(json, role_keys[role]);
+    json_int(json, "left_out", sites->len - MIN(sites->len, SITES_SHOWN));
+    json_begin_array(json, "shown");
     for (unsigned i = 0; i < MIN(sites->len, SITES_SHOWN); i++) {
         const struct diff_site *site = diff_site_at(sites, i);
         json_begin_object(json, NULL);
@@ -47,6 +49,7 @@ static void write_causes(struct json *json, const struct diff_lock *lock, enum d
         json_end_object(json);
     }
     json_end_array(json);
+    json_end_object(json);
 }
 
 /* The page numbers the other waits after the locks. */
@@ -62,7 +65,7 @@ static const struct diff_lock *class_at(const struct diff *diff, unsigned number
 }
 
 static void write_class(struct json *json, const struct diff *diff, unsigned number,
-                        const struct analysis *sides)
+                        struct findings *const *sides)
 {
     const struct diff_lock *lock = class_at(diff, number);
     json_begin_object(json, NULL);
@@ -125,9 +128,9 @@ void html_write_diff(FILE *out, const struct diff *diff)
     g_autofree char *throughput = diff_throughput_text(diff);
     json_string(&json, "throughput_text", throughput);
     progress_show_writing(out, "ranking", 0, 0);
-    struct analysis sides[SIDE_COUNT];
+    struct findings *sides[SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++)
-        sides[side] = analysis_of(diff->sides[side].first_run);
+        sides[side] = findings_new(diff->sides[side].first_run);
     json_begin_array(&json, "locks");
     for (unsigned i = 0; i < count_classes(diff); i++)
         write_class(&json, diff, i, sides);
@@ -144,6 +147,6 @@ void html_write_diff(FILE *out, const struct diff *diff)
     json_end_object(&json);
     stack_table_finish(stacks, &json);
     for (int side = 0; side < SIDE_COUNT; side++)
-        analysis_clear(&sides[side]);
+        findings_free(sides[side]);
     page_end(&json);
 }

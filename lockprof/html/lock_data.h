@@ -5,6 +5,6 @@
 #include "lockprof/html/story.h"
 
 /* Writes the members "whole", "locks", "idle_locks" and "bucket_starts_ns". */
-void lock_data_write(struct json *json, const struct analysis *analysis);
+void lock_data_write(struct json *json, const struct findings *findings);
 
 #endif

@@ -1,13 +1,9 @@
 #include "lockprof/html/observed_data.h"
 
+#include "lockprof/analysis/causes.h"
 #include "lockprof/html/packed.h"
 #include "lockprof/html/page.h"
-#include "lockprof/report/cause_wording.h"
 #include "lockprof/report/wording.h"
-
-enum {
-    ROOTS_SHOWN = 4
-};
 
 static void write_time(struct json *json, const struct thread_time *time)
 {
@@ -22,7 +18,7 @@ static void write_time(struct json *json, const struct thread_time *time)
     json_end_object(json);
 }
 
-void observed_write_thread_time(struct json *json, const struct profile *profile)
+void observed_write_thread_time(struct json *json, const struct time_account *time)
 {
     json_begin_array(json, "time_parts");
     for (enum time_part part = 0; part < TIME_PART_COUNT; part++) {
@@ -33,14 +29,12 @@ void observed_write_thread_time(struct json *json, const struct profile *profile
     }
     json_end_array(json);
 
+    json_bool(json, "time_covers_total", time->covers_total);
     json_begin_array(json, "thread_time");
-    struct thread_time total = thread_time_total(profile);
-    if (total.total_ns > 0) {
-        write_time(json, &total);
-        g_autoptr(GArray) groups = thread_time_by_group(profile);
-        for (unsigned i = 0; i < groups->len; i++)
-            write_time(json, &g_array_index(groups, struct thread_time, i));
-    }
+    if (time->whole.total_ns > 0)
+        write_time(json, &time->whole);
+    for (unsigned i = 0; time->whole.total_ns > 0 && i < time->groups->len; i++)
+        write_time(json, thread_group_at(time, i));
     json_end_array(json);
 }
 
@@ -56,64 +50,6 @@ char *observed_activity(enum thread_state state, const char *call)
         [STATE_IDLE] = "waiting for work",
     };
     return call && *call ? g_strdup_printf("%s (%s)", words[state], call) : g_strdup(words[state]);
-}
-
-static void write_activities(struct json *json, const struct root *root)
-{
-    json_begin_array(json, "activities");
-    for (int i = 0; i < ROOT_ACTIVITIES && root->activities[i].wait_ns > 0; i++) {
-        const struct activity *activity = &root->activities[i];
-        g_autofree char *words = observed_activity(activity->state, activity->call);
-        json_begin_object(json, NULL);
-        json_string(json, "state", thread_state_name(activity->state));
-        json_string(json, "words", words);
-        json_int(json, "wait_ns", activity->wait_ns);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
-static void write_root(struct json *json, const struct summary *summary, const struct root *root)
-{
-    const struct cause_key *chain = &root->heaviest.key;
-    json_begin_object(json, NULL);
-    page_write_estimate(json, "wait_ns", root->wait_ns);
-    json_bool(json, "is_known", root_is_known(summary->profile, root));
-    write_activities(json, root);
-    json_begin_array(json, "links");
-    for (uint32_t i = 0; i < chain->length; i++) {
-        json_begin_object(json, NULL);
-        json_string(json, "lock", profile_lock_at(summary->profile, chain->links[i].lock)->name);
-        page_write_frame(json, "holder", holding_frame(summary, chain->links[i]));
-        json_end_object(json);
-    }
-    json_end_array(json);
-    json_end_object(json);
-}
-
-void observed_write_causes(struct json *json, const struct summary *summary, uint32_t lock)
-{
-    g_autoptr(GArray) roots = roots_of(summary, lock);
-    json_begin_array(json, "causes");
-    for (unsigned i = 0; i < MIN(roots->len, ROOTS_SHOWN); i++)
-        write_root(json, summary, root_at(roots, i));
-    json_end_array(json);
-}
-
-void observed_write_leading_root(struct json *json, const struct summary *summary)
-{
-    g_autoptr(GArray) roots = roots_of(summary, EVERY_LOCK);
-    const struct root *root = leading_root(summary, roots);
-    if (!root) {
-        json_null(json, "root");
-        return;
-    }
-    g_autofree char *sentence = g_strdelimit(root_sentence(summary->profile, root), "\t", ' ');
-    json_begin_object(json, "root");
-    json_string(json, "sentence", sentence);
-    json_int(json, "victim", root->victim);
-    json_int(json, "lock", root->lock);
-    json_end_object(json);
 }
 
 static void append_name(GPtrArray *names, struct stack_table *stacks, const char *opening,

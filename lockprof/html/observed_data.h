@@ -2,18 +2,13 @@
 #ifndef LOCKPROF_HTML_OBSERVED_DATA_H
 #define LOCKPROF_HTML_OBSERVED_DATA_H
 
+#include "lockprof/analysis/thread_time.h"
 #include "lockprof/html/stack_table.h"
 #include "lockprof/profile/observation.h"
 #include "lockprof/profile/summary.h"
 
-/* Writes the members "time_parts" and "thread_time". */
-void observed_write_thread_time(struct json *json, const struct profile *profile);
-
-/* Writes one lock's member "causes". */
-void observed_write_causes(struct json *json, const struct summary *summary, uint32_t lock);
-
-/* Writes the member "root": the cause with which the text report opens, if it has one. */
-void observed_write_leading_root(struct json *json, const struct summary *summary);
+/* Writes the members "time_parts", "time_covers_total" and "thread_time". */
+void observed_write_thread_time(struct json *json, const struct time_account *time);
 
 /* The frames of one chain in a flame graph, from root to leaf. `stacks` keeps their names. */
 GPtrArray *observed_chain_names(struct stack_table *stacks, const struct profile *profile,

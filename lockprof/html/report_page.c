@@ -2,7 +2,6 @@
 
 #include "lockprof/base/terminal.h"
 #include "lockprof/html/assets.h"
-#include "lockprof/html/findings.h"
 #include "lockprof/html/lock_data.h"
 #include "lockprof/html/observed_data.h"
 #include "lockprof/html/packed.h"
@@ -10,6 +9,7 @@
 #include "lockprof/html/stack_table.h"
 #include "lockprof/html/wait_data.h"
 #include "lockprof/profile/timeline.h"
+#include "lockprof/report/sentences.h"
 
 #include <math.h>
 
@@ -38,6 +38,18 @@ static void write_run(struct json *json, const struct profile *profile)
     json_double(json, "overhead_pct",
                 profile->cost.budget_ns > 0 ? profile_overhead_pct(profile) : NAN);
     json_double(json, "target_overhead_pct", profile->target_overhead_pct);
+}
+
+static void write_finding(struct json *json, const struct findings *findings)
+{
+    g_autoptr(GPtrArray) sentences = finding_sentences(findings);
+    json_begin_object(json, "finding");
+    json_string(json, "kind", finding_kind_name(findings->kind));
+    json_strings(json, "sentences", sentences);
+    const struct group *lead = findings->lead ?: findings->costly_calls;
+    if (lead)
+        json_int(json, "lead", lead->key.lock);
+    json_end_object(json);
 }
 
 /* What the numbers in rows and waits stand for. */
@@ -139,16 +151,13 @@ void html_write_report(FILE *out, const struct profile *profile)
     write_run(&json, profile);
     write_names(&json, profile);
     progress_show_writing(out, "ranking", 0, 0);
-    struct analysis analysis = analysis_of(profile);
-    const struct summary *summary = analysis.summary;
-    findings_write(&json, summary, analysis.behaviours);
-    lock_data_write(&json, &analysis);
-    observed_write_leading_root(&json, summary);
-    observed_write_thread_time(&json, profile);
+    g_autoptr(findings_t) findings = findings_new(profile);
+    write_finding(&json, findings);
+    lock_data_write(&json, findings);
+    observed_write_thread_time(&json, &findings->time);
     write_timeline(&json, profile);
-    wait_data_write(&json, profile);
+    wait_data_write(&json, findings);
     page_begin_flame(&json, &report_page);
-    write_flame(&json, summary);
-    analysis_clear(&analysis);
+    write_flame(&json, findings->summary);
     page_end(&json);
 }

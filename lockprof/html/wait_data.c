@@ -4,6 +4,7 @@
 #include "lockprof/base/names.h"
 #include "lockprof/html/observed_data.h"
 #include "lockprof/html/page.h"
+#include "lockprof/profile/single_waits.h"
 
 /* On the timeline's clock, which skips the gaps between runs. Negative before the first. */
 static int64_t time_covered_at(const struct profile *profile, int64_t at_ns)
@@ -47,7 +48,7 @@ static void write_wait(struct json *json, const struct profile *profile, struct 
     json_int(json, "lock", wait->key.lock);
     json_bool(json, "is_contention", profile_is_lock(profile, wait->key.lock));
     json_bool(json, "in_deadlock", live.in_deadlock);
-    json_bool(json, "is_long", wait->span.duration_ns >= STALL_NS);
+    json_bool(json, "is_in_total", wait->key.traits & TRAIT_OBSERVED);
     write_stack(json, "stack", profile, wait->key.stack);
     page_write_site(json, "site", profile, wait->key.stack);
     json_int(json, "thread", wait->key.thread);
@@ -65,15 +66,17 @@ static void write_wait(struct json *json, const struct profile *profile, struct 
     json_end_object(json);
 }
 
-void wait_data_write(struct json *json, const struct profile *profile)
+void wait_data_write(struct json *json, const struct findings *findings)
 {
+    const struct profile *profile = findings->profile;
+    json_int(json, "slowest_of_each", EXEMPLARS_PER_LOCK);
     json_begin_array(json, "slowest");
     for (unsigned i = 0; i < profile->exemplars->len; i++)
         write_wait(json, profile,
                    (struct live_wait){.wait = profile_wait_at(profile->exemplars, i)});
     json_end_array(json);
 
-    g_autoptr(GArray) waits = live_waits_of(profile, false);
+    const GArray *waits = findings->waits;
     json_begin_array(json, "in_progress");
     for (unsigned i = 0; i < waits->len; i++)
         write_wait(json, profile, g_array_index(waits, struct live_wait, i));

@@ -2,10 +2,10 @@
 #ifndef LOCKPROF_HTML_WAIT_DATA_H
 #define LOCKPROF_HTML_WAIT_DATA_H
 
+#include "lockprof/analysis/findings.h"
 #include "lockprof/base/json.h"
-#include "lockprof/profile/profile.h"
 
 /* Writes the members "slowest" and "in_progress". */
-void wait_data_write(struct json *json, const struct profile *profile);
+void wait_data_write(struct json *json, const struct findings *findings);
 
 #endif

@@ -15,9 +15,8 @@
 #define OPEN_WATCHES_MAX 200
 #define GATHER_SLICE_US (20 * G_TIME_SPAN_MILLISECOND)
 #define ROOM_NEEDED_BYTES 65536
-#define LISTING_REST_FACTOR                                              \
-    2000 /* listing the hosts' files takes this small a part of the time \
-          */
+/* Listing the hosts' files takes this small a part of the time. */
+#define LISTING_REST_FACTOR 2000
 #define NAMESAKE_NOTES_MAX 3
 #define INSPECTED_HOSTS_MAX 16 /* a script may start thousands */
 

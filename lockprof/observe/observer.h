@@ -1,6 +1,10 @@
 /*
  * Samples the threads of any process from outside. It neither stops, signals nor writes to the
- * process. docs/observer.md has the method.
+ * process.
+ *
+ * A look at a thread weighs the time since its last. Threads that there was no time for are stood
+ * for by those drawn at random, and each thread's sleep is then scaled to what the scheduler's
+ * accounts leave for it. The gap between moments is steered by what they cost.
  */
 #ifndef LOCKPROF_OBSERVE_OBSERVER_H
 #define LOCKPROF_OBSERVE_OBSERVER_H

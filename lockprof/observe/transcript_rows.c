@@ -1,5 +1,6 @@
 #include "lockprof/observe/transcript_rows.h"
 
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/observe/calibration.h"
 #include "lockprof/observe/lock_classes.h"
 
@@ -8,8 +9,6 @@
 /* A sleep this far below a thread's outermost is in the middle of some task. */
 #define TASK_DEPTH_BYTES 512
 #define MOST_INSTANCES 100000
-#define SELDOM 0.1
-#define REMEDY_THREADS 0.01
 
 /* One class of lock. */
 struct class_sums {
@@ -98,7 +97,7 @@ static void add_wait(struct transcript *transcript, const struct time_tally *tal
     struct class_sums *sums = sums_of(transcript, lock);
     estimate_add(&sums->wait_ns, wait_ns);
     double duration_ns = (double)(transcript->ledger->end_ns - transcript->ledger->start_ns);
-    if (glibc_lock_of(lock) && (double)sums->wait_ns.value > REMEDY_THREADS * duration_ns)
+    if (glibc_lock_of(lock) && (double)sums->wait_ns.value > NOTABLE_THREADS * duration_ns)
         profile_add_note(profile, "For the %s: %s", glibc_lock_of(lock)->what,
                          glibc_lock_of(lock)->remedy);
 }

@@ -111,8 +111,10 @@ static bool *select_stacks(const struct profile *profile, char **patterns)
 static bool is_selected(const struct row_key *key, const void *context)
 {
     const struct selection *selection = context;
+    /* Thread time can be narrowed only by thread. */
     if (key->lock == NO_LOCK)
-        return !selection->threads || selection->threads[key->thread];
+        return !selection->locks && !selection->labels && !selection->stacks &&
+               (!selection->threads || selection->threads[key->thread]);
     return (!selection->locks || selection->locks[key->lock]) &&
            (!selection->threads || selection->threads[key->thread]) &&
            (!selection->labels || selection->labels[key->labels]) &&

@@ -307,3 +307,23 @@ double summary_efficiency_pct(const struct summary *summary)
     }
     return samples > 0 && wanted_ns > 0 ? 100 * useful / samples : NAN;
 }
+
+static struct estimate with_left_out(struct estimate kept, struct left_out left_out,
+                                     enum metric metric)
+{
+    if (metric == METRIC_WAIT_NS || metric == METRIC_BLAME_NS)
+        add_to(&kept.value, metric == METRIC_WAIT_NS ? left_out.wait_ns : left_out.blame_ns);
+    return kept;
+}
+
+struct estimate whole_of_profile(const struct summary *summary, enum metric metric)
+{
+    return with_left_out(summary->totals[metric], summary->profile->left_out, metric);
+}
+
+struct estimate whole_of_lock(const struct profile *profile, const struct group *lock,
+                              enum metric metric)
+{
+    return with_left_out(lock->metrics[metric], profile_lock_at(profile, lock->key.lock)->left_out,
+                         metric);
+}

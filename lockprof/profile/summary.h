@@ -66,12 +66,6 @@ struct estimate whole_of_profile(const struct summary *summary, enum metric metr
 struct estimate whole_of_lock(const struct profile *profile, const struct group *lock,
                               enum metric metric);
 
-/* Whether a sum of waits is a notable part of one thread's time. */
-bool is_notable_wait(const struct profile *profile, int64_t wait_ns);
-
-/* Whether a lock's wait is, or a single wait for it was long enough to be felt. */
-bool wait_matters(const struct profile *profile, const struct group *lock);
-
 /* The percentage of samples spent on the fewest locks that hold 90% of the wait; NAN if none. */
 double summary_efficiency_pct(const struct summary *summary);
 

@@ -21,6 +21,8 @@ static const struct {
     [HOLDER_NOT_KEPT] = {"[no owner kept]", "the lock does not record who holds or reads it"},
     [HOLDER_UNCAUGHT] = {"[not caught]", "it was running, and was not caught inside its hold"},
     [HOLDER_ABSENT] = {"[no such thread]", "it has ended, or is in another process"},
+    [HOLDER_STILL_HOLDING] = {"[not yet released]",
+                              "it still had the lock when the profile was taken"},
 };
 
 uint32_t unknown_holder_stack(struct profile *profile, enum unknown_holder reason)

@@ -13,6 +13,7 @@ enum unknown_holder {
     HOLDER_NOT_KEPT,
     HOLDER_UNCAUGHT,
     HOLDER_ABSENT,
+    HOLDER_STILL_HOLDING,
     UNKNOWN_HOLDER_COUNT
 };
 

@@ -1,5 +1,7 @@
 #include "lockprof/report/callers.h"
 
+#include "lockprof/analysis/culprit.h"
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/names.h"
 #include "lockprof/profile/own_code.h"
 #include "lockprof/report/wording.h"
@@ -7,9 +9,6 @@
 enum {
     CALLER_COLUMNS = 44
 };
-
-/* A share is worth its room once it has fallen to this much of the last one shown. */
-#define NOTABLE_FALL 0.9
 
 #define GAP " < ..."
 
@@ -74,33 +73,6 @@ static double follow(const struct walk *walk, const char *function)
     }
     g_array_set_size(walk->followers, kept);
     return weight;
-}
-
-struct program_caller heaviest_program_caller(const struct profile *profile, const GArray *stacks,
-                                              enum metric metric, const char *site)
-{
-    g_autoptr(GHashTable) weights = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct program_caller heaviest = {0};
-    double whole = 0;
-    for (guint i = 0; i < stacks->len; i++) {
-        const struct group *group = group_at(stacks, i);
-        const struct profile_frame *shown = stack_shown_site(profile, group->key.stack);
-        if (!shown || shown->function != site)
-            continue;
-        whole += (double)group->metrics[metric].value;
-        const struct profile_frame *frame = stack_program_frame(profile, group->key.stack);
-        if (!frame || frame->function == site)
-            continue;
-        struct program_caller *sum = g_hash_table_lookup(weights, frame->function);
-        if (!sum) {
-            sum = g_memdup2(&(struct program_caller){frame, 0}, sizeof *sum);
-            g_hash_table_insert(weights, (void *)frame->function, sum);
-        }
-        if ((sum->share += (double)group->metrics[metric].value) > heaviest.share)
-            heaviest = *sum;
-    }
-    heaviest.share /= MAX(whole, 1);
-    return heaviest;
 }
 
 /* The outermost namespace is left out where the site has just shown it. */

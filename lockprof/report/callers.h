@@ -14,13 +14,4 @@ void append_callers(GString *line, int width, const struct profile *profile, con
 /* The same for one stack, with lines. */
 void append_stack_callers(GString *line, int width, const struct profile *profile, uint32_t stack);
 
-/* For a site in a library: the function of the program itself that leads to it most. */
-struct program_caller {
-    const struct profile_frame *frame; /* NULL if there is none */
-    double share;
-};
-
-struct program_caller heaviest_program_caller(const struct profile *profile, const GArray *stacks,
-                                              enum metric metric, const char *site);
-
 #endif

@@ -10,18 +10,23 @@ static void put_parts(struct json *json, const struct thread_time *time)
         put_estimate(json, time_part_key(part), time->parts[part]);
 }
 
+static void put_whole(struct json *json, const struct time_account *time, bool applies)
+{
+    if (!applies) {
+        json_null(json, "thread_time");
+        return;
+    }
+    json_begin_object(json, "thread_time");
+    put_parts(json, &time->whole);
+    json_end_object(json);
+}
+
 void put_thread_time(const struct document *document)
 {
     struct json *json = document->json;
-    struct thread_time total = thread_time_total(document->profile);
-    if (total.total_ns > 0) {
-        json_begin_object(json, "thread_time");
-        put_parts(json, &total);
-        json_end_object(json);
-    } else {
-        json_null(json, "thread_time");
-    }
-    g_autoptr(GArray) groups = thread_time_by_group(document->profile);
+    const struct time_account *time = &document->findings->time;
+    put_whole(json, time, time->covers_total);
+    const GArray *groups = time->groups;
     json_begin_array(json, "thread_groups");
     for (guint i = 0; i < document_limit(document, groups); i++) {
         const struct thread_time *group = &g_array_index(groups, struct thread_time, i);
@@ -47,6 +52,7 @@ void put_observer(const struct document *document)
     json_int(json, "moments", totals->moments);
     json_double(json, "overhead_pct", 100 * (double)totals->cost_ns / (double)totals->observed_ns);
     json_double(json, "cpus", (double)totals->capacity_ns / (double)totals->observed_ns);
+    put_whole(json, &document->findings->time, !document->findings->time.covers_total);
     json_end_object(json);
 }
 
@@ -78,5 +84,5 @@ void put_causes(const struct document *document, uint32_t lock)
         json_end_object(json);
     }
     json_end_array(json);
-    json_double(json, "gain", document->gains[lock].factor);
+    json_double(json, "gain", document->findings->gains[lock].factor);
 }

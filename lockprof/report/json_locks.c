@@ -102,7 +102,7 @@ static void put_exemplars(const struct document *document, uint32_t lock)
 static void put_advice(const struct document *document, const struct group *totals)
 {
     g_autoptr(GArray) list =
-        advice_for(document->summary, totals, &document->behaviours[totals->key.lock]);
+        advice_for(document->summary, totals, &document->findings->behaviours[totals->key.lock]);
     json_begin_array(document->json, "advice");
     for (guint i = 0; i < list->len; i++) {
         json_begin_object(document->json, NULL);
@@ -130,7 +130,7 @@ static void put_lock(const struct document *document, const struct group *totals
     json_string(json, "hold_quality",
                 hold_quality_name(uncertainty_of_hold(lock, totals->metrics)));
     put_left_out(document, lock->left_out);
-    put_behaviour(json, &document->behaviours[id]);
+    put_behaviour(json, &document->findings->behaviours[id]);
     put_advice(document, totals);
     put_causes(document, id);
     if (lock->kind == LOCK_RWLOCK)

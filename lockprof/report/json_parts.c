@@ -68,8 +68,12 @@ void put_stack(const struct document *document, uint32_t stack)
 
 void put_site(const struct document *document, const char *key, uint32_t stack)
 {
+    put_frame(document, key, stack_site(document->profile, stack));
+}
+
+void put_frame(const struct document *document, const char *key, const struct profile_frame *site)
+{
     struct json *json = document->json;
-    const struct profile_frame *site = stack_site(document->profile, stack);
     if (!site || frame_is_marker(site)) {
         json_null(json, key);
         return;

@@ -2,8 +2,7 @@
 #ifndef LOCKPROF_REPORT_JSON_PARTS_H
 #define LOCKPROF_REPORT_JSON_PARTS_H
 
-#include "lockprof/analysis/behaviour.h"
-#include "lockprof/analysis/gain.h"
+#include "lockprof/analysis/findings.h"
 #include "lockprof/base/json.h"
 #include "lockprof/profile/timeline.h"
 #include "lockprof/report/report.h"
@@ -22,8 +21,7 @@ struct document {
     const struct report_options *options;
     struct quoted_name *names; /* by frame, made on first use: stacks are most of the output */
     GString *scratch;
-    const struct behaviour *behaviours; /* by lock */
-    const struct gain *gains;           /* likewise */
+    const struct findings *findings;
 };
 
 /* Sets of metrics. */
@@ -44,6 +42,7 @@ void put_metrics(const struct document *document, const struct estimate *metrics
 void put_estimate(struct json *json, const char *key, struct estimate estimate);
 void put_left_out(const struct document *document, struct left_out left_out);
 void put_stack(const struct document *document, uint32_t stack);
+void put_frame(const struct document *document, const char *key, const struct profile_frame *site);
 void put_site(const struct document *document, const char *key, uint32_t stack);
 void put_series(const struct document *document, const char *key, const double *values);
 void put_wait(const struct document *document, const struct profile_wait *wait);

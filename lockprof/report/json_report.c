@@ -32,6 +32,19 @@ static void put_profiler(const struct document *document)
     json_end_object(json);
 }
 
+static void put_finding(const struct document *document)
+{
+    const struct findings *findings = document->findings;
+    json_begin_object(document->json, "finding");
+    json_string(document->json, "kind", finding_kind_name(findings->kind));
+    json_string(document->json, "lock",
+                findings->lock == NO_LOCK
+                    ? NULL
+                    : profile_lock_at(document->profile, findings->lock)->name);
+    put_frame(document, "culprit", findings->culprit);
+    json_end_object(document->json);
+}
+
 static void put_coverage(struct json *json, struct coverage coverage)
 {
     json_begin_object(json, "coverage");
@@ -125,20 +138,20 @@ void report_write_json(FILE *out, const struct profile *profile,
 {
     struct json json = {.out = out};
     progress_show("ranking", 0, 0);
-    struct summary *summary = summary_new(profile);
+    g_autoptr(findings_t) findings = findings_new(profile);
+    const struct summary *summary = findings->summary;
     struct top_stacks *tops = top_stacks_new(summary);
     progress_end();
     struct timeline *timeline =
         timeline_new(profile, timeline_natural_bins(profile, TIMELINE_BINS));
     g_autofree struct quoted_name *names = g_new0(struct quoted_name, profile->frames->len);
     g_autoptr(GString) scratch = g_string_new(NULL);
-    g_autofree struct behaviour *behaviours = behaviours_of(profile);
-    g_autofree struct gain *gains = gains_of(summary);
-    struct document document = {&json, profile, summary,    timeline, options,
-                                names, scratch, behaviours, gains};
+    struct document document = {&json,   profile, summary, timeline,
+                                options, names,   scratch, findings};
 
     json_begin_object(&json, NULL);
     json_int(&json, "version", JSON_VERSION);
+    put_finding(&document);
     json_int(&json, "duration_ns", profile_duration_ns(profile));
     json_strings(&json, "commands", profile->commands);
     json_strings(&json, "notes", profile->notes);
@@ -171,5 +184,4 @@ void report_write_json(FILE *out, const struct profile *profile,
         free(names[i].text);
     top_stacks_free(tops);
     timeline_free(timeline);
-    summary_free(summary);
 }

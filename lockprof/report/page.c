@@ -1,5 +1,6 @@
 #include "lockprof/report/page.h"
 
+#include "lockprof/report/sentences.h"
 #include "lockprof/report/wording.h"
 
 enum {
@@ -10,7 +11,7 @@ void page_say(const struct page *page, const char *colour, int indent, const cha
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = sentence_plain(g_strdup_vprintf(format, arguments), false);
     va_end(arguments);
 
     int room = PAGE_COLUMNS - name_width(page->margin), column = 0;
@@ -31,6 +32,13 @@ void page_say(const struct page *page, const char *colour, int indent, const cha
         column += spaces + name_width(word);
     }
     fprintf(page->out, "%s\n", reset);
+}
+
+void page_tell(const struct page *page, const char *colour, int indent, char *sentence)
+{
+    if (sentence)
+        page_say(page, colour, indent + 2, "%*s%s", indent, "", sentence);
+    g_free(sentence);
 }
 
 guint page_limit(const struct page *page, const GArray *list, guint usual)

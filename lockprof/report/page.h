@@ -3,6 +3,7 @@
 #define LOCKPROF_REPORT_PAGE_H
 
 #include "lockprof/analysis/behaviour.h"
+#include "lockprof/analysis/findings.h"
 #include "lockprof/base/names.h"
 #include "lockprof/base/terminal.h"
 #include "lockprof/profile/summary.h"
@@ -19,14 +20,17 @@ struct page {
     const struct summary *summary;
     const struct palette *palette;
     const struct report_options *options;
-    const char *margin;                 /* starts every line */
-    const struct behaviour *behaviours; /* by lock */
-    unsigned brevity;                   /* 0 to MOST_BREVITY: how much gives way to fit a screen */
+    const char *margin; /* starts every line */
+    const struct findings *findings;
+    unsigned brevity; /* 0 to MOST_BREVITY: how much gives way to fit a screen */
 };
 
 /* Text in one colour, broken at spaces but not at tabs; later lines start at `indent`. */
 void page_say(const struct page *page, const char *colour, int indent, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+
+/* The same for one of sentences.h, which it frees. NULL says nothing. */
+void page_tell(const struct page *page, const char *colour, int indent, char *sentence);
 
 /* --top, or else `usual`, but no more than the list has. */
 guint page_limit(const struct page *page, const GArray *list, guint usual);

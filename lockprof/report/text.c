@@ -1,16 +1,37 @@
-/* The order of the text report, and its closing notes. */
+/* The order of the text report. */
 #include "lockprof/base/text.h"
 #include "lockprof/base/memory.h"
-#include "lockprof/profile/observation.h"
-#include "lockprof/report/text_parts.h"
-
-#include <math.h>
+#include "lockprof/base/names.h"
+#include "lockprof/profile/describe.h"
+#include "lockprof/report/sentences.h"
+#include "lockprof/report/text_live.h"
+#include "lockprof/report/text_story.h"
+#include "lockprof/report/text_tables.h"
+#include "lockprof/report/wording.h"
 
 enum {
     NOTES_SHOWN = 5,
+    CALLERS_SHOWN = 2,
     SCREEN_LINES = 30,
-    BRIEF_WAITS_LINES = 4, /* a heading, a wait that may wrap, and a gap */
+    COMMAND_COLUMNS = 76,
 };
+
+static void write_subject(const struct page *page)
+{
+    const GPtrArray *commands = page->profile->commands;
+    if (commands->len > 0) {
+        /* The program's own name says more than its directory. */
+        const char *whole = commands->pdata[0], *slash = memrchr(whole, '/', strcspn(whole, " "));
+        g_autofree char *command =
+            name_ellipsise(whole[0] == '/' ? slash + 1 : whole, COMMAND_COLUMNS);
+        g_autofree char *more =
+            commands->len > 1 ? g_strdup_printf(" and %u more", commands->len - 1) : g_strdup("");
+        page_say(page, page->palette->dim, 2, "Profile of %s%s", command, more);
+    }
+    if (page->profile->filter[0])
+        page_say(page, page->palette->yellow, 2,
+                 "Filtered by %s. Shares are of the unfiltered profile.", page->profile->filter);
+}
 
 static void write_notes(const struct page *page)
 {
@@ -42,19 +63,53 @@ static void write_profiler(const struct page *page)
              line->str, human_percent(profile_overhead_pct(profile)).text,
              profile->target_overhead_pct, human_percent(profile_fast_path_pct(profile)).text);
     if (!page->brevity && strcmp(profile->sampler, "hybrid") == 0 &&
-        profile_overhead_pct(profile) > 1.5 * profile->target_overhead_pct)
+        profile_overhead_pct(profile) > OVERSPENT * profile->target_overhead_pct)
         page_say(page, page->palette->dim, 2,
                  "The first use of each lock, stack and thread is outside the target; short runs "
                  "show it.");
 }
 
-bool locks_matter(const struct page *page)
+static void write_observer_cost(const struct page *page)
 {
-    const GArray *locks = page->summary->locks;
-    bool matters = is_notable_wait(page->profile, page->summary->totals[METRIC_WAIT_NS].value);
-    for (guint i = 0; !matters && i < locks->len; i++)
-        matters = wait_matters(page->profile, group_at(locks, i));
-    return matters;
+    const struct observer_totals *totals = &page->profile->observation->totals;
+    if (totals->observed_ns > 0)
+        page_say(page, page->palette->dim, 2, "Observer: %s moment%s, for %s of one CPU.",
+                 human_count((double)totals->moments).text, plural((double)totals->moments),
+                 human_share((double)totals->cost_ns, (double)totals->observed_ns).text);
+    else if (page->profile->sampler[0] && page->findings->locks_matter)
+        page_say(
+            page, page->palette->dim, 2,
+            "The observer did not run, so thread time, what holders did, and gain are missing.");
+}
+
+static void write_thread_time(const struct page *page)
+{
+    const struct time_account *time = &page->findings->time;
+    if (!time->covers_total)
+        return;
+    g_autofree char *parts = thread_time_text(&time->whole);
+    page_say(page, "", 2, "Thread time, %s in all: %s.",
+             human_duration((double)time->whole.total_ns).text, parts);
+}
+
+/* Takes the sentences. The first is the finding, and an alarm has its waits below it. */
+static void write_opening(const struct page *page, GPtrArray *sentences, bool with_subject)
+{
+    bool is_alarm = findings_are_alarming(page->findings);
+    g_autofree char *colour =
+        g_strconcat(page->palette->bold, is_alarm ? page->palette->red : "", NULL);
+    if (with_subject && !is_alarm)
+        write_subject(page);
+    page_say(page, colour, 2, "%s", (const char *)sentences->pdata[0]);
+    if (is_alarm)
+        write_live_waits(page);
+    if (with_subject && is_alarm) {
+        fputc('\n', page->out);
+        write_subject(page);
+    }
+    for (guint i = 1; i < sentences->len; i++)
+        page_say(page, "", 2, "%s", (const char *)sentences->pdata[i]);
+    g_ptr_array_unref(sentences);
 }
 
 /* Whoever narrows or widens the report wants the details, however small the wait. */
@@ -63,137 +118,121 @@ static bool wants_details(const struct page *page)
     return page->options->top || page->profile->filter[0];
 }
 
-/* The class whose whole story is told, or NULL. */
-static const struct group *lead_of(const struct page *page)
+static void write_asides(const struct page *page, const struct group *told)
 {
-    const struct summary *summary = page->summary;
-    if (locks_matter(page))
-        return group_at(summary->locks, 0);
-    if (page->profile->filter[0] && summary->idle_locks->len &&
-        group_at(summary->idle_locks, 0)->metrics[METRIC_WAIT_NS].value >
-            summary->totals[METRIC_WAIT_NS].value)
-        return group_at(summary->idle_locks, 0);
-    bool waited = summary->totals[METRIC_WAIT_NS].value > 0;
-    return waited && wants_details(page) ? group_at(summary->locks, 0) : NULL;
+    const struct group *costly = page->findings->costly_calls;
+    char *calls = costly_calls_sentence(page->findings), *herd = herd_sentence(page->findings);
+    if (calls && costly != told)
+        fputc('\n', page->out);
+    page_tell(page, page->palette->bold, 0, calls);
+    if (costly && costly != told)
+        write_callers(page, costly, told ? 1 : CALLERS_SHOWN);
+    if (herd)
+        fputc('\n', page->out);
+    page_tell(page, page->palette->yellow, 0, herd);
 }
 
 static void write_lock_view(const struct page *page)
 {
-    const struct group *lead = lead_of(page);
-    write_root_cause(page, true);
-    if (lead) {
-        fputc('\n', page->out);
-        write_lock_story(page, lead);
+    const struct findings *findings = page->findings;
+    const struct group *told = findings->lead;
+    if (!told && wants_details(page) && page->summary->totals[METRIC_WAIT_NS].value > 0) {
+        told = group_at(page->summary->locks, 0);
+        page_tell(page, page->palette->bold, 0, verdict_sentence(findings, told));
     }
-    write_costly_calls(page, lead);
-    write_herd(page, lead);
-    if (page->summary->locks->len && (lead || wants_details(page))) {
+    if (told)
+        write_story(page, told);
+    write_asides(page, told);
+    bool has_table =
+        page->summary->locks->len && (told || findings->locks_matter || wants_details(page));
+    if (has_table)
         fputc('\n', page->out);
+    write_thread_time(page);
+    if (has_table)
         write_lock_table(page);
-    }
     write_exact_table(page);
     if (!page->options->idle)
-        write_other_waits(page, lead);
+        write_other_waits(page, told);
 }
 
-static void write_view(const struct page *page)
+static void write_ranking(const struct page *page)
 {
     enum report_view view = page->options->view;
-    if (view == VIEW_LOCK) {
-        write_lock_view(page);
-    } else if (view == VIEW_STACK) {
-        write_stack_list(page, lead_of(page));
+    write_thread_time(page);
+    if (view == VIEW_STACK) {
+        write_stack_list(page, page->findings->lead);
     } else if (page->summary->locks->len) {
         fputc('\n', page->out);
         (view == VIEW_THREAD ? write_thread_table : write_label_table)(page);
     }
+    if (view == VIEW_THREAD)
+        write_thread_groups(page);
 }
 
-static void write_body(const struct page *page, enum standstill standstill)
+static void write_report(const struct page *page)
 {
-    write_subject(page);
-    write_thread_time(page);
-    write_total(page, standstill);
-    write_view(page);
-    if (page->options->view == VIEW_THREAD)
-        write_thread_groups(page);
+    write_opening(page, opening_sentences(page->findings), true);
+    (page->options->view == VIEW_LOCK ? write_lock_view : write_ranking)(page);
     if (page->options->idle)
         write_idle_table(page);
     if (page->profile->notes->len || page->profile->used_locks)
         fputc('\n', page->out);
+    if (!findings_are_alarming(page->findings))
+        write_live_waits(page);
     write_notes(page);
     write_profiler(page);
     write_observer_cost(page);
 }
 
-/* Writes the body if it takes at most `room` lines. */
-static bool write_if_it_fits(struct page page, enum standstill standstill, guint room)
+static bool write_if_it_fits(struct page page)
 {
     FILE *out = page.out;
     char *text = NULL;
     size_t size = 0;
     if (!(page.out = open_memstream(&text, &size)))
         memory_exhausted();
-    write_body(&page, standstill);
+    write_report(&page);
     if (fclose(page.out) != 0)
         memory_exhausted();
     guint lines = 0;
     for (size_t i = 0; i < size; i++)
         lines += text[i] == '\n';
-    if (lines <= room)
+    if (lines <= SCREEN_LINES)
         fputs(text, out);
     free(text);
-    return lines <= room;
-}
-
-/* What was asked for by an option, and an alarm, may take more than a screen. */
-static void write_within_a_screen(struct page page, enum standstill standstill)
-{
-    bool is_plain = page.options->view == VIEW_LOCK && !page.options->idle &&
-                    !wants_details(&page) && standstill != STANDSTILL_STALLED;
-    guint room = SCREEN_LINES - (standstill ? BRIEF_WAITS_LINES : 0);
-    for (; is_plain && page.brevity < MOST_BREVITY; page.brevity++)
-        if (write_if_it_fits(page, standstill, room))
-            return;
-    write_body(&page, standstill);
+    return lines <= SCREEN_LINES;
 }
 
 void report_write_text(FILE *out, const struct profile *profile,
                        const struct report_options *options)
 {
     progress_show("ranking", 0, 0);
-    struct summary *summary = summary_new(profile);
-    g_autofree struct behaviour *behaviours = behaviours_of(profile);
+    g_autoptr(findings_t) findings = findings_new(profile);
     progress_end();
-    struct page page = {out, profile, summary, terminal_palette(out), options, "", behaviours, 0};
-    enum standstill standstill = write_live_waits(&page);
-    if (standstill)
-        fputc('\n', out);
-    write_within_a_screen(page, standstill);
-    summary_free(summary);
+    struct page page = {out,     profile, findings->summary, terminal_palette(out),
+                        options, "",      findings,          0};
+    /* What was asked for by an option, and an alarm, may take more than a screen. */
+    bool is_plain = options->view == VIEW_LOCK && !options->idle && !wants_details(&page) &&
+                    !findings_are_alarming(findings);
+    for (; is_plain && page.brevity < MOST_BREVITY; page.brevity++)
+        if (write_if_it_fits(page))
+            return;
+    write_report(&page);
 }
 
 void report_write_closing(FILE *out, const struct profile *profile, const char *path)
 {
-    struct summary *summary = summary_new(profile);
-    g_autofree struct behaviour *behaviours = behaviours_of(profile);
+    g_autoptr(findings_t) findings = findings_new(profile);
     const struct report_options usual = {0};
-    struct page page = {out,    profile,      summary,    terminal_palette(out),
-                        &usual, "lockprof: ", behaviours, 0};
-    write_total(&page, write_live_waits(&page));
-    write_root_cause(&page, false);
-    if (locks_matter(&page))
-        write_verdict(&page, group_at(summary->locks, 0));
-    if (costliest_calls(&page))
-        write_calls_verdict(&page, costliest_calls(&page));
-    if (other_waits_rival_locks(&page))
-        write_verdict(&page, group_at(summary->other_waits, 0));
+    struct page page = {out,    profile,      findings->summary, terminal_palette(out),
+                        &usual, "lockprof: ", findings,          0};
+    write_opening(&page, finding_sentences(findings), false);
+    if (!findings_are_alarming(findings))
+        write_live_waits(&page);
     write_notes(&page);
-
     /* Whole, however long: it is there to be pasted. */
     bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./+-")];
     g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
     g_autofree char *shown = text_clean(quoted);
     fprintf(out, "%sTo read the profile: lockprof report %s\n", page.margin, shown);
-    summary_free(summary);
 }

@@ -1,8 +1,10 @@
-/* The waits that were still in progress: deadlocks and stalls. */
+#include "lockprof/report/text_live.h"
+
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/profile/observation.h"
+#include "lockprof/profile/own_code.h"
 #include "lockprof/report/callers.h"
-#include "lockprof/report/text_parts.h"
+#include "lockprof/report/wording.h"
 
 enum {
     LIVE_WAITS_SHOWN = 4,
@@ -100,20 +102,6 @@ static bool is_waiting(const GArray *waits, uint32_t thread)
     return false;
 }
 
-static void write_heading(const struct page *page, guint count, guint deadlocked, bool stalled)
-{
-    g_autofree char *alarm = g_strconcat(page->palette->bold, page->palette->red, NULL);
-    if (deadlocked)
-        page_say(page, alarm, 2, "DEADLOCK: %s, and %u in all %s still waiting",
-                 deadlocked == 1 ? "a thread waits for a lock that it holds"
-                                 : "threads wait for each other's locks",
-                 count, count == 1 ? "is" : "are");
-    else
-        page_say(page, stalled ? alarm : page->palette->yellow, 2,
-                 "%s%u thread%s still waiting when the profile was taken",
-                 stalled ? "STALLED: " : "", count, count == 1 ? " was" : "s were");
-}
-
 guint write_live_sleeps(const struct page *page)
 {
     g_autoptr(GArray) waits = live_waits_of(page->profile, true);
@@ -133,16 +121,14 @@ guint write_live_sleeps(const struct page *page)
     return sleeps->len;
 }
 
-enum standstill write_live_waits(const struct page *page)
+void write_live_waits(const struct page *page)
 {
-    g_autoptr(GArray) waits = live_waits_of(page->profile, false);
-    if (waits->len == 0)
-        return STANDSTILL_NONE;
-    guint deadlocked = 0;
-    for (guint i = 0; i < waits->len; i++)
-        deadlocked += live_wait_at(waits, i)->in_deadlock;
-    bool stalled = deadlocked || profile_has_stall(page->profile);
-    write_heading(page, waits->len, deadlocked, stalled);
+    const GArray *waits = page->findings->waits;
+    bool stalled = findings_are_alarming(page->findings);
+    if (waits->len && !stalled)
+        page_say(page, page->palette->yellow, 2,
+                 "%u thread%s still waiting when the profile was taken", waits->len,
+                 waits->len == 1 ? " was" : "s were");
     guint shown = page_limit(page, waits, stalled ? LIVE_WAITS_SHOWN : 1);
     const struct profile_wait *sleep = NULL, *observed = NULL;
     for (guint i = 0; i < shown; i++) {
@@ -158,5 +144,4 @@ enum standstill write_live_waits(const struct page *page)
         write_sleeper(page, sleep);
     else if (observed)
         write_observed_owner(page, observed);
-    return stalled ? STANDSTILL_STALLED : STANDSTILL_BRIEF;
 }

@@ -1,5 +1,10 @@
+#include "lockprof/report/text_tables.h"
+
+#include "lockprof/profile/own_code.h"
 #include "lockprof/profile/uncertainty.h"
-#include "lockprof/report/text_parts.h"
+#include "lockprof/report/sentences.h"
+#include "lockprof/report/text_live.h"
+#include "lockprof/report/views.h"
 #include "lockprof/report/wording.h"
 
 #include <math.h>
@@ -7,6 +12,8 @@
 enum {
     LOCKS_SHOWN = 5,
     LEAST_LOCKS_SHOWN = 2,
+    OTHER_WAITS_SHOWN = 2,
+    IDLE_SHOWN = 5,
     ROWS_SHOWN = 20,
     WAITERS_SHOWN = 3,
     HOLDERS_SHOWN = 2,
@@ -14,12 +21,13 @@ enum {
     SITE_COLUMNS = 44,
 };
 
+/* A cell is empty for nothing, so that a column that a profile lacks vanishes. */
 static struct human time_cell(int64_t ns)
 {
     return ns ? human_duration((double)ns) : (struct human){""};
 }
 
-struct human count_cell(int64_t count)
+static struct human count_cell(int64_t count)
 {
     return count ? human_count((double)count) : (struct human){""};
 }
@@ -30,21 +38,6 @@ static struct human hold_doubt_cell(const struct profile_lock *lock, const struc
     return quality == HOLD_SOUND   ? error_of(metrics[METRIC_HOLD_NS])
            : quality == HOLD_ROUGH ? (struct human){"rough"}
                                    : (struct human){"or more"};
-}
-
-char *heaviest_site(const struct page *page, const struct group *lock, enum metric metric)
-{
-    if (metric == METRIC_BLAME_NS &&
-        lock->metrics[metric].value < whole_of_lock(page->profile, lock, metric).value / 2)
-        return g_strdup(NAME_FILTERED_OUT);
-    g_autoptr(GArray) sites = summary_rank(page->summary, lock->key.lock, BY_SITE, metric);
-    for (guint i = 0; i < sites->len; i++) {
-        const struct profile_frame *site =
-            stack_shown_site(page->profile, group_at(sites, i)->key.stack);
-        if (site && !frame_is_marker(site))
-            return name_fit(site->function, SITE_COLUMNS);
-    }
-    return g_strdup("");
 }
 
 /* A condition and its mutex may be named after the same code. */
@@ -73,7 +66,8 @@ void write_lock_table(const struct page *page)
         const struct group *group = group_at(locks, i);
         const struct profile_lock *lock = profile_lock_at(page->profile, group->key.lock);
         struct estimate wait = group->metrics[METRIC_WAIT_NS];
-        g_autofree char *holder = heaviest_site(page, group, METRIC_BLAME_NS);
+        g_autofree char *holder =
+            name_fit(culprit_name(culprit_of(page->summary, group)), SITE_COLUMNS);
         g_autofree char *name = distinct_name(page, i);
         table_add(table, name, human_duration((double)wait.value).text, error_of(wait).text,
                   wait.value ? share_of(wait, whole_of_profile(page->summary, METRIC_WAIT_NS)).text
@@ -112,6 +106,69 @@ void write_exact_table(const struct page *page)
         fputc('\n', page->out);
         table_write(page, table, false);
     }
+}
+
+static void write_sleep_table(const struct page *page, const char *heading, const GArray *classes,
+                              guint shown)
+{
+    g_autoptr(GPtrArray) table = table_new();
+    table_add(table, heading, "kind", "asleep", "", "sleeps", "sleeper", NULL);
+    for (guint i = 0; i < shown; i++) {
+        const struct group *class = group_at(classes, i);
+        const struct profile_lock *lock = profile_lock_at(page->profile, class->key.lock);
+        struct estimate asleep = class->metrics[METRIC_WAIT_NS];
+        const struct profile_frame *site = stack_shown_site(page->profile, class->key.stack);
+        g_autofree char *sleeper = name_fit(site ? site->function : "", SITE_COLUMNS);
+        g_autofree char *why = group_text(lock);
+        table_add(table, lock->name, lock_kind_name(lock->kind),
+                  human_duration((double)asleep.value).text, error_of(asleep).text,
+                  count_cell(class->metrics[METRIC_CONTENTIONS].value).text, sleeper, NULL);
+        table_add(table, why, NULL);
+    }
+    table_write(page, table, true);
+}
+
+void write_other_waits(const struct page *page, const struct group *told)
+{
+    const GArray *others = page->summary->other_waits;
+    guint shown =
+        page_limit(page, others, MIN(page->findings->rival_waits, told ? 1 : OTHER_WAITS_SHOWN));
+    if (shown == 0 || (told && others->len == 1 && told->key.lock == group_at(others, 0)->key.lock))
+        return;
+    fputc('\n', page->out);
+    write_sleep_table(page, "other waits, maybe a cost", others, shown);
+    if (page->brevity < MOST_BREVITY)
+        page_say(page, page->palette->dim, 0,
+                 "--lock NAME tells more of one; --as-lock NAME or --as-idle NAME settles it.");
+}
+
+void write_idle_table(const struct page *page)
+{
+    const GArray *classes = page->summary->idle_locks;
+    fputc('\n', page->out);
+    if (classes->len) {
+        guint shown = page_limit(page, classes, IDLE_SHOWN);
+        write_sleep_table(page, "not counted as contention", classes, shown);
+        page_say_omitted(page, classes, shown, "idle lock");
+    }
+    if (write_live_sleeps(page) == 0 && classes->len == 0)
+        page_say(page, "", 0, "No sleep that is not contention was recorded.");
+}
+
+void write_thread_groups(const struct page *page)
+{
+    const GArray *groups = page->findings->time.groups;
+    guint shown = page_limit(page, groups, 10);
+    for (guint i = 0; i < shown; i++) {
+        const struct thread_time *group = &g_array_index(groups, struct thread_time, i);
+        g_autofree char *parts = thread_time_text(group);
+        if (i == 0)
+            fprintf(page->out, "\nThread time by group%s:\n",
+                    page->findings->time.covers_total ? "" : ", of the part that the observer saw");
+        page_say(page, "", 6, "  %s (%u, %s): %s", group->name, group->threads,
+                 human_duration((double)group->total_ns).text, parts);
+    }
+    page_say_omitted(page, groups, shown, "group");
 }
 
 static char *site_of_names(const GPtrArray *names)
@@ -219,10 +276,10 @@ static void write_stacks_by(const struct page *page, const struct group *class, 
     page_say_omitted(page, stacks, shown, "stack");
 }
 
-void write_stack_list(const struct page *page, const struct group *lead)
+void write_stack_list(const struct page *page, const struct group *told)
 {
     const struct group *class =
-        lead && !profile_is_lock(page->profile, lead->key.lock) ? lead : NULL;
+        told && !profile_is_lock(page->profile, told->key.lock) ? told : NULL;
     write_stacks_by(page, class, METRIC_WAIT_NS, class ? "Slept" : "Waited", WAITERS_SHOWN);
     write_stacks_by(page, class, METRIC_BLAME_NS, class ? "Ended sleep of" : "Made others wait",
                     HOLDERS_SHOWN);

@@ -26,11 +26,11 @@ static void slice_free(void *data)
 static void set_recent(struct process *process, struct profile *recent)
 {
     if (process->recent) {
-        summary_free(process->summary);
+        findings_free(process->findings);
         profile_free(process->recent);
     }
     process->recent = recent;
-    process->summary = recent ? summary_new(recent) : NULL;
+    process->findings = recent ? findings_new(recent) : NULL;
 }
 
 static void process_free(void *data)

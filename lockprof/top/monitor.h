@@ -2,10 +2,10 @@
 #ifndef LOCKPROF_TOP_MONITOR_H
 #define LOCKPROF_TOP_MONITOR_H
 
+#include "lockprof/analysis/findings.h"
 #include "lockprof/base/error.h"
 #include "lockprof/collect/watch.h"
 #include "lockprof/observe/target.h"
-#include "lockprof/profile/summary.h"
 
 struct process {
     struct watch *watch;       /* NULL for a process without the shim */
@@ -17,7 +17,7 @@ struct process {
     int64_t read_at_ns;
     int64_t ended_at_ns;    /* 0 while it runs */
     struct profile *recent; /* the sum of the slices, with the waits now in progress */
-    struct summary *summary;
+    struct findings *findings;
     int64_t covered_ns;
 };
 

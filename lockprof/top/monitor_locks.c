@@ -24,8 +24,8 @@ static void list_locks(GArray *locks, const struct process *process)
 {
     const struct profile *recent = process->recent;
     struct hot_lock *all = g_new0(struct hot_lock, recent->locks->len + 1);
-    take_totals(all, process, process->summary->locks);
-    take_totals(all, process, process->summary->other_waits);
+    take_totals(all, process, process->findings->summary->locks);
+    take_totals(all, process, process->findings->summary->other_waits);
     for (unsigned i = 0; i < recent->live_waits->len; i++) {
         const struct profile_wait *wait = profile_wait_at(recent->live_waits, i);
         struct hot_lock *lock = &all[wait->key.lock];
@@ -33,10 +33,7 @@ static void list_locks(GArray *locks, const struct process *process)
             continue;
         lock->process = process;
         lock->waiting++;
-        /* The observer's rows count a wait as it goes on. */
-        if (!(wait->key.traits & TRAIT_OBSERVED))
-            estimate_add(&lock->metrics[METRIC_WAIT_NS],
-                         (struct estimate){MIN(wait->span.duration_ns, process->covered_ns), 0});
+        add_to(&lock->metrics[METRIC_WAIT_NS].value, uncounted_wait_ns(recent, wait));
     }
     for (uint32_t i = 0; i < recent->locks->len; i++) {
         all[i].lock = i;

@@ -1,12 +1,11 @@
 #include "lockprof/top/view.h"
 
-#include "lockprof/analysis/advice.h"
-#include "lockprof/analysis/deadlocks.h"
 #include "lockprof/base/names.h"
 #include "lockprof/base/text.h"
 #include "lockprof/base/units.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/own_code.h"
+#include "lockprof/report/callers.h"
 #include "lockprof/report/wording.h"
 
 enum {
@@ -14,6 +13,9 @@ enum {
     READABLE_NAME_COLUMNS = 34,
     FIGURE_COLUMNS = 46,
     PID_COLUMNS = 8,
+    THREAD_COLUMNS = 24,
+    LEADER_COLUMNS = 12,
+    SITE_COLUMNS = 36,
     LEAST_HOLDER_COLUMNS = 12,
 };
 
@@ -47,109 +49,6 @@ void view_add(struct view *view, enum style style, const char *format, ...)
     g_array_append_val(view->lines, line);
 }
 
-static void add_title(struct view *view, const struct monitor *monitor)
-{
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autofree char *clock = g_date_time_format(now, "%T");
-    unsigned count = monitor->processes->len;
-    const struct process *first = count ? monitor->processes->pdata[0] : NULL;
-    if (count == 1)
-        view_add(view, first->ended_at_ns ? STYLE_ALARM : STYLE_STRONG, "%s  process %d%s: %s",
-                 clock, first->pid, first->ended_at_ns ? " has ended" : "", first->command);
-    else if (count)
-        view_add(view, STYLE_STRONG, "%s  %u profiled processes", clock, count);
-    else
-        view_add(view, STYLE_STRONG,
-                 "%s  no profiled process is running; start one with 'lockprof run'", clock);
-}
-
-static void add_deadlock(struct view *view, const struct monitor *monitor)
-{
-    for (unsigned i = 0; i < monitor->processes->len; i++) {
-        const struct process *process = monitor->processes->pdata[i];
-        if (profile_has_deadlock(process->recent)) {
-            view_add(view, STYLE_ALARM,
-                     "DEADLOCK in process %d; 'lockprof snapshot' has the stacks", process->pid);
-            return;
-        }
-    }
-}
-
-/* Such a lock may have no wait, and so be far down the list. */
-static void add_costly_calls(struct view *view, const struct monitor *monitor)
-{
-    for (unsigned i = 0; i < monitor->locks->len; i++) {
-        const struct hot_lock *lock = hot_lock_at(monitor, i);
-        const struct profile *recent = lock->process->recent;
-        if (!lock->totals || !calls_are_costly(recent, lock->totals))
-            continue;
-        g_autofree char *name = name_squeeze(hot_lock_name(lock), READABLE_NAME_COLUMNS);
-        view_add(view, STYLE_STRONG, "calls on %s take %s of the CPU", name,
-                 human_percent(100 * calls_cpu_share(recent, lock->totals)).text);
-        return;
-    }
-}
-
-static bool lost_its_stack(const struct profile *profile, const struct profile_row *row)
-{
-    return strcmp(stack_leaf_name(profile, row->key.stack), NAME_OTHER) == 0;
-}
-
-static void add_lost_detail(struct view *view, const struct monitor *monitor)
-{
-    double all_ns = 0, no_stack_ns = 0, no_lock_ns = 0;
-    for (unsigned i = 0; i < monitor->processes->len; i++) {
-        const struct profile *recent = ((struct process *)monitor->processes->pdata[i])->recent;
-        for (unsigned j = 0; j < recent->rows->len; j++) {
-            const struct profile_row *row = profile_row_at(recent, j);
-            double wait_ns = (double)row->metrics[METRIC_WAIT_NS].value;
-            all_ns += wait_ns;
-            if (wait_ns > 0 && lost_its_stack(recent, row))
-                no_stack_ns += wait_ns;
-            if (strcmp(profile_lock_at(recent, row->key.lock)->name, NAME_OTHER) == 0)
-                no_lock_ns += wait_ns;
-        }
-    }
-    if (no_stack_ns + no_lock_ns > 0)
-        view_add(view, STYLE_STRONG,
-                 "tables are full: %s of the wait lost its stack and %s its lock, and counts as %s",
-                 human_share(no_stack_ns, all_ns).text, human_share(no_lock_ns, all_ns).text,
-                 NAME_OTHER);
-}
-
-void view_add_status(struct view *view, const struct monitor *monitor)
-{
-    add_title(view, monitor);
-    double wait_ns = 0, overhead_ns = 0, budget_ns = 0, samples = 0;
-    int64_t covered_ns = 0;
-    for (unsigned i = 0; i < monitor->processes->len; i++) {
-        const struct process *process = monitor->processes->pdata[i];
-        overhead_ns += (double)process->recent->cost.overhead_ns;
-        budget_ns += (double)process->recent->cost.budget_ns;
-        samples += process_rate(process, (double)process->recent->cost.samples);
-        covered_ns = MAX(covered_ns, process->covered_ns);
-    }
-    for (unsigned i = 0; i < monitor->locks->len; i++) {
-        const struct hot_lock *lock = hot_lock_at(monitor, i);
-        if (hot_lock_is_lock(lock))
-            wait_ns += process_rate(lock->process, (double)lock->metrics[METRIC_WAIT_NS].value);
-    }
-    if (covered_ns)
-        view_add(view, STYLE_PLAIN, "last %s: wait %s/s, overhead %s, %s samples/s",
-                 human_duration((double)covered_ns).text, human_duration(wait_ns).text,
-                 human_share(overhead_ns, budget_ns).text, human_count(samples).text);
-    else
-        view_add(view, STYLE_PLAIN, "%s", monitor->processes->len ? "collecting..." : "");
-    view_add_thread_time(view, monitor);
-    add_deadlock(view, monitor);
-    add_costly_calls(view, monitor);
-    if (monitor->refusal)
-        view_add(view, STYLE_PLAIN, "shim only: %s", monitor->refusal);
-    add_lost_detail(view, monitor);
-    if (monitor->problem)
-        view_add(view, STYLE_ALARM, "%s", monitor->problem);
-}
-
 static const char *site_name(const struct profile *profile, uint32_t stack)
 {
     const struct profile_frame *site = stack_shown_site(profile, stack);
@@ -158,11 +57,10 @@ static const char *site_name(const struct profile *profile, uint32_t stack)
 
 static char *top_holder(const struct hot_lock *lock, int width)
 {
-    g_autoptr(GArray) holders =
-        summary_rank(lock->process->summary, lock->lock, BY_SITE, METRIC_BLAME_NS);
-    if (!holders->len || !group_at(holders, 0)->metrics[METRIC_BLAME_NS].value)
-        return g_strdup("");
-    return name_fit(site_name(lock->process->recent, group_at(holders, 0)->key.stack), width);
+    return name_fit(lock->totals
+                        ? culprit_name(culprit_of(lock->process->findings->summary, lock->totals))
+                        : "",
+                    width);
 }
 
 struct human hot_lock_rate(const struct hot_lock *lock, enum metric metric)
@@ -261,4 +159,34 @@ void view_add_waits(struct view *view, const struct monitor *monitor, const stru
     view_add(view, STYLE_HEADING, "waits in progress: %u", waits->len);
     for (unsigned i = 0; i < MIN(count, waits->len); i++)
         add_wait(view, g_array_index(waits, struct current_wait, i));
+}
+
+static void add_leader(struct view *view, const struct profile *profile,
+                       const struct leading_stack *leader)
+{
+    g_autofree char *thread =
+        leader->thread ? thread_text(profile, leader->thread) : g_strdup("all threads");
+    g_autofree char *who = name_pad(thread, THREAD_COLUMNS);
+    g_autofree char *site = frame_text(stack_shown_site(profile, leader->stack), SITE_COLUMNS);
+    g_autoptr(GString) code = g_string_new(site);
+    append_stack_callers(code, view->width - THREAD_COLUMNS - LEADER_COLUMNS, profile,
+                         leader->stack);
+    view_add(view, STYLE_PLAIN, "%s%*s  %s", who, LEADER_COLUMNS - 2,
+             human_duration(leader->wait_ns).text, code->str);
+}
+
+void view_add_leading_stacks(struct view *view, const struct monitor *monitor, unsigned count)
+{
+    const struct process *process = monitor->processes->len ? monitor->processes->pdata[0] : NULL;
+    if (!process || !process->observer || count == 0)
+        return;
+    struct profile *names = profile_new();
+    g_autoptr(GArray) leaders = observer_leading_stacks(process->observer, names, count);
+    if (leaders->len) {
+        view_add(view, STYLE_PLAIN, "%s", "");
+        view_add(view, STYLE_HEADING, "stacks that have waited most since top began");
+    }
+    for (guint i = 0; i < leaders->len; i++)
+        add_leader(view, names, &g_array_index(leaders, struct leading_stack, i));
+    profile_free(names);
 }

@@ -27,7 +27,7 @@ struct view view_new(int width);
 void view_clear(struct view *view);
 void view_add(struct view *view, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* Who is watched, over how long, and at what cost. */
+/* Who is watched, over how long and at what cost, and what was found. */
 void view_add_status(struct view *view, const struct monitor *monitor);
 
 /* A heading and up to `count` locks from `first` on. `selected` may be beyond them. */
@@ -38,10 +38,7 @@ void view_add_locks(struct view *view, const struct monitor *monitor, unsigned f
 void view_add_waits(struct view *view, const struct monitor *monitor, const struct hot_lock *only,
                     unsigned count);
 
-/* Where the threads' time went, and the root cause; nothing unless the observer runs. */
-void view_add_thread_time(struct view *view, const struct monitor *monitor);
-
-/* Likewise, the `count` stacks that have waited most, and those of the `count` worst threads. */
+/* With the observer, the `count` stacks that have waited most, and those of as many threads. */
 void view_add_leading_stacks(struct view *view, const struct monitor *monitor, unsigned count);
 
 /* `metric` in each second. */

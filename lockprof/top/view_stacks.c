@@ -31,7 +31,8 @@ static void add_frames(struct view *view, const struct profile *profile, uint32_
 static void add_ranking(struct view *view, const struct hot_lock *lock, enum metric metric,
                         const char *heading)
 {
-    g_autoptr(GArray) groups = summary_rank(lock->process->summary, lock->lock, BY_STACK, metric);
+    g_autoptr(GArray) groups =
+        summary_rank(lock->process->findings->summary, lock->lock, BY_STACK, metric);
     double total = 0;
     for (unsigned i = 0; i < groups->len; i++)
         total += (double)group_at(groups, i)->metrics[metric].value;
@@ -53,11 +54,9 @@ static void add_ranking(struct view *view, const struct hot_lock *lock, enum met
 
 static void add_advice(struct view *view, const struct hot_lock *lock)
 {
-    g_autofree struct behaviour *behaviours = behaviours_of(lock->process->recent);
-    g_autoptr(GArray) list =
-        advice_for(lock->process->summary, lock->totals, &behaviours[lock->lock]);
-    for (guint i = 0; i < list->len; i++)
-        view_add(view, STYLE_PLAIN, "advice: %s", advice_at(list, i)->text);
+    g_auto(story_t) story = story_of(lock->process->findings, lock->totals);
+    for (guint i = 0; i < story.advice->len; i++)
+        view_add(view, STYLE_PLAIN, "advice: %s", advice_at(story.advice, i)->text);
 }
 
 void view_add_stacks(struct view *view, const struct hot_lock *lock)

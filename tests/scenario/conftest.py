@@ -5,8 +5,9 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("fleet_support", "hazard_host")
+pytest.register_assert_rewrite("agreement", "fleet_support", "hazard_host")
 
+from agreement import check_agreement  # noqa: E402
 from fleet_support import clickhouse_pair, fleet  # noqa: E402, F401
 from hazard_host import MODES, HazardHost  # noqa: E402
 from html_page import driver, page, shop  # noqa: E402, F401
@@ -15,12 +16,18 @@ from product import Product  # noqa: E402
 
 @pytest.fixture
 def product(tmp_path):
-    """The built product, with a runtime directory of its own and a scratch directory."""
+    """The built product, with a runtime directory of its own and a scratch directory.
+
+    Every profile that a test leaves is checked for agreement.
+    """
     runtime_dir = tempfile.mkdtemp(prefix="test-", dir="/dev/shm")
     built = Product(os.environ.get("LOCKPROF_TEST_BUILD", "build"), runtime_dir, tmp_path)
     yield built
     built.stop_all()
     shutil.rmtree(runtime_dir, ignore_errors=True)
+    for path in sorted(tmp_path.rglob("*.pb.gz")):
+        if path.is_file():
+            check_agreement(built.build / "bin/lockprof", path, built.closings.get(path))
 
 
 @pytest.fixture

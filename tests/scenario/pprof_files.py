@@ -32,6 +32,16 @@ def contention_profile(name=b"f", delay=5, unit=b"nanoseconds", depth=1):
     ])
 
 
+def many_waiters_profile(count):
+    """That many functions wait for one lock."""
+    strings = [b"", b"delay", b"nanoseconds", b"lock", *(b"get%d" % n for n in range(count))]
+    label = field(3, field(1, 3) + field(2, 3))
+    return field(1, field(1, 1) + field(2, 2)) + b"".join(
+        field(2, field(1, n) + field(2, 10**9) + label) +
+        field(4, field(1, n) + field(4, field(1, n))) + field(5, field(1, n) + field(2, 3 + n))
+        for n in range(1, count + 1)) + b"".join(field(6, text) for text in strings)
+
+
 def go_pprof(*arguments):
     done = subprocess.run([find_program("go"), "tool", "pprof", *map(str, arguments)],
                           capture_output=True, text=True, timeout=TIMEOUT_S)

@@ -37,6 +37,7 @@ class Product:
         self.scratch = scratch
         self.started = []
         self.profiles = 0
+        self.closings = {}  # what run and snapshot said of each profile
 
     @property
     def shim(self):
@@ -69,11 +70,13 @@ class Product:
         """Profiles a command with `lockprof run`. Returns the profile's path and the process."""
         path = self.new_profile_path()
         sets = [f"--set={key}={value}" for key, value in settings.items()]
-        return path, self.call("run", "-o", path, *sets, "--", *command, status=status)
+        done = self.call("run", "-o", path, *sets, "--", *command, status=status)
+        self.closings[path] = done.stderr
+        return path, done
 
     def snapshot(self, pid, *options):
         path = self.new_profile_path()
-        self.call("snapshot", pid, "-o", path, *options)
+        self.closings[path] = self.call("snapshot", pid, "-o", path, *options).stderr
         return path
 
     def report(self, *arguments):

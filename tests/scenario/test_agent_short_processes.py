@@ -1,19 +1,30 @@
 """Processes that end, and are swept away, faster than the agent looks for them."""
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from product import find_program
+from product import find_program, wait_until
 
 JOBS = 400
+
+
+def is_watched(directory, pid):
+    try:
+        return any(f" ino:{directory.stat().st_ino:x} " in x.read_text()
+                   for x in Path(f"/proc/{pid}/fdinfo").iterdir())
+    except FileNotFoundError:  # a descriptor was closed meanwhile
+        return False
 
 
 @pytest.mark.parametrize("directory", [".", "made_by_the_first"])
 def test_they_are_all_counted(fleet, product, directory):
     runtime_dir = product.runtime_dir / directory
     agent = fleet.agent(interval=0.5, runtime_dir=runtime_dir)
-    fleet.short_jobs(JOBS, runtime_dir=runtime_dir)
+    fleet.short_jobs(1, runtime_dir=runtime_dir)
+    wait_until(lambda: is_watched(runtime_dir, agent.process.pid), "the agent to see the directory")
+    fleet.short_jobs(JOBS - 1, runtime_dir=runtime_dir)
     agent.await_round()
     assert len(list(runtime_dir.iterdir())) < JOBS / 2
     lost = agent.value("agent_lost_processes_total")

@@ -22,11 +22,10 @@ def to_three_figures(value):
 
 
 def test_lead_names_the_lock_and_the_code(report):
-    assert report.text("h1") == (
-        "In 10.0 s, threads waited 6.00 s ±2.8% for the mutex cart_lock, 71% of all wait.")
+    assert report.text("h1") == ("cart_lock: 6.00 s ±2.8% of waiting (71% of all), "
+                                 "mostly because of expire_carts (shop.c:11)")
     assert report.text("#explanation") == (
-        "expire_carts (shop.c:11) held it for 92% of the wait. "
-        "cart_total (shop.c:12) waited the most.")
+        "Threads waited 8.50 s ±2.1% for locks in 10.0 s: 85% of one thread's time.")
     assert report.texts(".figure") == ["8.50 s ±2.1%", "0.85", "17.0k ±2.1%", "0.65% target 1.0%"]
     assert report.texts("#notes li") == ["The shop was shut at noon."]
     assert report.texts("#in-progress-section") == []
@@ -115,7 +114,7 @@ def test_flame_graph_by_keyboard(report):
     assert report.find(".ring").is_displayed()
     assert after(Keys.RIGHT) == "[wake-up]"
     assert report.text("#announcer") == (
-        "[wake-up], level 2, 500 ms ±3.9% of blame, 5.9% of the graph")
+        "[wake-up], level 2, 500 ms ±4.0% of blame, 5.9% of the graph")
     assert after(Keys.RIGHT, Keys.UP, Keys.ENTER) == "stock_lock"
     assert report.find(".ring").size["width"] == report.find("#flame-canvas").size["width"]
     assert after(Keys.RIGHT * 4) == "shard_01", "frames too narrow to draw can be reached"
@@ -191,12 +190,13 @@ def test_profiles_without_contention(page, shop, product):
 
     page.open("report", shop("quiet"))
     assert page.text("h1") == "No wait for a lock was seen in 10.0 s."
-    assert page.text("#flame-status").startswith("all locks 300 ms ±3.9% of hold")
+    assert page.text("#flame-status").startswith("all locks 300 ms ±4.1% of hold")
     assert page.text("#heatmap") == "The timeline has no wait."
     assert page.text("#wait-histogram") == "The length of no wait was recorded."
 
     page.open("report", shop("stuck"))
-    assert page.text("h1") == "1 thread still waited for a lock when the profile was taken."
+    assert page.text("h1") == (
+        "STALLED: 1 thread was still waiting when the profile was taken, for cart_lock")
     assert page.column("#in-progress", "Lock") == ["cart_lock held by janitor (14)"]
     page.find("#in-progress summary").click()
     assert page.text("#in-progress pre") == "cart_total checkout serve"
@@ -297,7 +297,8 @@ def test_report_of_a_real_run(page, product):
     page.open("report", profile)
     worst = lock_named(report, page.texts(".lead code")[0])
     assert worst == report["locks"][0]
-    assert duration_in(page.text(".lead em")) == to_three_figures(worst["wait_ns"]["value"])
+    assert duration_in(page.text("h1").partition(": ")[2]) == to_three_figures(
+        worst["wait_ns"]["value"])
     page.click("#flame-metric", "Wait")
     assert duration_in(page.text("#flame-status")) == to_three_figures(
         sum(lock["wait_ns"]["value"] for lock in report["locks"]))

@@ -2,6 +2,7 @@
 import pytest
 from selenium.webdriver import Keys
 
+from pprof_files import SHOP
 from product import wait_until
 
 
@@ -54,6 +55,13 @@ def test_at_900_pixels_the_blamed_code_is_whole(page, shop):
     page.open("report", shop("observed"))
     assert "shop::Stock<>::refill" in page.texts("#locks td:last-child code")
     assert page.cut_short("#locks .scroller, #locks code") == []
+
+
+def test_at_900_pixels_the_tables_of_waits_keep_their_numbers(page):
+    page.resize(900)
+    page.open("report", SHOP)
+    assert page.column("#in-progress", "Began at") and page.column("#slowest", "Began at")
+    assert page.cut_short("#in-progress, #slowest, .number") == []
 
 
 def test_the_keyboard_shows_every_long_name_in_full(page, shop):

@@ -90,7 +90,7 @@ def test_a_chain_of_four_locks_leads_to_its_root(product, preload):
     assert causes[0]["chain"] == [f"chain_locks[{i}]" for i in range(4)]
     assert (causes[0]["state"], causes[0]["call"]) == ("sleeping", "nanosleep")
     text = " ".join(product.call("report", path).stdout.split())
-    assert "for chain_locks[0] because chain_root holds chain_locks[3] across nanosleep" in text
+    assert "its wait is because chain_root holds chain_locks[3] across nanosleep" in text
 
 
 def test_the_shim_alone_follows_a_chain_and_says_what_it_lacks(product):
@@ -150,7 +150,7 @@ def test_thread_time_adds_up_to_the_threads_lives(product):
         spent = threads_in(report, group[part]) + threads_in(report, group["runnable_ns"])
         assert group["threads"] == threads and spent == pytest.approx(threads, rel=0.05), name
     text = product.call("report", path).stdout
-    assert text.splitlines()[1].startswith("Thread time") and "No contention" in text
+    assert text.splitlines()[1].startswith("No contention") and "Thread time" in text
 
 
 @pytest.mark.parametrize("scenario, doubt", [("file", "as in flock"),

@@ -29,7 +29,7 @@ def test_the_text_leads_with_the_deadlock_then_the_lock_and_its_cause(product):
         "< serve (shop.c:20) < main (shop.c:9)",
         "batch (103) has waited 400 ms for stock",
         "web-2 (102) has waited 700 ms",
-        "carts[3].mutex: 1.00 s ±13% of waiting (91% of all), mostly because of reprice",
+        "carts[3].mutex: 1.00 s ±13% of waiting (91% of all that ended), mostly because of reprice",
         "4 instances, the hottest with 75% of the wait",
         "90% 900 ms ±20% reprice < main taken at shop.c:51, released at shop.c:58",
         "10% 100 ms ±20% [wake-up]",
@@ -63,9 +63,10 @@ def test_what_a_program_links_and_lockprof_cannot_see_is_said(product):
 def test_a_filter_is_named_and_shares_stay_of_the_whole(product):
     text = text_of(product, SHOP, "--thread", "web-1")
     assert "Filtered by --thread web-1" in text
-    assert "(55% of all), mostly because of code that the filter leaves out" in text
+    assert "(55% of all that ended), mostly because of code that the filter leaves out" in text
     assert "60% 600 ms ±20% add_item" in text
-    assert "(91% of all), mostly because of reprice" in text_of(product, SHOP, "--lock", "carts")
+    assert "(91% of all that ended), mostly because of reprice" in text_of(
+        product, SHOP, "--lock", "carts")
     assert "web-1 (101) 680 ms ±17% 62%" in text_of(product, SHOP, "--thread=web-1", "--by=thread")
     assert "Waited 600 ms ±20% (55%)" in text_of(product, SHOP, "--thread=web-1", "--by=stack")
     report = product.report(SHOP, "--thread", "web-1")

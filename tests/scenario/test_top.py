@@ -126,7 +126,7 @@ def test_plain_lines_end_with_the_process_and_its_true_rate(product):
     with path.open("w") as lines:
         top = product.start(product.command, "top", host.pid, "--interval=0.1", "--window=3600",
                             stdout=lines)
-    wait_until(lambda: path.read_text().count("\nlocks[0]") >= 8, "some blocks")
+    wait_until(lambda: path.read_text().count("\nlocks[0] ") >= 8, "some blocks")
     least_s = time.monotonic() - after_start_s
     host.kill()
     assert top.wait(60) == 0
@@ -134,7 +134,7 @@ def test_plain_lines_end_with_the_process_and_its_true_rate(product):
 
     last_block = path.read_text().split("has ended")[1]
     covered_s = duration_in(last_block) / 1e9
-    rate_ns = duration_in(last_block.split("\nlocks[0]")[1])
+    rate_ns = duration_in(last_block.split("\nlocks[0] ")[1])
     # The slack is for figures of three digits.
     assert 0.99 * least_s < covered_s < 1.01 * most_s
     waited_ns = product.report(product.snapshot(host.pid))["totals"]["wait_ns"]["value"]

@@ -149,8 +149,8 @@ static struct profile *called(int64_t call_ms)
 static void calls_that_cost_cpu(void **state G_GNUC_UNUSED)
 {
     expect(called(300), "costly_calls",
-           "names: calls on it took 30% of the CPU, apart from any wait Who called it: 100% 300 ms "
-           "lookup < main");
+           "names: calls on it took 30% of the CPU, apart from any wait");
+    expect(called(300), "costly_calls", "Who called it: 100% 300 ms lookup < main");
     expect(called(40), "", NULL);
 }
 

@@ -1,7 +1,7 @@
 /* What the observer reads from the system, and what follows from an observation. */
+#include "lockprof/analysis/findings.h"
 #include "lockprof/analysis/gain.h"
 #include "lockprof/analysis/roots.h"
-#include "lockprof/analysis/thread_time.h"
 #include "lockprof/observe/cpus.h"
 #include "lockprof/observe/kernel_fault.h"
 #include "lockprof/observe/refusal.h"
@@ -143,6 +143,7 @@ static void spend(struct profile *profile, int32_t tid, enum thread_state state,
 static struct profile *observed(int64_t running_ms, int64_t idle_ms, double cpus)
 {
     struct profile *profile = made_profile();
+    profile->coverage = COVERAGE_ALL;
     profile_intern_lock(profile, "table", LOCK_MUTEX);
     uint32_t log = profile_intern_lock(profile, "log", LOCK_MUTEX);
     add_made_row(profile, .stack = "main;get", .waits = 100, .wait_ms = 1200);
@@ -214,14 +215,17 @@ static void an_observation_survives_a_file_and_leads_to_its_root(void **state)
         pprof_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
     g_autofree char *text = report_text(profile, (struct report_options){0});
     assert_says(text, "60% waiting for locks, 30% sleeping, 10% running");
-    assert_says(text, "waited 1.08 s for table because flush holds log across fdatasync");
+    assert_says(text, "90% of its wait is because flush holds log across fdatasync");
     assert_says(text, "put holds table and waits for log");
 
-    g_autoptr(GArray) groups = thread_time_by_group(profile);
-    assert_int_equal(groups->len, 1);
-    assert_string_equal(g_array_index(groups, struct thread_time, 0).name, "worker-*");
+    struct findings *findings = findings_new(profile);
+    assert_int_equal(findings->time.groups->len, 1);
+    assert_string_equal(thread_group_at(&findings->time, 0)->name, "worker-*");
+    findings_free(findings);
     profile = filter_apply(&(struct filter){.threads = (char *[]){"worker-2", NULL}}, profile);
-    assert_int_equal(thread_time_total(profile).total_ns, 1000 * MILLISECOND_NS);
+    findings = findings_new(profile);
+    assert_int_equal(findings->time.whole.total_ns, 1000 * MILLISECOND_NS);
+    findings_free(findings);
     profile_free(profile);
 }
 

@@ -28,11 +28,14 @@ interface SiteShare {
   site: Site | null;
   /** For a site in a library: the program's own function that mostly leads to it. */
   caller: Site | null;
-  /** Why the holder is unknown, if it is. */
+  /** Why no holder is named, if none is. */
   reason: string | null;
   acquired_at: Site | null;
   amount: Estimate;
 }
+
+/** The heaviest of a ranking, and how many more there are. */
+interface Heaviest<T> { shown: T[]; left_out: number }
 
 type FlameMetric =
   "wait_ns" | "blame_ns" | "cause_ns" | "hold_ns" | "call_ns" | "idle_ns" | "idle_blame_ns";
@@ -47,6 +50,10 @@ interface CauseChain {
   links: {lock: string; holder: Site | null}[];
   /** False if the last lock was free, or its holder was not found. */
   is_known: boolean;
+  /** In a deadlock, the lock that the last holder waits for. */
+  closes_on: string | null;
+  /** The last holder's, from the leaf outwards. */
+  stack: Site[];
   activities: {state: string; words: string; wait_ns: number}[];
   wait_ns: Estimate;
 }
@@ -54,7 +61,13 @@ interface CauseChain {
 /** The factor is null if there is little to gain. */
 interface Gain { factor: number | null; sentence: string }
 
-interface Story { wait_ns: Estimate; causes: CauseChain[]; gain: Gain | null; advice: string[] }
+interface Story {
+  wait_ns: Estimate;
+  causes: CauseChain[];
+  causes_left_out: number;
+  gain: Gain | null;
+  advice: string[];
+}
 
 /** A lock, an other wait or idle time. All three have their wait and blame as a lock would. */
 interface LockTotals extends Totals, Story {
@@ -67,21 +80,22 @@ interface LockTotals extends Totals, Story {
   unfiltered_blame_ns: number;
   /** Stands in place of the interval of a hold that cannot have one. */
   hold_quality: "rough" | "at least" | null;
-  retaking_ns: number;
-  trying_ns: number;
+  facts: string[];
+  /** Without a site, the marker may say what was blamed instead. */
+  culprit: {site: Site | null; marker: string; share: number};
   wait_histogram: Histogram | null;
   hold_histogram: Histogram | null;
-  holders: SiteShare[];
-  waiters: SiteShare[];
-  takers?: SiteShare[];
-  callers?: SiteShare[];
+  holders: Heaviest<SiteShare>;
+  waiters: Heaviest<SiteShare>;
+  takers?: Heaviest<SiteShare>;
+  callers?: Heaviest<SiteShare>;
 }
 
 interface Wait {
   lock: number;
   is_contention: boolean;
   in_deadlock: boolean;
-  is_long: boolean;
+  is_in_total: boolean;
   /** From leaf to root and without wrappers, as is the owner's. */
   stack: string[];
   site: Site | null;
@@ -117,10 +131,9 @@ interface ReportData {
   has_intervals: boolean;
   sees_single_waits: boolean;
   filter: string;
-  locks_matter: boolean;
-  total_text: string;
-  findings: string[];
-  root: {sentence: string; victim: number; lock: number} | null;
+  /** The sentences are as in sentences.h. `lead` is the lock that the page opens with. */
+  finding: {kind: string; sentences: string[]; lead?: number};
+  time_covers_total: boolean;
   time_parts: {key: string; words: string}[];
   /** The whole, then each group of threads; empty without the observer. */
   thread_time: ThreadTime[];
@@ -137,6 +150,7 @@ interface ReportData {
   idle_locks: LockTotals[];
   bucket_starts_ns: number[];
   timeline: Timeline | null;
+  slowest_of_each: number;
   slowest: Wait[];
   in_progress: Wait[];
 }
@@ -164,7 +178,7 @@ type Role = "waiters" | "holders";
 
 interface Cause { site: Site | null; stacks: number; before_ns: number; after_ns: number }
 
-interface DiffLock extends ChangeWords, Record<Role, Cause[]> {
+interface DiffLock extends ChangeWords, Record<Role, Heaviest<Cause>> {
   name: string;
   name_before: string | null;
   verdict: string;

@@ -50,8 +50,18 @@ function changeInWords(before, after) {
  */
 function diffFlameSource(data, {role, flat, step}, lock, width) {
   const word = role === "holders" ? "blame" : "wait";
-  const sidesOf = (/** @type {FlameNode} */ node) => [DIFF_ROW.before, DIFF_ROW.after].map(
-    side => step * sumOver(node.rows, row => flat[row + side]));
+  /* A node of one lock is in the unit of that lock's verdict, as the tables are. */
+  const ratesOf = (/** @type {FlameNode} */ {rows}) => {
+    const [before, after] = [DIFF_ROW.before, DIFF_ROW.after].map(
+      side => step * sumOver(rows, row => flat[row + side]));
+    const id = flat[rows[0] + DIFF_ROW.lock];
+    if (rows.some(row => flat[row + DIFF_ROW.lock] !== id)) {
+      return {before, after, per: data.total.per};
+    }
+    const {wait, judged} = data.locks[id];
+    return {before: before * (wait.before_ns ? judged.before_ns / wait.before_ns : 1),
+      after: after * (wait.after_ns ? judged.after_ns / wait.after_ns : 1), per: judged.per};
+  };
   return {
     title: lock === null ? "all locks" : data.locks[lock].name,
     rows: rowsOf(flat, DIFF_ROW.fields, row => lock === null ?
@@ -60,14 +70,14 @@ function diffFlameSource(data, {role, flat, step}, lock, width) {
     stackOf: row => flat[row + DIFF_ROW.stack],
     lockOf: lock === null ? row => flat[row + DIFF_ROW.lock] : null,
     describe: node => {
-      const [before, after] = sidesOf(node);
-      return `${humanRate(before, data.total.per)} of ${word} before, ` +
-        `${humanRate(after, data.total.per)} after: ${changeInWords(before, after)}`;
+      const {before, after, per} = ratesOf(node);
+      return `${humanRate(before, per)} of ${word} before, ` +
+        `${humanRate(after, per)} after: ${changeInWords(before, after)}`;
     },
     palette: () => {
       const [less, same, more] = ["flame-less", "flame-plain", "flame-more"].map(themeValue);
       return node => {
-        const [before, after] = sidesOf(node);
+        const {before, after} = ratesOf(node);
         const share = Math.abs(after - before) / Math.max(before, after);
         return blend(same, after < before ? less : more, share);
       };
@@ -92,9 +102,10 @@ function showDiffFlame(data, flame, choice) {
   }
   const setRole = fillSwitch("flame-role", roles, role => address.set({role, zoom: ""}, "push"));
   address.follow(["lock", "role", "width"], () => {
-    const [role] = roles.find(([each]) => each === address.get("role")) ||
-      roles[flame.rows.holders ? 0 : 1];
-    setRole(role);
+    const applying = roles.map(([each]) => each).filter(each => rowsOf(rows(each), DIFF_ROW.fields,
+      row => choice.id === null || rows(each)[row + DIFF_ROW.lock] === choice.id).length > 0);
+    const role = applying.find(each => each === address.get("role")) || applying[0] || "waiters";
+    setRole(role, applying);
     const rates = {role, flat: rows(role), step: flame.rate_step};
     graph.show(diffFlameSource(data, rates, choice.id, DIFF_WIDTHS[widths.index][1]));
   });

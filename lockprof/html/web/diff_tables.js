@@ -1,6 +1,6 @@
 /* The diff's verdicts, and the code that explains them. */
-/* global Table, byId, clippedName, element, emptyState, humanRate, showFoundLocks, siteName,
-   sitePlace, stretch, twoLines */
+/* global Table, byId, clippedName, element, emptyState, humanRate, leftOutNote, showFoundLocks,
+   siteName, sitePlace, stretch, twoLines */
 /* exported showCauses, showVerdicts, verdictBadge */
 
 /**
@@ -82,7 +82,7 @@ function showVerdicts(data, choice) {
  * @param {DiffLock} lock
  */
 function showCauses(role, lock) {
-  const causes = lock[role];
+  const causes = lock[role].shown;
   const full = Math.max(...causes.map(cause => Math.max(cause.before_ns, cause.after_ns)));
   const rate = (/** @type {number} */ ns) => humanRate(ns, lock.judged.per);
   const items = causes.map(({site, stacks, before_ns: before, after_ns: after}) => element("li",
@@ -94,5 +94,6 @@ function showCauses(role, lock) {
       element("div.track",
         stretch(`i.fill.${after < before ? "better" : "worse"}`, 0, after / full)))));
   byId(role).replaceChildren(items.length > 0 ? element("ol.sites", ...items) :
-    emptyState(`Neither side has ${role} of this lock.`));
+    emptyState(`Neither side has ${role} of this lock.`),
+  leftOutNote(lock[role].left_out, "function"));
 }

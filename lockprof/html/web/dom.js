@@ -118,7 +118,7 @@ function clamp(value, least, most) {
 }
 
 /**
- * Fills a fieldset with radio buttons, and returns a function that ticks one.
+ * Fills a fieldset with radio buttons, and returns a function that ticks one and enables some.
  * @template {string} T
  * @param {string} id
  * @param {[T, string][]} choices values and their labels
@@ -132,8 +132,9 @@ function fillSwitch(id, choices, onChange) {
     byId(id).append(element("label", radio, element("span", label)));
     return radio;
   });
-  return (/** @type {T} */ chosen) => radios.forEach(radio => {
+  return (/** @type {T} */ chosen, /** @type {string[]} */ enabled) => radios.forEach(radio => {
     radio.checked = radio.value === chosen;
+    radio.disabled = !enabled.includes(radio.value);
   });
 }
 

@@ -87,23 +87,37 @@ function filterMenu(key, filters) {
 }
 
 /**
- * The metric that was asked for, unless the chosen lock has its figures elsewhere.
+ * Those of the profile's metrics that the chosen lock has.
  * @param {ReportData} data
- * @param {FlameMetric[]} metrics that the profile has
+ * @param {FlameMetric[]} metrics
  * @param {number | null} id
  */
-function metricToShow(data, metrics, id) {
-  const asked = metrics.find(each => each === address.get("metric")) || metrics[0] || "wait_ns";
-  const sleep = data.idle_locks.find(lock => lock.id === id);
-  const twins = TWIN_METRICS.find(pair => pair.includes(asked));
-  if (sleep) {
-    return twins && address.get("metric") && metrics.includes(twins[1]) ? twins[1] : "idle_ns";
+function metricsOf(data, metrics, id) {
+  const lock = [...data.locks, ...data.idle_locks].find(each => each.id === id);
+  if (!lock) {
+    return metrics;
   }
-  return twins && id !== null ? twins[0] : asked;
+  const [wait, blame] = [lock.wait_ns[0], lock.blame_ns[0]];
+  /** @type {Partial<Record<FlameMetric, number>>} */
+  const amounts = lock.is_lock ? {wait_ns: wait, blame_ns: blame, cause_ns: lock.causes.length,
+    hold_ns: lock.hold_ns[0], call_ns: lock.call_ns[0]} : {idle_ns: wait, idle_blame_ns: blame};
+  return metrics.filter(metric => amounts[metric]);
 }
 
 /**
- * A node's time with its interval. A lock's wait is counted, so it is surer than its parts.
+ * The metric that was asked for, or else its twin, or else any that applies.
+ * @param {FlameMetric[]} metrics that apply
+ */
+function metricToShow(metrics) {
+  const asked = address.get("metric");
+  const twins = TWIN_METRICS.find(pair => pair.some(each => each === asked));
+  return metrics.find(each => each === asked) ||
+    metrics.find(each => twins && twins.includes(each)) || metrics[0] || "wait_ns";
+}
+
+/**
+ * A node's time with its interval. A sum can be surer than its rows, so where the page has that
+ * figure elsewhere, it is taken from there.
  * @param {ReportData} data
  * @param {FlameMetric} metric
  * @param {Float64Array} flat
@@ -112,14 +126,20 @@ function metricToShow(data, metrics, id) {
 function nodeFigure(data, metric, flat, {rows, width}) {
   const locks = [...data.locks, ...data.idle_locks];
   const lock = locks.find(({id}) => id === flat[rows[0] + ROW.lock]);
-  const error = Math.sqrt(sumOver(rows, row => flat[row + ROW.error] ** 2));
-  if (metric === "hold_ns") {
-    const caveat = (lock && lock.hold_quality) || (error > width / 2 && "rough");
-    return caveat ? `${humanDuration(width)} (${caveat})` : estimatedDuration([width, error]);
+  if (!lock) {
+    return humanDuration(width);
   }
-  const name = metric.endsWith("blame_ns") ? "blame_ns" : "wait_ns";
-  const whole = [lock, data.whole].find(totals => totals && totals[name][0] === width);
-  return estimatedDuration(whole && metric !== "call_ns" ? whole[name] : [width, error]);
+  const isBlame = metric.endsWith("blame_ns");
+  const name = metric === "hold_ns" || metric === "call_ns" ? metric :
+    isBlame ? "blame_ns" : "wait_ns";
+  const sites = metric === "call_ns" ? lock.callers : isBlame ? lock.holders : lock.waiters;
+  const listed = metric === "cause_ns" ? lock.causes.map(cause => cause.wait_ns) :
+    sites ? sites.shown.map(site => site.amount) : [];
+  /** @type {Estimate} */
+  const figure = [lock[name], data.whole[name], ...listed].find(([value]) => value === width) ||
+    [width, Math.sqrt(sumOver(rows, row => flat[row + ROW.error] ** 2))];
+  return metric === "hold_ns" && lock.hold_quality ?
+    `${humanDuration(width)} (${lock.hold_quality})` : estimatedDuration(figure);
 }
 
 /**
@@ -163,19 +183,17 @@ function showReportFlame(data, flame, choice) {
   const lists = [rows("wait_ns"), rows("blame_ns")];
   const threads = filterMenu("thread", threadFilters(data, lists));
   const labels = filterMenu("label", rankedFilters(lists, ROW.labels, data.labels));
-  const offered = every.filter(
-    metric => metrics.includes(metric) || metric === "wait_ns" || metric === "blame_ns");
   const setMetric = fillSwitch("flame-metric",
-    offered.map(metric => [metric, FLAME_METRICS[metric].word]), metric => {
+    metrics.map(metric => [metric, FLAME_METRICS[metric].word]), metric => {
       address.set({metric, zoom: ""}, "push");
       update();
     });
   let shown = "";
 
   function update() {
-    const asked = offered.find(each => each === address.get("metric"));
-    const metric = metricToShow(data, asked ? offered : metrics, choice.id);
-    setMetric(metric);
+    const applying = metricsOf(data, metrics, choice.id);
+    const metric = metricToShow(applying);
+    setMetric(metric, applying);
     const view = JSON.stringify([metric, ...["lock", "thread", "label"].map(k => address.get(k))]);
     if (view === shown) {
       return;

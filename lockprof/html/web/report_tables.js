@@ -1,5 +1,5 @@
 /* The report's tables of locks, other waits and idle time. */
-/* global Table, byId, clippedName, culpritOf, element, estimateBar, humanCount, humanDuration,
+/* global Table, byId, clippedName, element, estimateBar, humanCount, humanDuration,
    humanError, humanShare, showFoundLocks, siteName, sitePlace, twoLines */
 /* exported estimateCell, showLockTables */
 
@@ -42,21 +42,21 @@ function p99Column(locks) {
 }
 
 /**
- * @param {string} title
- * @param {"unfiltered_wait_ns" | "unfiltered_blame_ns"} whole
- * @param {(lock: LockTotals) => SiteShare | undefined} pick
- * @returns {Column<LockTotals>}
+ * @param {Site | null} site
+ * @param {string} share
  */
-function siteColumn(title, whole, pick) {
-  const cell = (/** @type {LockTotals} */ lock) => {
-    const share = pick(lock);
-    if (!share) {
-      return "-";
-    }
-    const details = [humanShare(share.amount[0], lock[whole]), sitePlace(share.site)];
-    return twoLines(clippedName(siteName(share.site)), details.filter(Boolean).join(", "));
-  };
-  return {title, style: "name.code", cell};
+function siteCell(site, share) {
+  return twoLines(clippedName(siteName(site)), [share, sitePlace(site)].filter(Boolean).join(", "));
+}
+
+/** @param {LockTotals} lock */
+function culpritCell({culprit: {site, marker, share}}) {
+  return site ? siteCell(site, humanShare(share, 1)) : marker || "-";
+}
+
+/** @param {LockTotals} lock */
+function sleeperCell({waiters: {shown: [first]}, unfiltered_wait_ns: total}) {
+  return first ? siteCell(first.site, humanShare(first.amount[0], total)) : "-";
 }
 
 /**
@@ -84,8 +84,8 @@ function sleepList(group, locks, choice) {
     {...nameColumn(choice), title: "Sleeps on"},
     ...metricColumn(locks, "Asleep", "wait_ns"),
     ...metricColumn(locks, "Sleeps", "contentions"),
-    siteColumn("Who sleeps most", "unfiltered_wait_ns", lock => lock.waiters[0]),
-    siteColumn("Who wakes most", "unfiltered_blame_ns", culpritOf),
+    {title: "Who sleeps most", style: "name.code", cell: sleeperCell},
+    {title: "Who wakes most", style: "name.code", cell: culpritCell},
   ], "Asleep");
   return {table, locks, section: `${group}-section`};
 }
@@ -107,7 +107,7 @@ function showLockTables(data, choice) {
     ...metricColumn(locks, "Contentions", "contentions"),
     ...metricColumn(locks, "Acquisitions", "acquisitions"),
     ...metricColumn(locks, "Hold", "hold_ns"),
-    siteColumn("Most blamed code", "unfiltered_blame_ns", culpritOf),
+    {title: "Most blamed code", style: "name.code", cell: culpritCell},
   ], "Wait");
   showFoundLocks([
     {table, locks},

@@ -65,7 +65,11 @@ function showThreadTime(data) {
   }
   const slices = slicesOf(data, whole);
   byId("time-extent").append(
-    `${humanDuration(whole.total_ns)} in ${countOf(whole.threads, "thread")}`);
+    `${humanDuration(whole.total_ns)} in ${countOf(whole.threads, "thread")}`,
+    data.time_covers_total ? "" : ": only the part of the profile that the observer saw");
+  if (!data.time_covers_total) {
+    byId("details").append(byId("time-section"));
+  }
   byId("time-whole").append(stackedBar(slices),
     element("ul.key", ...slices.map(({tone, words, time, share}) => element("li",
       element(`i.${tone}`), element("b", share), ` ${words} `,

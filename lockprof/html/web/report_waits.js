@@ -43,9 +43,12 @@ function waitColumns(data) {
     }
     return cell;
   };
-  const startOf = (/** @type {Wait} */ wait) => twoLines(
-    element("span", wait.began_ns < 0 ? "before 0" : humanDuration(wait.began_ns)),
-    `${new Date(wait.start_ms).toISOString().replace("T", " ").replace("Z", "")} UTC`);
+  const startOf = (/** @type {Wait} */ wait) => {
+    const [day, time] = new Date(wait.start_ms).toISOString().split(/[TZ]/);
+    return element("div.lines",
+      element("span", wait.began_ns < 0 ? "before 0" : humanDuration(wait.began_ns)),
+      element("small", element("span.optional", `${day} `), `${time} UTC`));
+  };
   return [
     {title: "Wait", style: "number", key: wait => wait.duration_ns,
       cell: wait => wait.duration_ns > 0 ? humanDuration(wait.duration_ns) : "not known"},
@@ -65,12 +68,17 @@ function showWaitTables(data, choice) {
   const columns = waitColumns(data);
   byId("in-progress-section").hidden = data.in_progress.length === 0;
   /* Brief ones show in any busy service, so they go to the end of the page. */
-  if (data.in_progress.some(wait => wait.is_long || wait.in_deadlock)) {
+  const {kind, lead} = data.finding;
+  if (kind === "deadlock" || kind === "stalled") {
     byId("in-progress-section").classList.add("alarm");
-  } else if (data.locks_matter) {
+  } else if (lead !== undefined) {
     byId("details").append(byId("in-progress-section"));
   }
-  if (data.in_progress.some(wait => wait.in_deadlock)) {
+  const counted = data.in_progress.filter(wait => wait.is_in_total).length;
+  byId("in-progress-hint").append(counted === 0 ? " No total includes them." :
+    ` The totals include ${counted < data.in_progress.length ? "the long ones" : "them"} so far.`);
+  byId("slowest-hint").prepend(`A profile keeps up to ${data.slowest_of_each} for each lock. `);
+  if (kind === "deadlock") {
     byId("in-progress-title").append(": a deadlock");
   }
   new Table(byId("in-progress"), "Waits in progress", columns).show(data.in_progress, "");

@@ -1,5 +1,6 @@
 /* Why threads wait for a lock, drawn as chains; what a fix is worth; and what to change. */
-/* global clippedName, element, estimateBar, estimatedDuration, humanShare, sitePlace, twoLines */
+/* global clippedName, element, estimateBar, estimatedDuration, humanShare, leftOutNote,
+   sitePlace, twoLines */
 /* exported adviceItems, drawChains */
 
 /**
@@ -22,9 +23,8 @@ function rootBoxes({is_known: isKnown, activities, wait_ns: [total]}) {
     return [element("div.box", wasFree ? "free; the woken thread had yet to run" :
       "its holder could not be found")];
   }
-  return activities.filter(({wait_ns: ns}, i) => i === 0 || ns >= total / 10).map(
-    ({state, words, wait_ns: ns}) => element(`div.box.root.${state}`, words,
-      element("small", ns < 0.95 * total ? ` ${humanShare(ns, total)}` : "")));
+  return activities.map(({state, words, wait_ns: ns}) => element(`div.box.root.${state}`, words,
+    element("small", activities.length > 1 ? ` ${humanShare(ns, total)}` : "")));
 }
 
 /** @param {CauseChain} chain */
@@ -37,16 +37,20 @@ function drawChain(chain) {
     return [i === 0 ? element("div.step", name) : chainStep("waits for", name),
       ...isHeld ? [chainStep("held by", code)] : []];
   });
-  return element("div.chain", ...steps, chainStep("", element("div.roots", ...rootBoxes(chain))));
+  const end = chain.closes_on === null ? chainStep("", element("div.roots", ...rootBoxes(chain))) :
+    chainStep("waits for", element("div.box.of-lock", clippedName(chain.closes_on)));
+  const frames = chain.stack.map(frame => `${frame.name} ${sitePlace(frame)}`.trim());
+  return element("div", element("div.chain", ...steps, end),
+    frames.length > 0 ? element("code.root-stack", frames.join(" < ")) : "");
 }
 
 /** @param {Story} story */
-function drawChains({causes, wait_ns: [total]}) {
-  return element("ol.chains", ...causes.map(chain => element("li",
+function drawChains({causes, causes_left_out: leftOut, wait_ns: [total]}) {
+  return element("div", element("ol.chains", ...causes.map(chain => element("li",
     element("div", element("div.share", estimateBar(chain.wait_ns, total, chainTone(chain)),
       element("span", humanShare(chain.wait_ns[0], total))),
     element("small", estimatedDuration(chain.wait_ns))),
-    drawChain(chain))));
+    drawChain(chain)))), leftOutNote(leftOut, "cause"));
 }
 
 /** @param {Story} story */

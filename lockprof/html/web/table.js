@@ -1,6 +1,6 @@
 /* A sortable table that shows a page of rows at first, and more on request. */
-/* global button, element, emptyState, readableByKeyboard, stretch, withAttributes */
-/* exported Table, estimateBar, twoLines */
+/* global button, countOf, element, emptyState, readableByKeyboard, stretch, withAttributes */
+/* exported Table, estimateBar, leftOutNote, twoLines */
 
 /**
  * @template T
@@ -118,4 +118,14 @@ function estimateBar([value, error], full, colour) {
  */
 function twoLines(first, second) {
   return element("div.lines", first, readableByKeyboard(element("small", second), second));
+}
+
+/**
+ * Says that a list is cut short, if it is.
+ * @param {number} count
+ * @param {string} noun
+ */
+function leftOutNote(count, noun) {
+  return count > 0 ?
+    element("p.hint.left-out", `And ${countOf(count, `lighter ${noun}`)}, in the graph.`) : "";
 }

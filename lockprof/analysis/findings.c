@@ -1,0 +1,301 @@
+#include "lockprof/analysis/findings.h"
+
+#include "lockprof/base/scratch.h"
+#include "lockprof/profile/describe.h"
+#include "lockprof/profile/order.h"
+#include "lockprof/profile/own_code.h"
+
+static int64_t wait_of(const struct group *class)
+{
+    return class->metrics[METRIC_WAIT_NS].value;
+}
+
+static int in_order_of_telling(const void *left, const void *right, void *lock)
+{
+    const struct live_wait *a = left, *b = right;
+    return ORDER_OF(b->in_deadlock, a->in_deadlock)
+               ?: ORDER_OF(b->wait->key.lock == *(uint32_t *)lock,
+                           a->wait->key.lock == *(uint32_t *)lock);
+}
+
+/* Where the holder took the lock, or else where it is now. */
+static const struct profile_frame *holder_of_stall(const struct findings *findings,
+                                                   const struct profile_wait *wait)
+{
+    const struct profile_frame *taken = stack_site(findings->profile, wait->owner_site);
+    if (!wait->owner || frame_is_real_work(taken))
+        return wait->owner ? taken : NULL;
+    uint32_t stack = wait->owner_stack;
+    for (guint i = 0; !stack && i < findings->waits->len; i++)
+        if (live_wait_at(findings->waits, i)->wait->key.thread == wait->owner)
+            stack = live_wait_at(findings->waits, i)->wait->key.stack;
+    return holding_frame(findings->summary, (struct cause_link){wait->key.lock, stack});
+}
+
+/* Returns how long the stalls in progress have lasted, for each lock. */
+static double *find_standstill(struct findings *findings)
+{
+    const struct profile *profile = findings->profile;
+    GArray *waits = findings->waits = live_waits_of(profile, false);
+    double *stalled_ns = scratch_new(double, profile->locks->len);
+    for (guint i = 0; i < waits->len; i++) {
+        const struct live_wait *live = live_wait_at(waits, i);
+        uint32_t lock = live->wait->key.lock;
+        findings->deadlocked += live->in_deadlock;
+        if (!live->in_deadlock && live->wait->span.duration_ns < STALL_NS)
+            continue;
+        stalled_ns[lock] += (double)live->wait->span.duration_ns;
+        findings->total_lacks_stalls |= uncounted_wait_ns(profile, live->wait) > 0;
+        if (findings->lock == NO_LOCK ||
+            (!findings->deadlocked && stalled_ns[lock] > stalled_ns[findings->lock]))
+            findings->lock = lock;
+    }
+    if (findings->lock == NO_LOCK)
+        return stalled_ns;
+    findings->kind = findings->deadlocked ? FINDING_DEADLOCK : FINDING_STALLED;
+    g_array_sort_with_data(waits, in_order_of_telling, &findings->lock);
+    for (guint i = 0; i < waits->len; i++)
+        findings->waiting_for_lock += live_wait_at(waits, i)->wait->key.lock == findings->lock;
+    findings->culprit = holder_of_stall(findings, live_wait_at(waits, 0)->wait);
+    return stalled_ns;
+}
+
+static void find_lead(struct findings *findings, const double *stalled_ns)
+{
+    const struct summary *summary = findings->summary;
+    int64_t total_ns = summary->totals[METRIC_WAIT_NS].value;
+    findings->locks_matter = is_notable_wait(findings->profile, total_ns);
+    for (guint i = 0; i < summary->locks->len; i++) {
+        const struct group *lock = group_at(summary->locks, i);
+        findings->locks_matter |= wait_matters(findings->profile, lock);
+        /* Threads that stand still have no speed to multiply. */
+        bool stands_still = !findings->total_lacks_stalls &&
+                            stalled_ns[lock->key.lock] > MOST * (double)wait_of(lock);
+        if (stands_still)
+            findings->gains[lock->key.lock].factor = NAN;
+        if (i == 0 && !(stands_still && findings->deadlocked))
+            findings->lead = lock;
+    }
+    if (!findings->locks_matter)
+        findings->lead = NULL;
+    findings->lead_is_all =
+        findings->lead && (double)wait_of(findings->lead) >= WHOLE_SHARE * (double)total_ns;
+    /* Whoever narrows a report to a sleep wants its story. */
+    if (!findings->locks_matter && findings->profile->filter[0] && summary->idle_locks->len &&
+        wait_of(group_at(summary->idle_locks, 0)) > total_ns)
+        findings->lead = group_at(summary->idle_locks, 0);
+}
+
+static void consider_herd(struct findings *findings, const GArray *classes)
+{
+    for (guint i = 0; i < classes->len; i++) {
+        const struct behaviour *seen = &findings->behaviours[group_at(classes, i)->key.lock];
+        if (behaviour_is_herd(seen) &&
+            (!findings->herd ||
+             seen->futile_sleeps > findings->behaviours[findings->herd->key.lock].futile_sleeps))
+            findings->herd = group_at(classes, i);
+    }
+}
+
+static void find_asides(struct findings *findings)
+{
+    const struct summary *summary = findings->summary;
+    for (guint i = 0; i < summary->locks->len; i++) {
+        const struct group *lock = group_at(summary->locks, i), *most = findings->costly_calls;
+        if (calls_are_costly(findings->profile, lock) &&
+            (!most || lock->metrics[METRIC_CALL_NS].value > most->metrics[METRIC_CALL_NS].value))
+            findings->costly_calls = lock;
+    }
+    consider_herd(findings, summary->locks);
+    consider_herd(findings, summary->idle_locks);
+    for (; findings->rival_waits < summary->other_waits->len; findings->rival_waits++) {
+        const struct group *class = group_at(summary->other_waits, findings->rival_waits);
+        if (!wait_matters(findings->profile, class) ||
+            (double)wait_of(class) < RIVAL_SHARE * (double)summary->totals[METRIC_WAIT_NS].value)
+            break;
+    }
+}
+
+/* Only a source that sees every sleeping thread can rule contention out. */
+static bool saw_every_sleep(const struct profile *profile)
+{
+    return covers_kind(profile->coverage, LOCK_GLIBC) &&
+           profile->observation->totals.moments >= LEAST_MOMENTS;
+}
+
+static bool could_hide_contention(const struct profile *profile, int64_t time_ns)
+{
+    return time_ns > 0 && (double)time_ns >= HIDING_THREADS * (double)profile_duration_ns(profile);
+}
+
+static void find_doubts(struct findings *findings)
+{
+    const struct profile *profile = findings->profile;
+    bool is_only_observed = profile_is_only_observed(profile);
+    findings->missed_sleeps = profile->sampler[0] && !is_only_observed && !saw_every_sleep(profile);
+    struct estimate nameless_ns = {0};
+    for (guint i = 0; i < profile->observation->times->len; i++) {
+        const struct state_time *time = state_time_at(profile, i);
+        if (time->key.state == STATE_WAITING && time->key.lock == NO_LOCK)
+            estimate_add(&nameless_ns, time->time_ns);
+    }
+    if (could_hide_contention(profile, nameless_ns.value))
+        findings->nameless_wait_ns = nameless_ns;
+    /* The observer sees no wakers, so only sleepers that never woke are surely not taking turns. */
+    const GArray *classes = findings->summary->idle_locks;
+    for (guint i = 0; is_only_observed && !findings->doubtfully_idle && i < classes->len; i++) {
+        const struct group *class = group_at(classes, i);
+        if (profile_lock_at(profile, class->key.lock)->group == GROUP_IDLE &&
+            class->metrics[METRIC_WAIT_NS].variance > 0 &&
+            could_hide_contention(profile, wait_of(class)))
+            findings->doubtfully_idle = class;
+    }
+}
+
+static enum absence find_absence(const struct findings *findings)
+{
+    const struct profile *profile = findings->profile;
+    if (profile->filter[0])
+        return ABSENCE_FILTERED;
+    if (findings->summary->totals[METRIC_FAILED_TRIES].value > 0)
+        return ABSENCE_ONLY_TRIES;
+    if (saw_every_sleep(profile) && !profile->gaps && !findings->rival_waits &&
+        !findings->costly_calls && !findings->doubtfully_idle &&
+        !findings->nameless_wait_ns.value && !findings->waits->len &&
+        !could_hide_contention(profile, findings->time.whole.parts[TIME_UNEXPLAINED].value))
+        return ABSENCE_RULED_OUT;
+    if (profile->used_locks || profile->rows->len || saw_every_sleep(profile))
+        return ABSENCE_NOT_SEEN;
+    if (profile_is_only_observed(profile))
+        return ABSENCE_TOO_FEW_LOOKS;
+    return profile->sampler[0] ? ABSENCE_NO_LOCK_USED : ABSENCE_NO_PROCESS;
+}
+
+/* By the observer's own parts, in which the time from a wake-up to running is still "queued". */
+static bool is_short_of_cpu(const struct findings *findings)
+{
+    const struct thread_time *time = &findings->time.observed;
+    double queued_ns = (double)time->parts[TIME_RUNNABLE].value;
+    double busy_ns = (double)time->total_ns - (double)time->parts[TIME_IDLE].value;
+    if (!findings->time.covers_total || !saw_every_sleep(findings->profile) ||
+        queued_ns <= MOST * busy_ns ||
+        !could_hide_contention(findings->profile, time->parts[TIME_RUNNABLE].value))
+        return false;
+    if (!findings->locks_matter)
+        return true;
+    if (culprit_of(findings->summary, findings->lead).mostly == BLAMED_WAKE_UP)
+        return true;
+    g_autoptr(GArray) causes = causes_of(findings->summary, findings->lead->key.lock);
+    double for_cpu_ns = 0;
+    for (guint i = 0; i < causes->len; i++)
+        if (cause_at(causes, i)->key.state == STATE_RUNNABLE)
+            for_cpu_ns += (double)cause_at(causes, i)->wait_ns.value;
+    return for_cpu_ns > MOST * (double)wait_of(findings->lead);
+}
+
+static void conclude(struct findings *findings)
+{
+    const struct summary *summary = findings->summary;
+    const struct group *class = findings->locks_matter ? findings->lead : NULL;
+    if (is_short_of_cpu(findings)) {
+        findings->kind = FINDING_SHORT_OF_CPU;
+    } else if (class || findings->costly_calls) {
+        findings->kind = FINDING_CONTENTION;
+        findings->lock = (class ?: findings->costly_calls)->key.lock;
+    } else if (findings->rival_waits || findings->nameless_wait_ns.value) {
+        findings->kind = FINDING_OTHER_WAIT;
+        class = findings->rival_waits ? group_at(summary->other_waits, 0) : NULL;
+    } else if (summary->totals[METRIC_WAIT_NS].value > 0) {
+        findings->kind = FINDING_LITTLE;
+    } else if (findings->absence == ABSENCE_RULED_OUT) {
+        findings->kind = FINDING_NONE;
+    }
+    if (class) {
+        findings->lock = class->key.lock;
+        findings->culprit = culprit_of(summary, class).site;
+    }
+}
+
+struct findings *findings_new(const struct profile *profile)
+{
+    struct summary *summary = summary_new(profile);
+    struct findings *findings = g_new(struct findings, 1);
+    *findings = (struct findings){profile,
+                                  summary,
+                                  behaviours_of(profile),
+                                  gains_of(summary),
+                                  time_account_of(summary),
+                                  FINDING_UNKNOWN,
+                                  .lock = NO_LOCK};
+    g_autofree double *stalled_ns = find_standstill(findings);
+    find_lead(findings, stalled_ns);
+    find_asides(findings);
+    if (!findings->locks_matter && !findings_are_alarming(findings) && !profile->filter[0])
+        find_doubts(findings);
+    findings->absence = find_absence(findings);
+    if (!findings_are_alarming(findings))
+        conclude(findings);
+    return findings;
+}
+
+void findings_free(struct findings *findings)
+{
+    if (!findings)
+        return;
+    g_array_unref(findings->waits);
+    time_account_clear(&findings->time);
+    g_free(findings->gains);
+    g_free(findings->behaviours);
+    summary_free(findings->summary);
+    g_free(findings);
+}
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+    static const char *const names[] = {"deadlock",   "stalled", "short_of_cpu", "contention",
+                                        "other_wait", "little",  "none",         "unknown"};
+    return names[kind];
+}
+
+uint32_t findings_next_in_cycle(const struct findings *findings, uint32_t lock)
+{
+    for (guint i = 0; i < findings->deadlocked; i++) {
+        const struct profile_wait *wait = live_wait_at(findings->waits, i)->wait;
+        for (guint j = 0; wait->key.lock == lock && j < findings->deadlocked; j++)
+            if (live_wait_at(findings->waits, j)->wait->key.thread == wait->owner)
+                return live_wait_at(findings->waits, j)->wait->key.lock;
+    }
+    return NO_LOCK;
+}
+
+struct story story_of(const struct findings *findings, const struct group *lock)
+{
+    const struct summary *summary = findings->summary;
+    const struct profile *profile = findings->profile;
+    uint32_t id = lock->key.lock;
+    struct story story = {lock, culprit_of(summary, lock), roots_of(summary, id),
+                          .advice = advice_for(summary, lock, &findings->behaviours[id])};
+    for (guint i = 0; !story.cause && i < story.roots->len; i++) {
+        const struct root *root = root_at(story.roots, i);
+        /* A cycle has no root. */
+        if (root->is_known && findings_next_in_cycle(findings, root->lock) == NO_LOCK &&
+            (double)root->wait_ns.value >= LEADING_CAUSE_SHARE * (double)wait_of(lock))
+            story.cause = root;
+    }
+    if (lock == findings->lead && profile->observation->totals.observed_ns == 0)
+        story.nested = nested_chain_of(summary, id);
+    story.is_churn =
+        lock->metrics[METRIC_ACQUISITIONS].value > 0 && story.culprit.mostly == BLAMED_WAKE_UP;
+    int64_t wait_ns = whole_of_lock(profile, lock, METRIC_WAIT_NS).value;
+    int64_t excess_ns = whole_of_lock(profile, lock, METRIC_BLAME_NS).value - wait_ns;
+    if (profile_lock_at(profile, id)->is_shared &&
+        (double)excess_ns > MISSING_BLAME_SHARE * (double)wait_ns)
+        story.missing_waits_ns = excess_ns;
+    return story;
+}
+
+void story_clear(struct story *story)
+{
+    g_array_unref(story->roots);
+    g_array_unref(story->advice);
+}
