@@ -20,6 +20,6 @@ target_link_options(lockprof-shim PRIVATE -Wl,-z,now,-z,relro,-z,nodelete,--as-n
 target_link_options(lockprof-shim PRIVATE -nostartfiles)
 # Two mappings instead of four shorten every host's start.
 target_link_options(lockprof-shim PRIVATE -Wl,-z,noseparate-code)
-set_target_properties(lockprof-shim PROPERTIES
+set_target_properties(lockprof-shim PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${LOCKPROF_SHIM_DIR})
 install(TARGETS lockprof-shim LIBRARY DESTINATION ${LOCKPROF_SHIM_DIR})

@@ -76,7 +76,11 @@ always_inline int take(pthread_mutex_t *mutex, const struct primitive *primitive
         return take_with_gate_closed(mutex, primitive, call_site());
     if (unlikely(countdown_step(mutex)))
         return acquire_plainly_captured(mutex, primitive, call_site());
-    return likely(mutex_take(mutex)) ? 0 : take_busy(mutex, primitive, call_site());
+    if (likely(mutex_take(mutex)))
+        return 0;
+    if (primitive->block && mutex_kind(mutex) == PTHREAD_MUTEX_TIMED_NP)
+        return mutex_lock_busy(mutex, primitive, call_site());
+    return take_busy(mutex, primitive, call_site());
 }
 
 exported __attribute__((aligned(64))) int pthread_mutex_lock(pthread_mutex_t *mutex)

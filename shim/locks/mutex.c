@@ -68,6 +68,21 @@ int mutex_wait(const struct wait *wait)
     return 0;
 }
 
+int mutex_lock_busy(pthread_mutex_t *mutex, const struct primitive *primitive, uintptr_t site)
+{
+    const struct call call = {primitive, mutex, .site = site};
+    struct wait wait;
+    if (!wait_begin(&wait, &call, key_of_lock(mutex)))
+        return primitive->block(&call);
+    mutex_wait(&wait);
+    struct hold hold = {key_of_lock(mutex), .site = site};
+    bool is_left = false;
+    wait_end(&wait, 0, &hold, &is_left);
+    if (is_left)
+        hold_begin(&hold);
+    return 0;
+}
+
 int mutex_wake_waiter(pthread_mutex_t *mutex)
 {
     retake_note_release(mutex);

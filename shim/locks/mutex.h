@@ -31,6 +31,13 @@ static inline bool mutex_wait_is_possible(const struct call *call)
  */
 int mutex_wait(const struct wait *wait);
 
+/*
+ * All of a call that found a plain mutex busy, in a thread whose gate is open. Where holds are
+ * short, every 10 ns on the way to the kernel spare the host some sleeps, and a profiler should
+ * not change what it measures. So this leaves out what acquire.c does for other calls.
+ */
+int mutex_lock_busy(pthread_mutex_t *mutex, const struct primitive *primitive, uintptr_t site);
+
 /* Releases any mutex, given the real unlock of its family. */
 int mutex_release(pthread_mutex_t *mutex, int (*real_unlock)(void *));
 

@@ -238,7 +238,7 @@ static never_inline void begin_in_own_work(struct wait *wait, uint32_t share, ui
     wait->site = module_address(call->site - 1) + 1;
 }
 
-static bool begin_planned(struct wait *wait, uint32_t share)
+static never_inline bool begin_planned(struct wait *wait, uint32_t share)
 {
     struct own_work work;
     if (!own_work_enter(&work, 0))
@@ -250,7 +250,7 @@ static bool begin_planned(struct wait *wait, uint32_t share)
 }
 
 /* Such a wait is at most timed, so that it can still be captured if it turns out long. */
-static bool begin_thinned(struct wait *wait)
+always_inline bool begin_thinned(struct wait *wait)
 {
     wait_cost_count_passing();
     if (!tuning_is_enabled())
@@ -263,15 +263,20 @@ static bool begin_thinned(struct wait *wait)
     return true;
 }
 
-static bool begin(struct wait *wait, const struct call *call, wait_key key, bool is_past)
+always_inline bool begin(struct wait *wait, const struct call *call, wait_key key, bool is_past)
 {
     if (!own_work_may_come())
         return false;
-    *wait = (struct wait){.call = call,
-                          .key = key,
-                          .instance = instance_find(key),
-                          .coarse_ns = clock_coarse_ns(),
-                          .is_past = is_past};
+    /* Copying is faster than the string instruction with which a compiler would clear it. */
+    static const struct wait blank;
+    const struct wait *source = &blank;
+    __asm__("" : "+r"(source));
+    *wait = *source;
+    wait->call = call;
+    wait->key = key;
+    wait->instance = instance_find(key);
+    wait->coarse_ns = clock_coarse_ns();
+    wait->is_past = is_past;
     uint32_t share =
         wait_tracked_share(wait->instance, key, call->primitive->kind, wait->coarse_ns);
     if (!(is_thinned_out(share) ? begin_thinned(wait) : begin_planned(wait, share)))
