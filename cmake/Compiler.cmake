@@ -33,7 +33,8 @@ endif()
 # The loader turns shadow stacks and branch protection off for a whole process if one library has
 # an object without them.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
-  add_compile_options(-mbranch-protection=standard)
+  # The atomics in libgcc may be such objects, as Debian 12's are.
+  add_compile_options(-mbranch-protection=standard -mno-outline-atomics)
 else()
   add_compile_options(-fcf-protection=full)
 endif()

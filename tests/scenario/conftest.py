@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("agreement", "fleet_support", "hazard_host")
 
 from agreement import check_agreement  # noqa: E402
 from fleet_support import clickhouse_pair, fleet  # noqa: E402, F401
-from hazard_host import MODES, HazardHost  # noqa: E402
+from hazard_host import AARCH64_BUILD, GLIBC_BUILD, MODES, HazardHost  # noqa: E402
 from html_page import driver, page, shop  # noqa: E402, F401
 from product import Product  # noqa: E402
 
@@ -25,6 +25,8 @@ def product(tmp_path):
     yield built
     built.stop_all()
     shutil.rmtree(runtime_dir, ignore_errors=True)
+    if AARCH64_BUILD or GLIBC_BUILD:  # these repeat tests with the same command
+        return
     for path in sorted(tmp_path.rglob("*.pb.gz")):
         if path.is_file():
             check_agreement(built.build / "bin/lockprof", path, built.closings.get(path))

@@ -94,9 +94,10 @@ X86_ONLY = {"cycle_counter_forbidden", "fork_at_any_instruction", "jump_out_at_a
             "seccomp_filter_by_a_bare_instruction"}
 
 # qemu-user has threads of its own and is slow to start more. It lacks seccomp, robust lists, exec,
-# and the MADV_WIPEONFORK by which the shim notices a fork that ran no handlers.
+# the MADV_WIPEONFORK by which the shim notices a fork that ran no handlers, and the vDSO by which
+# it reads the clock in a sandbox.
 BEYOND_QEMU = re.compile("seccomp|robust|unrecoverable|vforked|spawned|namespaces|changes_root|"
-                         "thousands_of_threads|raw_clone|without_fork_handlers")
+                         "thousands_of_threads|raw_clone|without_fork_handlers|new_privileges")
 
 ON_X86 = platform.machine() == "x86_64" and not AARCH64_BUILD
 

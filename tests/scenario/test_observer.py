@@ -225,7 +225,8 @@ def test_a_holder_that_is_asleep_on_a_condition_is_said_to_be(product, preload):
 def test_top_watches_a_process_without_the_shim(product):
     process = start(product, "sleeper")
     text = product.call("top", process.pid, "--iterations", 2, "--interval", 0.5, *DENSE).stdout
-    assert "hold_asleep holds ledger_lock" in text and "waiting for locks" in text
+    assert "\nledger_lock: " in text and "because hold_asleep holds it" in text
+    assert "waiting for locks" in text
     leading = text.rsplit("waited most since top began", 1)[1]
     assert "all threads" in leading and "server-0" in leading and "serve (" in leading
 

@@ -16,7 +16,7 @@ function leadingLock(data) {
  * @returns {Content[]}
  */
 function withNames(sentence) {
-  return sentence.replaceAll("\t", " ").replaceAll("\u0001", "\u0002").split("\u0002")
+  return sentence.replace(/\t/g, " ").split("\u0001").flatMap(part => part.split("\u0002"))
     .map((part, i) => i % 2 ? element("code", part) : part);
 }
 
