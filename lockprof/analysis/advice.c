@@ -1,6 +1,7 @@
 #include "lockprof/analysis/advice.h"
 
 #include "lockprof/analysis/causes.h"
+#include "lockprof/analysis/culprit.h"
 #include "lockprof/analysis/known_frames.h"
 #include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/names.h"
@@ -225,7 +226,8 @@ GArray *advice_for(const struct summary *summary, const struct group *lock,
     g_autoptr(GArray) causes = causes_of(summary, lock->key.lock);
     struct subject subject = {summary, profile,   profile_lock_at(profile, lock->key.lock),
                               lock,    behaviour, causes};
-    bool is_contended = subject.lock->group == GROUP_LOCK && wait_matters(profile, lock);
+    bool is_contended =
+        subject.lock->group == GROUP_LOCK && wait_matters(profile, lock) && !wait_is_a_guess(lock);
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct advice));
     g_array_set_clear_func(list, advice_clear);
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {

@@ -72,8 +72,16 @@ static void move_to_holder(struct culprit *culprit, const struct summary *summar
                          usual_program_caller(summary, met.lock, METRIC_BLAME_NS, holder), share};
 }
 
+bool wait_is_a_guess(const struct group *lock)
+{
+    struct estimate wait = lock->metrics[METRIC_WAIT_NS];
+    return estimate_error(wait) > GUESS_ERROR * (double)wait.value;
+}
+
 struct culprit culprit_of(const struct summary *summary, const struct group *lock)
 {
+    if (wait_is_a_guess(lock))
+        return (struct culprit){0};
     const struct profile *profile = summary->profile;
     double all_ns = (double)whole_of_lock(profile, lock, METRIC_BLAME_NS).value;
     if ((double)lock->metrics[METRIC_BLAME_NS].value < MOST * all_ns)

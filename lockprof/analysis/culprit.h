@@ -20,6 +20,9 @@ struct culprit {
     double share;
 };
 
+/* Such a wait is too unsure to be explained. */
+bool wait_is_a_guess(const struct group *lock);
+
 struct culprit culprit_of(const struct summary *summary, const struct group *lock);
 
 /* Its function, or else a marker such as NAME_WAKE_UP, or "". */

@@ -71,7 +71,7 @@ static void find_lead(struct findings *findings, const double *stalled_ns)
         /* Threads that stand still have no speed to multiply. */
         bool stands_still = !findings->total_lacks_stalls &&
                             stalled_ns[lock->key.lock] > MOST * (double)wait_of(lock);
-        if (stands_still)
+        if (stands_still || wait_is_a_guess(lock))
             findings->gains[lock->key.lock].factor = NAN;
         if (i == 0 && !(stands_still && findings->deadlocked))
             findings->lead = lock;
@@ -275,6 +275,8 @@ struct story story_of(const struct findings *findings, const struct group *lock)
     uint32_t id = lock->key.lock;
     struct story story = {lock, culprit_of(summary, lock), roots_of(summary, id),
                           .advice = advice_for(summary, lock, &findings->behaviours[id])};
+    if (wait_is_a_guess(lock))
+        g_array_set_size(story.roots, 0);
     for (guint i = 0; !story.cause && i < story.roots->len; i++) {
         const struct root *root = root_at(story.roots, i);
         /* A cycle has no root. */

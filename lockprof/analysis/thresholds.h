@@ -21,6 +21,7 @@
 #define MOST_UNPLACED_SHARE 0.1  /* of the wait: it misses threads that live very briefly */
 
 /* What is worth a word. */
+#define GUESS_ERROR 2.0 /* a wait with a wider interval, times itself, rests on a look or two */
 #define LEADING_CAUSE_SHARE 0.3  /* of a lock's wait, for a cause to follow the headline */
 #define NOTABLE_CAUSE_SHARE 0.1  /* for a further cause, and for a holder's second activity */
 #define NOTABLE_SHARE 0.05       /* for a culprit, and for a kind of wait among a lock's */

@@ -170,6 +170,18 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
         {.modules = "libgo.so* (go)",
          .what = "It runs Go, whose locks put no thread to sleep, so their waits are not here. Use "
                  "Go's own mutex profile, which 'lockprof report' reads."},
+        {.modules = JVM,
+         .what = "It runs a JVM, where a thread that waits for a java.util.concurrent lock looks "
+                 "idle and Java's frames are not seen. Flight Recorder sees both."},
+        {.modules = "node libnode.so*",
+         .what = "It runs Node, where a task that waits puts no thread to sleep, and JavaScript's "
+                 "frames are not seen. Use node --cpu-prof and the event loop's delay."},
+        {.modules = "libruby*",
+         .what = "It runs Ruby, whose Mutex and VM lock are not told from idle threads, and whose "
+                 "frames are not seen. Vernier sees them."},
+        {.modules = "beam.smp",
+         .what = "It runs Erlang, whose processes wait without a thread that sleeps. Use lcnt and "
+                 "msacc."},
         {.modules = "(tokio)",
          .what = "It runs tokio, whose async locks put no thread to sleep, so their waits are not "
                  "here."}),

@@ -122,6 +122,7 @@ def test_java_monitors(product):
     truth, report, _ = measure(product, find_program("java"), "-Xint", "-XX:-UsePerfData",
                                RUNTIMES / "Monitors.java")
     assert report["locks"][0]["name"].startswith("ObjectMonitor::")
+    assert any("Flight Recorder" in note for note in report["notes"])
     assert value(report["locks"][0], "wait_ns") == approx(truth["all"]["wait_ns"], rel=0.1)
 
 
@@ -178,3 +179,8 @@ def test_a_lock_whose_calls_are_the_cost(product, scenario, is_costly):
     _, _, path = measure(product, product.host("truth_pools"), scenario, 1.5)
     text = product.call("report", path).stdout
     assert ("names_rwlock: calls on it took" in text and "look_up_name" in text) == is_costly, text
+
+
+def test_the_first_screen_says_what_a_runtime_hides(product):
+    _, run = product.run(find_program("node"), "-e", "setTimeout(() => {}, 500)")
+    assert "It runs Node" in run.stderr and "No contention" not in run.stderr

@@ -67,6 +67,19 @@ static void what_the_holder_did(void **state G_GNUC_UNUSED)
     expect(free_meanwhile, "", NULL);
 }
 
+static void a_guess_is_not_explained(void **state G_GNUC_UNUSED)
+{
+    for (int is_guess = 0; is_guess <= 1; is_guess++) {
+        struct profile *profile = held_while(STATE_IO, "fdatasync", 80);
+        add_made_row(profile, 0, "main;flush", .blame_ms = 800);
+        struct estimate *wait = &profile_row_at(profile, 0)->metrics[METRIC_WAIT_NS];
+        wait->variance = (is_guess ? 4 : 0.1) * (double)wait->value * (double)wait->value;
+        g_autofree char *text = report_text(profile, (struct report_options){0});
+        check_text(text, "because", !is_guess);
+        expect(profile, is_guess ? "" : "io", is_guess ? NULL : "before the I/O");
+    }
+}
+
 static struct profile *taken_often(int64_t acquisitions, const char *blamed)
 {
     struct profile *profile = contended(LOCK_MUTEX, (struct made_row){0});
@@ -171,6 +184,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_the_holder_did),
+        cmocka_unit_test(a_guess_is_not_explained),
         cmocka_unit_test(too_many_short_acquisitions),
         cmocka_unit_test(one_hot_instance),
         cmocka_unit_test(a_starved_writer),
