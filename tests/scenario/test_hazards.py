@@ -93,11 +93,12 @@ X86_ONLY = {"cycle_counter_forbidden", "fork_at_any_instruction", "jump_out_at_a
             "lock_at_every_instruction", "old_condition_variables", "unmapped_at_its_unlock",
             "seccomp_filter_by_a_bare_instruction"}
 
-# qemu-user has threads of its own and is slow to start more. It lacks seccomp, robust lists, exec,
-# the MADV_WIPEONFORK by which the shim notices a fork that ran no handlers, and the vDSO by which
-# it reads the clock in a sandbox.
+# qemu-user has threads of its own, and is too slow for great numbers. It lacks seccomp, robust
+# lists, exec, the MADV_WIPEONFORK by which the shim notices a fork that ran no handlers, and the
+# vDSO by which it reads the clock in a sandbox.
 BEYOND_QEMU = re.compile("seccomp|robust|unrecoverable|vforked|spawned|namespaces|changes_root|"
-                         "thousands_of_threads|raw_clone|without_fork_handlers|new_privileges")
+                         "thousands_of_threads|raw_clone|without_fork_handlers|new_privileges|"
+                         "million_locks")
 
 ON_X86 = platform.machine() == "x86_64" and not AARCH64_BUILD
 
