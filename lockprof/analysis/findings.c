@@ -199,6 +199,10 @@ static void conclude(struct findings *findings)
     const struct group *class = findings->locks_matter ? findings->lead : NULL;
     if (is_short_of_cpu(findings)) {
         findings->kind = FINDING_SHORT_OF_CPU;
+        /* A thread that stopped waiting would only join the queue. */
+        for (guint i = 0; i < findings->profile->locks->len; i++)
+            if (!findings->gains[i].is_little)
+                findings->gains[i].factor = NAN;
     } else if (class || findings->costly_calls) {
         findings->kind = FINDING_CONTENTION;
         findings->lock = (class ?: findings->costly_calls)->key.lock;

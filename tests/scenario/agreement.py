@@ -49,6 +49,8 @@ def check_agreement(command, path, closing=None):
     report = json.loads(done.stdout)
     check_parts(report)
     finding = report["finding"]
+    if finding["kind"] == "short_of_cpu":
+        assert "times as fast" not in printed("text").stdout
     shown = finding_of_page(printed("html").stdout)
     sentences = [unwrapped(x) for x in shown["sentences"]]
     assert shown["kind"] == finding["kind"]
