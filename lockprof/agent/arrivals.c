@@ -123,6 +123,21 @@ static void read_events(struct arrivals *arrivals)
     }
 }
 
+/* What came before the watch began has no event, and may be swept before the next round. */
+static void renew_watch(struct arrivals *arrivals)
+{
+    int before = arrivals->watch;
+    watch_directory(arrivals);
+    bool is_new = arrivals->watch >= 0 && arrivals->watch != before;
+    g_autoptr(GDir) directory = is_new ? g_dir_open(arrivals->runtime_dir, 0, NULL) : NULL;
+    struct segment_name parsed;
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        if (runtime_dir_parse_name(name, &parsed))
+            hold(arrivals, name);
+    /* What was both listed and told of must be taken together, or it could be read twice. */
+    read_events(arrivals);
+}
+
 static void *await_events(void *context)
 {
     struct arrivals *arrivals = context;
@@ -131,7 +146,7 @@ static void *await_events(void *context)
         GUARD(&arrivals->mutex);
         read_events(arrivals);
         if (arrivals->watch < 0)
-            watch_directory(arrivals);
+            renew_watch(arrivals);
     }
     return NULL;
 }
@@ -171,7 +186,7 @@ GArray *arrivals_take(struct arrivals *arrivals)
 {
     GUARD(&arrivals->mutex);
     read_events(arrivals);
-    watch_directory(arrivals); /* it may have been replaced */
+    renew_watch(arrivals); /* it may have been replaced */
     GArray *taken = arrivals->waiting;
     arrivals->waiting = new_list();
     arrivals->handles = 0;
