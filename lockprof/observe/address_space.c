@@ -15,6 +15,7 @@ enum {
     /* A list is kept for this many times as long as it took to make. */
     KEEP_FACTOR = 4000,
     KEEP_FACTOR_AFTER_MISS = 400,
+    LOADER_SPAN_BYTES = 4 << 20,
 };
 
 struct load {
@@ -178,13 +179,18 @@ struct location address_space_locate(struct address_space *space, uint64_t addre
         else
             high = middle;
     }
-    if (low == 0)
-        return (struct location){0};
-    struct load *load = &g_array_index(space->loads, struct load, low - 1);
-    struct code_file *file = file_of(space, load);
-    if (!file || address - load->mapped.start >= file->end_address - file->first_address)
-        return (struct location){0};
-    return (struct location){file, address - load->mapped.start + file->first_address};
+    /* An old loader has a gap before its data, in which other files may have been mapped. */
+    for (guint i = low; i-- > 0;) {
+        struct load *load = &g_array_index(space->loads, struct load, i);
+        uint64_t offset = address - load->mapped.start;
+        if (i + 1 < low && offset > LOADER_SPAN_BYTES)
+            break;
+        struct code_file *file = file_of(space, load);
+        if (file && offset < file->end_address - file->first_address &&
+            (i + 1 == low || file->role == ROLE_LOADER))
+            return (struct location){file, offset + file->first_address};
+    }
+    return (struct location){0};
 }
 
 uint64_t address_space_address_of(struct address_space *space, struct location location)

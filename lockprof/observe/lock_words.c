@@ -161,5 +161,7 @@ void identify_lock(struct sampling *sampling, struct subject *subject, struct ta
 
 int32_t read_owner(const struct subject *subject, const struct look *waiter)
 {
-    return lock_owner_read(subject->space.tid, waiter->lock_address, waiter->lock.kind);
+    /* The kind may be LOCK_GLIBC, which says nothing of the layout. */
+    return lock_owner_read(subject->space.tid, waiter->lock_address,
+                           waiter->lock.mode == MODE_EXCLUSIVE ? LOCK_MUTEX : LOCK_RWLOCK);
 }

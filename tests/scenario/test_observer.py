@@ -136,6 +136,8 @@ def test_glibcs_own_locks_are_named(product, scenario, name, function, remedy, p
     assert (lock["name"], lock["kind"]) == (name, "glibc")
     assert share_of(lock["waiters"], "wait_ns", function) > 0.9
     assert any(name in note and remedy in note for note in report["notes"])
+    if scenario == "loader":  # Of these locks, only the loader's is a mutex, with an owner.
+        assert (lock["causes"][0]["state"], lock["causes"][0]["call"]) == ("sleeping", "nanosleep")
 
 
 def test_thread_time_adds_up_to_the_threads_lives(product):

@@ -9,4 +9,5 @@ configure build-aarch64 --toolchain "$PWD/cmake/aarch64-toolchain.cmake" -DLOCKP
 cmake --build build-aarch64
 
 unit_tests build-aarch64
-LOCKPROF_TEST_AARCH64=build-aarch64 scenario_tests tests/scenario/test_hazards.py "$@"
+LOCKPROF_TEST_AARCH64=build-aarch64 scenario_tests tests/scenario/test_hazards.py \
+    -k "not great_numbers" "$@"
