@@ -34,15 +34,20 @@ int32_t proc_live_thread(int32_t pid)
     return 0;
 }
 
-/* It is the twentieth field after the name. */
+const char *proc_stat_field(const char *stat, int place)
+{
+    const char *field = strrchr(stat, ')');
+    for (int i = 0; field && i < place; i++)
+        field = strchr(field + 1, ' ');
+    return field;
+}
+
 int64_t proc_start_time(int32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid), *text = NULL;
     if (!proc_live_thread(pid) || !g_file_get_contents(path, &text, NULL, NULL))
         return -1;
-    const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < 20; i++)
-        field = strchr(field + 1, ' ');
+    const char *field = proc_stat_field(text, STAT_START_TIME);
     return field ? strtoll(field, NULL, 10) : -1;
 }
 

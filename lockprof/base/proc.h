@@ -11,6 +11,15 @@
  */
 int32_t proc_live_thread(int32_t pid);
 
+/* Places in the text of /proc/PID/stat, counted from the name, which may itself have spaces. */
+enum {
+    STAT_FLAGS = 7,
+    STAT_START_TIME = 20,
+};
+
+/* The space before that field, or NULL. */
+const char *proc_stat_field(const char *stat, int place);
+
 /* When it started, in ticks, which an exec leaves as it is; -1 if it has ended. */
 int64_t proc_start_time(int32_t pid);
 

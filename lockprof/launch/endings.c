@@ -1,6 +1,7 @@
 #include "lockprof/launch/endings.h"
 
 #include "lockprof/base/clock.h"
+#include "lockprof/base/guard.h"
 #include "shim/contract/runtime_dir.h"
 
 #include <glib.h>
@@ -39,10 +40,9 @@ static void *listen_for_endings(void *data)
     struct endings *endings = data;
     for (bool goes_on = true; goes_on;) {
         poll(&(struct pollfd){endings->events_fd, POLLIN, 0}, 1, 1000);
-        g_mutex_lock(&endings->mutex);
+        GUARD(&endings->mutex);
         read_events(endings);
         goes_on = !endings->is_stopping;
-        g_mutex_unlock(&endings->mutex);
     }
     return NULL;
 }
@@ -85,9 +85,8 @@ int64_t endings_take_ns(struct endings *endings, uint64_t segment_id)
     if (!endings)
         return 0;
     void *ended_ns = NULL;
-    g_mutex_lock(&endings->mutex);
+    GUARD(&endings->mutex);
     read_events(endings);
     g_hash_table_steal_extended(endings->times, GSIZE_TO_POINTER(segment_id), NULL, &ended_ns);
-    g_mutex_unlock(&endings->mutex);
     return (int64_t)GPOINTER_TO_SIZE(ended_ns);
 }

@@ -2,6 +2,7 @@
 
 #include "lockprof/base/clock.h"
 #include "lockprof/base/known_names.h"
+#include "lockprof/base/proc.h"
 #include "lockprof/observe/cpus.h"
 #include "lockprof/observe/kernel_fault.h"
 
@@ -108,14 +109,11 @@ static enum restraint restraint_of(const char *membership, int64_t now_ns)
     return last.quota.is_sure ? RESTRAINT_NONE : RESTRAINT_HIDDEN_QUOTA;
 }
 
-/* The flags are the seventh field after the name. */
 static bool is_exiting(const struct task_files *files)
 {
     char text[192];
     task_read_text(files, "stat", text, sizeof text);
-    const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < 7; i++)
-        field = strchr(field + 1, ' ');
+    const char *field = proc_stat_field(text, STAT_FLAGS);
     return !field || strtoul(field, NULL, 10) & PF_EXITING;
 }
 

@@ -29,7 +29,7 @@ void put_thread_time(const struct document *document)
     const GArray *groups = time->groups;
     json_begin_array(json, "thread_groups");
     for (guint i = 0; i < document_limit(document, groups); i++) {
-        const struct thread_time *group = &g_array_index(groups, struct thread_time, i);
+        const struct thread_time *group = thread_group_at(time, i);
         json_begin_object(json, NULL);
         json_string(json, "name", group->name);
         json_int(json, "threads", group->threads);

@@ -225,7 +225,7 @@ static bool is_told(const struct findings *findings, const struct group *class)
     return findings->lead && findings->lead->key.lock == class->key.lock;
 }
 
-char *other_wait_sentence(const struct findings *findings)
+static char *other_wait_sentence(const struct findings *findings)
 {
     const struct group *first =
         findings->rival_waits ? group_at(findings->summary->other_waits, 0) : NULL;

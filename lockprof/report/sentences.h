@@ -21,9 +21,8 @@ GPtrArray *opening_sentences(const struct findings *findings);
 /* What deserves a word besides. Each is NULL if the opening or the lead's advice has said it. */
 char *costly_calls_sentence(const struct findings *findings);
 char *herd_sentence(const struct findings *findings);
-char *other_wait_sentence(const struct findings *findings);
 
-/* The opening, the lead's cause, and those three. */
+/* The opening, the lead's cause, those two, and an other wait that rivals the locks. */
 GPtrArray *finding_sentences(const struct findings *findings);
 
 /* "table: 12 s of waiting (91% of all), mostly because of put (table.c:40)" */

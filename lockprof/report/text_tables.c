@@ -160,7 +160,7 @@ void write_thread_groups(const struct page *page)
     const GArray *groups = page->findings->time.groups;
     guint shown = page_limit(page, groups, 10);
     for (guint i = 0; i < shown; i++) {
-        const struct thread_time *group = &g_array_index(groups, struct thread_time, i);
+        const struct thread_time *group = thread_group_at(&page->findings->time, i);
         g_autofree char *parts = thread_time_text(group);
         if (i == 0)
             fprintf(page->out, "\nThread time by group%s:\n",

@@ -64,4 +64,5 @@ function showLead(data) {
   if (data.locks.length > 0 && (data.duration_ns > 0 || data.whole.wait_ns[0] > 0)) {
     showTotals(data);
   }
-  showNotes(data.notes);}
+  showNotes(data.notes);
+}
