@@ -9,6 +9,7 @@ from typing import TypeVar
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 UNPACKED = CACHE / "lockprof" / "unpacked"
+CONDA = CACHE / "lockprof" / "conda"
 PORT_HOLDERS: list[socket.socket] = []
 
 Result = TypeVar("Result")

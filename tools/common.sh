@@ -3,6 +3,7 @@
 set -euo pipefail
 
 UNPACKED_DIR=${XDG_CACHE_HOME:-$HOME/.cache}/lockprof/unpacked
+CONDA_DIR=${XDG_CACHE_HOME:-$HOME/.cache}/lockprof/conda
 
 package_list() {
     grep -v '^#' "tools/packages/$1.txt"
@@ -48,10 +49,10 @@ install_packages() {
     fi
 }
 
-# Servers are unpacked rather than installed, so that no service or system user is left behind.
+# unpack_servers LIST: unpacks rather than installs, so that no service or system user is left.
 unpack_servers() {
     local package download needs
-    for package in $(package_list unpacked); do
+    for package in $(package_list "$1"); do
         [[ -f $UNPACKED_DIR/$package.done ]] && continue
         echo "dev: unpacking $package into $UNPACKED_DIR, and installing the libraries it needs"
         apt_get check
@@ -68,9 +69,25 @@ unpack_servers() {
     done
 }
 
+# create_environments LIST: one for each line, from conda-forge. A line may name several packages.
+create_environments() {
+    local packages directory
+    while read -ra packages; do
+        directory=$CONDA_DIR/${packages[0]//=/-}
+        [[ -f $directory.done ]] && continue
+        if ! command -v micromamba >/dev/null; then
+            echo "dev: ${packages[0]} comes from conda-forge, so it needs micromamba on the PATH" >&2
+            exit 2
+        fi
+        echo "dev: installing ${packages[*]} from conda-forge into $directory"
+        micromamba create -q -y -p "$directory" -c conda-forge "${packages[@]}" </dev/null
+        touch "$directory.done"
+    done < <(package_list "$1")
+}
+
 install_everything() {
     install_packages build test
-    unpack_servers
+    unpack_servers unpacked
 }
 
 # build DIRECTORY [CMAKE_OPTION]...

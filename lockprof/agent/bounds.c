@@ -99,7 +99,8 @@ static void fold_observation(struct profile *profile, const bool *is_named)
         if (key->lock != NO_LOCK && !is_named[key->lock])
             key->lock = overflow_lock(profile, key->lock);
         if (i >= times->len / 2)
-            key->thread = profile_intern_thread(profile, NAME_OTHER, 0);
+            *key = (struct state_key){profile_intern_thread(profile, NAME_OTHER, 0), key->state,
+                                      key->lock, 0};
     }
 }
 

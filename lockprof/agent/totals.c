@@ -93,7 +93,7 @@ static void add_judged(struct profile *sum, struct profile *delta)
     for (guint i = 0; i < delta->locks->len; i++) {
         struct profile_lock *lock = profile_lock_at(delta, i);
         wanted[i] = true;
-        if (!lock_kind_may_be_idle(lock->kind))
+        if (!lock_kind_may_be_idle(lock->kind) && lock->group_is_fixed)
             continue;
         uint32_t known = profile_intern_lock(sum, lock->name, lock->kind);
         if (profile_is_lock(sum, known)) {

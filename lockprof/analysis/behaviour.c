@@ -1,5 +1,6 @@
 #include "lockprof/analysis/behaviour.h"
 
+#include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/scratch.h"
 #include "lockprof/profile/describe.h"
@@ -19,7 +20,7 @@ static void add_row(struct behaviour *sum, const struct profile *profile,
     sum->retaking_ns += traits & TRAIT_RETAKE ? asleep_ns : 0;
     sum->trying_ns += traits & TRAIT_TRY_LOOP ? asleep_ns : 0;
     sum->observed_ns += traits & TRAIT_OBSERVED ? asleep_ns : 0;
-    sum->between_tasks_ns += traits & TRAIT_BETWEEN_TASKS ? asleep_ns : 0;
+    sum->stirring_ns += traits & TRAIT_OBSERVED && !(traits & TRAIT_QUIET) ? asleep_ns : 0;
     sum->mutex_like_ns += traits & TRAIT_MUTEX_LIKE ? asleep_ns : 0;
 
     /* Blame on a marker, such as [wake-up], has no thread. */
@@ -34,16 +35,28 @@ static void add_row(struct behaviour *sum, const struct profile *profile,
 struct behaviour *behaviours_of(const struct profile *profile)
 {
     struct behaviour *behaviours = scratch_new(struct behaviour, profile->locks->len);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->rows->len; i++) {
         const struct profile_row *row = profile_row_at(profile, i);
         add_row(&behaviours[row->key.lock], profile, row);
+        if (row->key.traits & TRAIT_FUTILE)
+            behaviours[row->key.lock].sleepers += g_hash_table_add(
+                seen,
+                GSIZE_TO_POINTER((gsize)row->key.thread * profile->locks->len + row->key.lock));
+    }
+    for (guint i = 0; i < profile->live_waits->len; i++) {
+        const struct profile_wait *wait = profile_wait_at(profile->live_waits, i);
+        behaviours[wait->key.lock].unended_ns += (double)uncounted_wait_ns(profile, wait);
     }
     return behaviours;
 }
 
+/* Where not even one of each crowd is away for long, their work is merely too short to see. */
 bool behaviour_is_herd(const struct behaviour *behaviour)
 {
+    double useful_sleeps = behaviour->sleeps - behaviour->futile_sleeps;
     return behaviour->sleeps >= HERD_LEAST_SLEEPS &&
+           useful_sleeps * behaviour->sleepers > behaviour->sleeps / 2 &&
            behaviour->futile_sleeps > behaviour->sleeps / 2 &&
            behaviour->in_crowd_ns > behaviour->woken_ns / 2;
 }

@@ -6,11 +6,13 @@
 
 struct behaviour {
     double sleeps, futile_sleeps, sleeps_among_peers;
+    double sleepers;  /* threads that had a futile sleep */
     double asleep_ns; /* the next three are parts of it */
     double timed_out_ns, retaking_ns, trying_ns;
     double observed_ns; /* likewise; the next two are parts of this one */
-    double between_tasks_ns, mutex_like_ns;
-    double woken_ns; /* sleep whose waker was seen; the next two are parts of it */
+    double mutex_like_ns, stirring_ns;
+    double unended_ns; /* of sleeps in progress, besides */
+    double woken_ns;   /* sleep whose waker was seen; the next two are parts of it */
     double by_peer_ns, in_crowd_ns;
 };
 

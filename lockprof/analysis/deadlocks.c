@@ -84,7 +84,7 @@ bool profile_has_stall(const struct profile *profile)
 
 int64_t uncounted_wait_ns(const struct profile *profile, const struct profile_wait *wait)
 {
-    return wait->key.traits & TRAIT_OBSERVED
+    return wait->key.traits & (TRAIT_OBSERVED | TRAIT_RETRY)
                ? 0
                : CLAMP(wait->span.duration_ns, 0, profile_duration_ns(profile));
 }

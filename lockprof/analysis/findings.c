@@ -90,7 +90,7 @@ static void consider_herd(struct findings *findings, const GArray *classes)
 {
     for (guint i = 0; i < classes->len; i++) {
         const struct behaviour *seen = &findings->behaviours[group_at(classes, i)->key.lock];
-        if (behaviour_is_herd(seen) &&
+        if (behaviour_is_herd(seen) && !(findings->profile->gaps & GAP_RUNTIME_LOCKS) &&
             (!findings->herd ||
              seen->futile_sleeps > findings->behaviours[findings->herd->key.lock].futile_sleeps))
             findings->herd = group_at(classes, i);
@@ -141,12 +141,10 @@ static void find_doubts(struct findings *findings)
     }
     if (could_hide_contention(profile, nameless_ns.value))
         findings->nameless_wait_ns = nameless_ns;
-    /* The observer sees no wakers, so only sleepers that never woke are surely not taking turns. */
     const GArray *classes = findings->summary->idle_locks;
-    for (guint i = 0; is_only_observed && !findings->doubtfully_idle && i < classes->len; i++) {
+    for (guint i = 0; !findings->doubtfully_idle && i < classes->len; i++) {
         const struct group *class = group_at(classes, i);
-        if (profile_lock_at(profile, class->key.lock)->group == GROUP_IDLE &&
-            class->metrics[METRIC_WAIT_NS].variance > 0 &&
+        if (profile_lock_at(profile, class->key.lock)->group_is_doubtful &&
             could_hide_contention(profile, wait_of(class)))
             findings->doubtfully_idle = class;
     }
@@ -171,44 +169,81 @@ static enum absence find_absence(const struct findings *findings)
     return profile->sampler[0] ? ABSENCE_NO_LOCK_USED : ABSENCE_NO_PROCESS;
 }
 
+/* The part of a lock's wait in which its next thread, or its holder, was queued for a CPU. */
+static double wait_for_cpu_ns(const struct findings *findings, const struct group *lock)
+{
+    double woken_ns = 0, queued_ns = 0;
+    g_autoptr(GArray) holders =
+        summary_rank(findings->summary, lock->key.lock, BY_SITE, METRIC_BLAME_NS);
+    for (guint i = 0; i < holders->len; i++)
+        if (strcmp(stack_leaf_name(findings->profile, group_at(holders, i)->key.stack),
+                   NAME_WAKE_UP) == 0)
+            woken_ns += (double)group_at(holders, i)->metrics[METRIC_BLAME_NS].value;
+    g_autoptr(GArray) causes = causes_of(findings->summary, lock->key.lock);
+    for (guint i = 0; i < causes->len; i++)
+        if (cause_at(causes, i)->key.state == STATE_RUNNABLE)
+            queued_ns += (double)cause_at(causes, i)->wait_ns.value;
+    return MAX(woken_ns, queued_ns);
+}
+
+static bool cpus_are_full(const struct findings *findings)
+{
+    return findings->cpus.allowed > 0 &&
+           findings->cpus.free < FULL_CPU_SHARE * findings->cpus.allowed;
+}
+
 /* By the observer's own parts, in which the time from a wake-up to running is still "queued". */
 static bool is_short_of_cpu(const struct findings *findings)
 {
-    const struct thread_time *time = &findings->time.observed;
-    double queued_ns = (double)time->parts[TIME_RUNNABLE].value;
-    double busy_ns = (double)time->total_ns - (double)time->parts[TIME_IDLE].value;
+    const struct estimate *parts = findings->time.observed.parts;
+    double queued_ns = (double)parts[TIME_RUNNABLE].value;
+    double busy_ns = (double)findings->time.observed.total_ns - (double)parts[TIME_IDLE].value;
     if (!findings->time.covers_total || !saw_every_sleep(findings->profile) ||
-        queued_ns <= MOST * busy_ns ||
-        !could_hide_contention(findings->profile, time->parts[TIME_RUNNABLE].value))
+        !could_hide_contention(findings->profile, parts[TIME_RUNNABLE].value))
         return false;
-    if (!findings->locks_matter)
-        return true;
-    if (culprit_of(findings->summary, findings->lead).mostly == BLAMED_WAKE_UP)
-        return true;
-    g_autoptr(GArray) causes = causes_of(findings->summary, findings->lead->key.lock);
-    double for_cpu_ns = 0;
-    for (guint i = 0; i < causes->len; i++)
-        if (cause_at(causes, i)->key.state == STATE_RUNNABLE)
-            for_cpu_ns += (double)cause_at(causes, i)->wait_ns.value;
-    return for_cpu_ns > MOST * (double)wait_of(findings->lead);
+    bool is_crowded =
+        cpus_are_full(findings) && queued_ns > MOST * (double)parts[TIME_RUNNING].value;
+    if (queued_ns <= MOST * busy_ns && !is_crowded)
+        return false;
+    double locks_ns = (double)findings->summary->totals[METRIC_WAIT_NS].value;
+    return !findings->locks_matter || queued_ns > DWARFING * locks_ns ||
+           wait_for_cpu_ns(findings, findings->lead) > MOST * (double)wait_of(findings->lead);
+}
+
+static const struct group *dwarfing_wait(const struct findings *findings)
+{
+    const struct group *first =
+        findings->rival_waits ? group_at(findings->summary->other_waits, 0) : NULL;
+    double locks_ns = (double)findings->summary->totals[METRIC_WAIT_NS].value;
+    return first && (!findings->locks_matter || (double)wait_of(first) > DWARFING * locks_ns)
+               ? first
+               : NULL;
 }
 
 static void conclude(struct findings *findings)
 {
     const struct summary *summary = findings->summary;
     const struct group *class = findings->locks_matter ? findings->lead : NULL;
-    if (is_short_of_cpu(findings)) {
+    const struct group *other = dwarfing_wait(findings);
+    /* Where the program itself fills the CPUs, one stage of it must wait for another. */
+    bool fills_cpus = cpus_are_full(findings) && findings->cpus.own > MOST * findings->cpus.allowed;
+    if (is_short_of_cpu(findings) || (other && fills_cpus)) {
         findings->kind = FINDING_SHORT_OF_CPU;
         /* A thread that stopped waiting would only join the queue. */
         for (guint i = 0; i < findings->profile->locks->len; i++)
             if (!findings->gains[i].is_little)
                 findings->gains[i].factor = NAN;
+    } else if (other && (class || !findings->costly_calls)) {
+        findings->kind = FINDING_OTHER_WAIT;
+        findings->lead = class = other;
+        findings->lead_is_all = false;
     } else if (class || findings->costly_calls) {
         findings->kind = FINDING_CONTENTION;
         findings->lock = (class ?: findings->costly_calls)->key.lock;
-    } else if (findings->rival_waits || findings->nameless_wait_ns.value) {
+    } else if (findings->nameless_wait_ns.value) {
         findings->kind = FINDING_OTHER_WAIT;
-        class = findings->rival_waits ? group_at(summary->other_waits, 0) : NULL;
+    } else if (findings->profile->gaps & GAP_RUNTIME_LOCKS) {
+        findings->kind = FINDING_UNKNOWN;
     } else if (summary->totals[METRIC_WAIT_NS].value > 0) {
         findings->kind = FINDING_LITTLE;
     } else if (findings->absence == ABSENCE_RULED_OUT) {
@@ -229,6 +264,7 @@ struct findings *findings_new(const struct profile *profile)
                                   behaviours_of(profile),
                                   gains_of(summary),
                                   time_account_of(summary),
+                                  cpu_use_of(profile),
                                   FINDING_UNKNOWN,
                                   .lock = NO_LOCK};
     g_autofree double *stalled_ns = find_standstill(findings);

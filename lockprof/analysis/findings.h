@@ -6,6 +6,7 @@
 #define LOCKPROF_ANALYSIS_FINDINGS_H
 
 #include "lockprof/analysis/advice.h"
+#include "lockprof/analysis/cpu_use.h"
 #include "lockprof/analysis/culprit.h"
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/gain.h"
@@ -17,7 +18,7 @@
 enum finding_kind {
     FINDING_DEADLOCK,
     FINDING_STALLED,
-    FINDING_SHORT_OF_CPU, /* threads were mostly queued, and no holder explains their waiting */
+    FINDING_SHORT_OF_CPU, /* the CPUs are the limit, and no holder explains the waiting */
     FINDING_CONTENTION,
     FINDING_OTHER_WAIT,
     FINDING_LITTLE,
@@ -42,6 +43,7 @@ typedef struct findings {
     struct behaviour *behaviours; /* by lock */
     struct gain *gains;           /* likewise */
     struct time_account time;
+    struct cpu_use cpus;
 
     enum finding_kind kind;
     uint32_t lock;                       /* or NO_LOCK */

@@ -1,9 +1,11 @@
 /*
  * Threads that spend a share f of their working time on a wait are at most 1 / (1 - f) times as
- * fast without it, and only as far as there are CPUs for the further work.
+ * fast without it, and only as far as there are CPUs for the further work. Whether other threads
+ * and programs would need more CPU too is not known, so a figure must hold either way.
  */
 #include "lockprof/analysis/gain.h"
 
+#include "lockprof/analysis/cpu_use.h"
 #include "lockprof/analysis/thread_time.h"
 #include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/scratch.h"
@@ -20,7 +22,7 @@ struct waiters {
     double working_ns, running_ns;
 };
 
-static struct worker *workers_of(const struct profile *profile, double *all_running_ns)
+static struct worker *workers_of(const struct profile *profile)
 {
     struct worker *workers = scratch_new(struct worker, profile->threads->len);
     for (guint i = 0; i < profile->observation->times->len; i++) {
@@ -28,17 +30,27 @@ static struct worker *workers_of(const struct profile *profile, double *all_runn
         double time_ns = (double)time->time_ns.value;
         if (time_part_of(profile, &time->key) != TIME_IDLE)
             workers[time->key.thread].working_ns += time_ns;
-        if (time->key.state == STATE_RUNNING) {
+        if (time->key.state == STATE_RUNNING)
             workers[time->key.thread].running_ns += time_ns;
-            *all_running_ns += time_ns;
-        }
     }
     return workers;
 }
 
-static bool is_lock_wait(const struct profile *profile, const struct state_time *time)
+/* The time that each thread was seen to wait for each lock, whatever its stack. */
+static GArray *lock_waits_of(const struct profile *profile)
 {
-    return time_part_of(profile, &time->key) == TIME_LOCK_WAIT && time->time_ns.value > 0;
+    GArray *waits = g_array_new(FALSE, TRUE, sizeof(struct state_time));
+    struct index index = {0};
+    for (guint i = 0; i < profile->observation->times->len; i++) {
+        struct state_time time = *state_time_at(profile, i);
+        if (time_part_of(profile, &time.key) != TIME_LOCK_WAIT || time.time_ns.value <= 0)
+            continue;
+        time.key.stack = 0;
+        struct state_time *sum = index_entry(&index, waits, &time.key, sizeof time.key);
+        estimate_add(&sum->time_ns, time.time_ns);
+    }
+    index_clear(&index);
+    return waits;
 }
 
 /* A thread that hardly waits there, beside those that do, is not what the lock holds back. */
@@ -46,11 +58,10 @@ static struct waiters *waiters_of(const struct profile *profile, const struct wo
 {
     g_autofree double *highest_share = scratch_new(double, profile->locks->len);
     struct waiters *sums = scratch_new(struct waiters, profile->locks->len);
+    g_autoptr(GArray) waits = lock_waits_of(profile);
     for (int pass = 0; pass < 2; pass++) {
-        for (guint i = 0; i < profile->observation->times->len; i++) {
-            const struct state_time *time = state_time_at(profile, i);
-            if (!is_lock_wait(profile, time))
-                continue;
+        for (guint i = 0; i < waits->len; i++) {
+            const struct state_time *time = &g_array_index(waits, struct state_time, i);
             const struct worker *worker = &workers[time->key.thread];
             double share = (double)time->time_ns.value / worker->working_ns;
             double *highest = &highest_share[time->key.lock];
@@ -105,15 +116,14 @@ static struct gain gain_of(const struct waiters *waiters, double spare_cpu_ns)
 struct gain *gains_of(const struct summary *summary)
 {
     const struct profile *profile = summary->profile;
-    const struct observer_totals *totals = &profile->observation->totals;
+    struct cpu_use cpus = cpu_use_of(profile);
     struct gain *gains = g_new(struct gain, profile->locks->len);
     for (guint i = 0; i < profile->locks->len; i++)
         gains[i] = (struct gain){.factor = NAN};
     /* A filter may have taken away threads that use the CPUs. */
-    if (totals->observed_ns <= 0 || totals->capacity_ns <= 0 || profile->filter[0])
+    if (cpus.allowed <= 0 || profile->filter[0])
         return gains;
-    double running_ns = 0;
-    g_autofree struct worker *workers = workers_of(profile, &running_ns);
+    g_autofree struct worker *workers = workers_of(profile);
     g_autofree struct waiters *waiters = waiters_of(profile, workers);
     for (guint i = 0; i < summary->locks->len; i++) {
         uint32_t lock = group_at(summary->locks, i)->key.lock;
@@ -122,9 +132,11 @@ struct gain *gains_of(const struct summary *summary)
             waiters[lock] = recorded_waiters(summary, lock, workers);
         if (wait_ns <= 0 || waiters[lock].wait_ns < GAIN_LEAST_SEEN_SHARE * wait_ns)
             continue;
-        gains[lock] = gain_of(&waiters[lock], MAX((double)totals->capacity_ns - running_ns, 0));
-        gains[lock].is_little = gains[lock].factor < GAIN_WORTH_A_FIGURE;
-        gains[lock].cpus = (double)totals->capacity_ns / (double)totals->observed_ns;
+        struct gain gain = gain_of(&waiters[lock], cpus.free * observed_span_ns(profile));
+        gain.is_little = gain.factor < GAIN_WORTH_A_FIGURE;
+        gain.cpus = cpus.allowed;
+        if (gain.factor <= GAIN_DOUBT * cpus.growth)
+            gains[lock] = gain;
     }
     return gains;
 }

@@ -1,16 +1,14 @@
 #include "lockprof/analysis/groups.h"
 
-#include "lockprof/analysis/behaviour.h"
+#include "lockprof/analysis/joining.h"
 #include "lockprof/analysis/known_frames.h"
-#include "lockprof/analysis/thresholds.h"
+#include "lockprof/analysis/verdicts.h"
 #include "lockprof/base/pattern.h"
 #include "lockprof/base/scratch.h"
+#include "lockprof/profile/describe.h"
+#include "lockprof/profile/merge.h"
+#include "lockprof/profile/observation.h"
 #include "lockprof/profile/unknown_holders.h"
-
-struct verdict {
-    enum wait_group group;
-    const char *reason;
-};
 
 /* How much of a class's sleep was under the known frames of each group. */
 struct acquaintance {
@@ -62,67 +60,12 @@ static const struct known_name *usual_frame(const struct acquaintance *sum)
     return NULL;
 }
 
-static struct verdict judge_behaviour(enum lock_kind kind, const struct behaviour *seen,
-                                      bool wakers_are_recorded)
+/* A lock can be built from any library's condition, so evidence outweighs a name that says idle. */
+static struct verdict with_known_frame(struct verdict verdict, const struct known_name *frame)
 {
-    bool by_peers = seen->by_peer_ns > seen->woken_ns / 2;
-    if (seen->timed_out_ns > seen->asleep_ns / 2) {
-        if (by_peers && seen->timed_out_ns < (1 - SELDOM) * seen->asleep_ns)
-            return (struct verdict){GROUP_OTHER, "it often times out, but its sleepers wake it"};
-        return (struct verdict){GROUP_IDLE, "it mostly times out"};
-    }
-    if (seen->woken_ns == 0 && seen->asleep_ns > 0 && wakers_are_recorded)
-        return (struct verdict){GROUP_OTHER, "no waker was seen"};
-    if (seen->woken_ns == 0)
-        return (struct verdict){kind_meaning(kind)->group, "no waker was seen"};
-    /* A lock whose slow holder never waits looks like this, and so does a pool woken in a chain. */
-    bool is_passed_on = seen->sleeps_among_peers > seen->sleeps / 2;
-    if (!by_peers && is_passed_on)
-        return (struct verdict){GROUP_OTHER,
-                                "its sleepers wake each other, after another thread has"};
-    if (seen->by_peer_ns < SELDOM * seen->woken_ns)
-        return (struct verdict){GROUP_IDLE, "its sleepers never wake it"};
-    if (!by_peers)
-        return (struct verdict){GROUP_OTHER, "its sleepers only sometimes wake it"};
-    bool is_seldom_futile =
-        seen->futile_sleeps < SELDOM * seen->sleeps || seen->sleeps < FEW_SLEEPS;
-    if (seen->in_crowd_ns > seen->woken_ns / 2 && is_seldom_futile && !is_passed_on)
-        return (struct verdict){GROUP_OTHER, "its sleepers all go on together, as at a barrier"};
-    return (struct verdict){GROUP_LOCK, "its sleepers take turns, and wake each other"};
-}
-
-static struct verdict judge_observed(const struct behaviour *seen)
-{
-    if (seen->mutex_like_ns > seen->observed_ns / 2)
-        return (struct verdict){GROUP_LOCK, "threads sleep on its word as on a mutex's"};
-    if (seen->between_tasks_ns > seen->observed_ns / 2)
-        return (struct verdict){GROUP_IDLE, "its threads seem to wait there for work"};
-    return (struct verdict){GROUP_OTHER, "who wakes it cannot be seen from outside"};
-}
-
-static struct verdict judge(const struct profile *profile, const struct profile_lock *lock,
-                            const struct behaviour *seen, const struct known_name *frame)
-{
-    if (!covers_kind(profile->coverage, lock->kind) && seen->woken_ns == 0)
-        return (struct verdict){kind_meaning(lock->kind)->group, "wakers were not recorded"};
-    if (strcmp(lock->name, NAME_OTHER) == 0)
-        return (struct verdict){GROUP_OTHER, "it is a mixture of what a full table left out"};
-    if (lock->kind == LOCK_BARRIER)
-        return (struct verdict){GROUP_OTHER, "it is a barrier"};
-    struct verdict verdict =
-        seen->observed_ns > seen->asleep_ns / 2
-            ? judge_observed(seen)
-            : judge_behaviour(lock->kind, seen, profile->coverage.traits & TRAIT_PEER);
-    /* As when one thread waits for the others to finish, on a condition that they all use. */
-    if (verdict.group == GROUP_LOCK && seen->observed_ns == 0 &&
-        (double)lock->wait.longest_ns > seen->asleep_ns / 2)
-        verdict = (struct verdict){GROUP_OTHER, "most of it is one long sleep"};
-    if (!frame)
-        return verdict;
-    /* A lock can be built from any library's condition. */
     if (frame->value == GROUP_IDLE && verdict.group == GROUP_LOCK)
-        return (struct verdict){GROUP_OTHER, "it is known as idle, but its sleepers take turns"};
-    return (struct verdict){frame->value, frame->what};
+        return (struct verdict){GROUP_OTHER, "it is known as idle, but behaves as a lock", false};
+    return (struct verdict){frame->value, frame->what, false};
 }
 
 static bool any_is_open(const struct profile *profile)
@@ -133,26 +76,105 @@ static bool any_is_open(const struct profile *profile)
     return false;
 }
 
-void groups_assign(struct profile *profile)
+static void judge_sleeps(struct profile *profile, bool uses_known_frames)
 {
-    unknown_holders_settle(profile);
-    if (!any_is_open(profile))
-        return;
     g_autofree struct behaviour *behaviours = behaviours_of(profile);
+    g_autofree struct place *places = places_of(profile);
     g_autofree struct acquaintance *acquaintances = find_known_frames(profile);
     for (guint i = 0; i < profile->locks->len; i++) {
         struct profile_lock *lock = profile_lock_at(profile, i);
         if (!is_open(lock))
             continue;
+        struct verdict verdict = verdict_on(profile, lock, &behaviours[i], &places[i]);
         const struct known_name *frame =
             usual_frame(&acquaintances[i]) ?: known_sleep_of_lock(lock);
-        struct verdict verdict = judge(profile, lock, &behaviours[i], frame);
+        if (frame && uses_known_frames && strcmp(lock->name, NAME_OTHER) != 0)
+            verdict = with_known_frame(verdict, frame);
         g_autofree char *reason = g_strconcat(
             frame && verdict.reason == frame->what ? "it is " : "", verdict.reason, NULL);
         lock->group = verdict.group;
+        lock->group_is_doubtful = verdict.is_doubtful;
         lock->reason = profile_intern_string(profile, reason);
     }
+    joining_name_classes(profile, behaviours, places);
+}
+
+static void set_idle(struct profile *profile, struct profile_lock *lock, const char *reason)
+{
+    if (lock->group_is_fixed)
+        return;
+    lock->group = GROUP_IDLE;
+    lock->reason = profile_intern_string(profile, reason);
+}
+
+/* What a runtime waits for in its own code is of no use to a program that cannot be seen in it. */
+static void set_housekeeping_aside(struct profile *profile)
+{
+    g_autofree double *balance_ns = scratch_new(double, profile->locks->len);
+    g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < profile->rows->len + profile->live_waits->len; i++) {
+        bool is_row = i < profile->rows->len;
+        const struct profile_wait *live =
+            is_row ? NULL : profile_wait_at(profile->live_waits, i - profile->rows->len);
+        const struct row_key *key = is_row ? &profile_row_at(profile, i)->key : &live->key;
+        double wait_ns = (double)(is_row ? metric_in_any_group(profile_row_at(profile, i)->metrics,
+                                                               METRIC_WAIT_NS)
+                                         : live->span.duration_ns);
+        const struct profile_frame *site = wait_ns > 0 ? stack_site(profile, key->stack) : NULL;
+        if (!site || frame_is_marker(site))
+            continue;
+        const struct known_name *known = known_sleep_in(profile, key->stack, answers);
+        bool is_own = known_value(KNOWN_BLIND_SPOT, "", site->module) &&
+                      !(known && known->value == GROUP_LOCK);
+        balance_ns[key->lock] += is_own ? wait_ns : -wait_ns;
+    }
+    for (guint i = 0; i < profile->locks->len; i++)
+        if (balance_ns[i] > 0 && profile_lock_at(profile, i)->group != GROUP_IDLE)
+            set_idle(profile, profile_lock_at(profile, i), "it is the runtime's own housekeeping");
+}
+
+static void judge_locks(struct profile *profile)
+{
+    g_autofree bool *gates = gates_to_rest(profile);
+    for (guint i = 0; i < profile->locks->len; i++)
+        if (gates[i])
+            set_idle(profile, profile_lock_at(profile, i), "its holder is itself waiting for work");
+    if (profile->gaps & GAP_RUNTIME_LOCKS)
+        set_housekeeping_aside(profile);
+}
+
+static void judge(struct profile *profile, bool uses_known_frames)
+{
+    unknown_holders_settle(profile);
+    for (guint i = 0; i < profile->locks->len; i++) {
+        struct profile_lock *lock = profile_lock_at(profile, i);
+        if (lock->group_is_fixed || is_open(lock))
+            continue;
+        lock->group = GROUP_LOCK;
+        lock->reason = profile_intern_string(profile, "");
+    }
+    if (any_is_open(profile))
+        judge_sleeps(profile, uses_known_frames);
+    if (any_is_open(profile) || profile->observation->times->len || profile->gaps)
+        judge_locks(profile);
     profile_move_figures_to_groups(profile);
+}
+
+void groups_judge(struct profile *profile)
+{
+    judge(profile, true);
+}
+
+void groups_assign(struct profile *profile)
+{
+    groups_judge(profile);
+    profile_join_classes(profile);
+}
+
+void groups_assign_by_behaviour(struct profile *profile)
+{
+    judge(profile, false);
+    profile_join_classes(profile);
 }
 
 void overrules_clear(struct overrules *overrules)

@@ -7,10 +7,18 @@
 /*
  * Judges every class whose kind leaves it open, by known frames or else by behaviour, and moves
  * its figures to the measures of its group. Call it once a profile is whole, and before a filter,
- * which removes evidence. Until then no such class counts as a lock. Reading a file does it.
- * It first settles the blame for shared locks (unknown_holders.h), which is part of the evidence.
+ * which removes evidence. Until then no such class counts as a lock. It first settles the blame
+ * for shared locks (unknown_holders.h), which is part of the evidence.
+ *
+ * Sleeps of one name stay apart, so that a profile that is saved now gains from a better rule.
  */
+void groups_judge(struct profile *profile);
+
+/* The same, and joins those sleeps for reading. Every index changes. Reading a file does it. */
 void groups_assign(struct profile *profile);
+
+/* The same without the table of known frames. */
+void groups_assign_by_behaviour(struct profile *profile);
 
 /* The user's word. Each is NULL, or patterns (pattern.h) of a class's name or its waiters' code. */
 struct overrules {

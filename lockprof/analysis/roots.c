@@ -1,6 +1,7 @@
 #include "lockprof/analysis/roots.h"
 
 #include "lockprof/analysis/thresholds.h"
+#include "lockprof/base/known_names.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/own_code.h"
 
@@ -36,8 +37,12 @@ static GHashTable *takers_of(struct finder *finder, uint32_t lock)
     g_hash_table_insert(finder->takers, GUINT_TO_POINTER(lock), functions);
     const struct profile *profile = finder->summary->profile;
     g_autoptr(GArray) waiters = summary_rank(finder->summary, lock, BY_SITE, METRIC_WAIT_NS);
-    for (guint i = 0; i < waiters->len; i++)
+    for (guint i = 0; i < waiters->len; i++) {
         add_taker(functions, stack_shown_site(profile, group_at(waiters, i)->key.stack));
+        /* For a lock of glibc's, the site is in glibc. */
+        if (profile_lock_at(profile, lock)->kind == LOCK_GLIBC)
+            add_taker(functions, stack_program_frame(profile, group_at(waiters, i)->key.stack));
+    }
     g_autoptr(GArray) holders = summary_rank(finder->summary, lock, BY_STACK, METRIC_BLAME_NS);
     for (guint i = 0; i < holders->len; i++) {
         const struct row_key *key = &group_at(holders, i)->key;
@@ -61,7 +66,15 @@ static const struct profile_frame *find_holding_frame(struct finder *finder, str
         if (g_hash_table_contains(takers, frame->function))
             return frame;
     }
-    return stack_program_frame(profile, link.stack) ?: stack_shown_site(profile, link.stack);
+    /* The C library's function in which it was met holds nothing. */
+    const struct profile_frame *site = stack_shown_site(profile, link.stack);
+    uint32_t depth = stack_shown_depth(profile, link.stack);
+    while (depth > 1 &&
+           (known_value(KNOWN_SYSTEM_MODULE, "", site->module) || frame_is_unnamed(site)))
+        site = stack_frame_at(profile, link.stack, --depth);
+    return stack_program_frame(profile, link.stack)
+               ?: depth > 1 && !frame_is_marker(site) ? site
+                                                      : stack_shown_site(profile, link.stack);
 }
 
 static struct finder finder_new(const struct summary *summary)

@@ -10,6 +10,7 @@
 #define STALL_NS INT64_C(100000000)     /* shorter waits in progress show in any busy service */
 #define COSTLY_CPU_SHARE 0.05           /* of the CPU time, in calls on one lock */
 #define RIVAL_SHARE 0.25                /* of the locks' total, for an other wait to be named */
+#define DWARFING 4.0                    /* times the locks' total, for something else to lead */
 #define MOST 0.5                        /* what "mostly" means */
 
 /* What rules contention out. */
@@ -37,11 +38,26 @@
 #define FEW_SLEEPS 100 /* as many as a program's threads make by meeting at its start and end */
 #define HERD_LEAST_SLEEPS 50 /* fewer say nothing of a habit */
 
+/*
+ * Where a sleep lies, in frames of the program's own. In the field trials, pools rest 1 to 6 frames
+ * deep, and sleeps in mid-work are 9 to 36 deep.
+ */
+#define KIN_FRAMES 3     /* two may be the same wrappers around every thread's function */
+#define TASK_FRAMES 3    /* a queue's own functions make less of a difference */
+#define WORK_FRAMES 7    /* so far below a loop, a sleep is no longer in its queue */
+#define WORK_JUNCTIONS 6 /* a loop, its queue and the start of its thread make up to five */
+#define DEEP_FRAMES 8    /* so deep a sleep is in doubt, with no other evidence */
+#define BUSY_SHARE 0.25  /* of its time, for a thread to be a stage that others may wait for */
+
 /* Causes that the shim alone can show. */
 #define NESTED_SHARE 0.2 /* of a hold that the inner wait takes, and of the outer wait */
 
+/* Shortage of CPU. */
+#define FULL_CPU_SHARE 0.15 /* with less free, only a thread that has just been woken finds one */
+
 /* Gain. */
-#define GAIN_WORTH_A_FIGURE 1.15  /* less is within what the estimate can tell */
+#define GAIN_WORTH_A_FIGURE 1.15 /* less is within what the estimate can tell */
+#define GAIN_DOUBT 1.2 /* by so much it may exceed what the CPUs allow if all else grows too */
 #define GAIN_LEAST_SEEN_SHARE 0.2 /* of the wait, in observed threads, for their time to tell */
 #define GAIN_WORK_TO_ERROR 2.0    /* with less work left, 1 / (1 - f) could be anything */
 #define GAIN_LEAST_WAITER 0.1 /* of the worst waiter's share: others are not what it holds back */

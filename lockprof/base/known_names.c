@@ -75,6 +75,8 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
     [KNOWN_WRAPPER] = ENTRIES(
         {"std::locale* std::ios_base* std::basic_ios* std::basic_ostream* std::basic_filebuf* "
          "std::pmr::synchronized_pool_resource* std::io::* std::env::*", false},
+        /* A lambda that is a thread's whole function is compiled into it. */
+        {"std::thread::_State_impl<>::_M_run", false},
         {"std::* gnu_cxx::* gthread_* glibcxx_* pthread_* sync.* runtime.* internal/sync.* core::* "
          "lock_api::* parking_lot* absl::* AbslInternal* tbb::* CRYPTO_THREAD_* g_mutex_* g_cond_* "
          "g_rw_lock_* g_rec_mutex_* os::Platform* PlatformEvent::* PlatformMonitor::* PGSemaphore* "
@@ -105,7 +107,7 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
          "Allow more arenas (MALLOC_ARENA_MAX), allocate less often, or use jemalloc or tcmalloc."},
         {"IO_* *printf* *scanf* puts fputs fputc putc putchar fwrite fread fflush fgets fgetc getc "
          "getchar getline getdelim flockfile fopen* fdopen fclose fseek* ftell* feof ferror perror",
-         .what = "glibc stdio stream lock",
+         true, "glibc stdio stream lock",
          "Threads share a FILE; give each its own, or format into a buffer and write that once."},
         {"localtime* gmtime* mktime* timegm timelocal tzset tz_convert strftime* ctime*",
          .what = "glibc time zone lock",
@@ -125,6 +127,8 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
     [KNOWN_IO_CALL] = ENTRIES(
         {"read readv pread* write writev pwrite* fsync fdatasync msync send* recv* open open64 "
          "openat* close fflush ftruncate* rename unlink"}),
+    [KNOWN_WORK_CALL] = ENTRIES({"accept accept4 epoll_*wait*"}),
+    [KNOWN_INTERPRETER] = ENTRIES({"PyEval_EvalFrame*"}),
     [KNOWN_SLEEP_CALL] = ENTRIES({"sleep usleep nanosleep* clock_nanosleep* thrd_sleep"}),
     [KNOWN_POLL_CALL] = ENTRIES({"poll poll_chk libc_poll"}),
 
@@ -170,16 +174,16 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
         {.modules = "libgo.so* (go)",
          .what = "It runs Go, whose locks put no thread to sleep, so their waits are not here. Use "
                  "Go's own mutex profile, which 'lockprof report' reads."},
-        {.modules = JVM,
+        {.modules = JVM, .value = true,
          .what = "It runs a JVM, where a thread that waits for a java.util.concurrent lock looks "
                  "idle and Java's frames are not seen. Flight Recorder sees both."},
-        {.modules = "node libnode.so*",
+        {.modules = "node libnode.so*", .value = true,
          .what = "It runs Node, where a task that waits puts no thread to sleep, and JavaScript's "
                  "frames are not seen. Use node --cpu-prof and the event loop's delay."},
-        {.modules = "libruby*",
+        {.modules = "libruby*", .value = true,
          .what = "It runs Ruby, whose Mutex and VM lock are not told from idle threads, and whose "
                  "frames are not seen. Vernier sees them."},
-        {.modules = "beam.smp",
+        {.modules = "beam.smp", .value = true,
          .what = "It runs Erlang, whose processes wait without a thread that sleeps. Use lcnt and "
                  "msacc."},
         {.modules = "(tokio)",

@@ -14,8 +14,10 @@ enum knowledge {
     KNOWN_WRAPPER, /* with a `value`, it is only ever on the way to a lock; without, it is not */
     KNOWN_THREAD_START, /* it says nothing of a thread's work */
     KNOWN_PRIMITIVE,    /* the C library sleeps in it; `value` is an enum primitive */
-    KNOWN_GLIBC_LOCK,   /* it takes a lock of glibc's own */
+    KNOWN_GLIBC_LOCK,   /* it takes a lock of glibc's own; with a `value`, one that has an owner */
+    KNOWN_INTERPRETER,  /* the frames of the code that it runs are not seen */
     KNOWN_IO_CALL,
+    KNOWN_WORK_CALL, /* a thread waits in it for new work, never for a reply */
     KNOWN_SLEEP_CALL,
     KNOWN_POLL_CALL,
     KNOWN_KERNEL_SLEEP,   /* the kernel sleeps in it for calls like the one numbered `value` */
@@ -23,7 +25,8 @@ enum knowledge {
     KNOWN_GIL_HOME,       /* a variable that holds Python's GIL */
     KNOWN_SYSTEM_MODULE,  /* `value` is an enum code_role */
     KNOWN_RUNTIME_MODULE, /* it calls the program when a thread starts */
-    KNOWN_BLIND_SPOT,     /* some of its waits cannot be seen; `what` is a note that says so */
+    KNOWN_BLIND_SPOT,     /* some of its waits cannot be seen; `what` is a note that says so. */
+    /* With a `value`, it is a runtime whose own locks are not the program's. */
     KNOWLEDGE_COUNT
 };
 

@@ -1,5 +1,6 @@
 #include "lockprof/base/names.h"
 
+#include "lockprof/base/path.h"
 #include "lockprof/base/text.h"
 
 #include <glib.h>
@@ -263,4 +264,21 @@ char *name_fit(const char *function, int width)
     g_string_replace(name, "{unnamed}::operator()", "{lambda}", 0);
     g_string_replace(name, "{lambda}::{lambda}", "{lambda}", 0);
     return name_squeeze(name->str, width);
+}
+
+/* Not by name_fit, which may grow more readable: a lock's name must stay the same across releases.
+ */
+char *site_name_of(const char *function, const char *file, unsigned line)
+{
+    enum {
+        FUNCTION_COLUMNS = 60
+    };
+    g_autofree char *clean = text_clean(function);
+    if (strstr(clean, "+0x"))
+        return g_steal_pointer(&clean);
+    g_autofree char *shortened = name_shorten(clean);
+    g_autofree char *name = name_squeeze(shortened, FUNCTION_COLUMNS);
+    return line > 0 && file && file[0]
+               ? g_strdup_printf("%s (%s:%u)", name, file_name_of(file), line)
+               : g_steal_pointer(&name);
 }

@@ -35,4 +35,10 @@ bool name_is_lock_plumbing(const char *function);
 /* Whether it is plumbing that releases a lock, as sync.(*Mutex).Unlock is. */
 bool name_is_lock_release(const char *function);
 
+/* Whether its name says only that it waits, and not for what. */
+bool name_is_wait(const char *function);
+
+/* "function (file.c:12)", or without a line the function alone, as the name of a lock. */
+char *site_name_of(const char *function, const char *file, unsigned line);
+
 #endif

@@ -16,13 +16,13 @@ static const struct {
     const char *words;
 } vocabulary[] = {
     {NOUN, " mutex mtx rw rwlock spinlock spin latch cond condvar cv var variable sem semaphore "
-           "barrier guard locker mutexlock "},
+           "barrier guard locker mutexlock futex event "},
     {NOUN | VERB, " lock "},
     {VERB, " trylock timedlock rdlock wrlock rlock wlock tryrdlock trywrlock acquire enter init "
-           "create new alloc allocate wait timedwait signal broadcast notify "},
+           "create new alloc allocate wait timedwait signal broadcast notify wake "},
     {VERB | RELEASES, " unlock rdunlock wrunlock runlock wunlock release exit leave "},
     {MODIFIER, " try timed read write reader writer rd wr r w shared exclusive for until "
-               "internal impl slow inline all one "},
+               "internal impl slow inline all one low "},
 };
 
 /* What an identifier such as "uv_mutex_lock" or "InstrumentedMutexLock" is made of. */
@@ -85,10 +85,19 @@ static bool is_plumbing_function(struct words words)
            words.unknown <= 2 && words.last_kind != 0;
 }
 
+/* "timed_wait" and "notifyAll" are such for their verbs, but "wait_for_replica" is not. */
+static bool says_only(const char *verb, const char *method)
+{
+    g_autofree char *plain = g_strndup(method, strcspn(method, "<"));
+    g_autofree char *lower = g_ascii_strdown(plain, -1);
+    return strstr(lower, verb) && read_words(plain).unknown == 0;
+}
+
 static bool is_plumbing_method(const char *class_name, const char *method)
 {
     struct words words = read_words(method);
-    if (g_ascii_strcasecmp(method, "lock") == 0 || g_ascii_strcasecmp(method, "unlock") == 0)
+    if (says_only("wait", method) || says_only("notify", method) || says_only("wake", method) ||
+        g_ascii_strcasecmp(method, "lock") == 0 || g_ascii_strcasecmp(method, "unlock") == 0)
         return true;
     if (!(read_words(class_name).last_kind & NOUN))
         return is_plumbing_function(words);
@@ -109,6 +118,12 @@ bool name_is_lock_plumbing(const char *function)
     if (method == name)
         return is_plumbing_function(read_words(method));
     return is_plumbing_method(split_last(name), method);
+}
+
+bool name_is_wait(const char *function)
+{
+    g_autofree char *name = name_shorten(function);
+    return says_only("wait", split_last(name));
 }
 
 bool name_is_lock_release(const char *function)

@@ -1,3 +1,4 @@
+#include "lockprof/analysis/groups.h"
 #include "lockprof/base/file.h"
 #include "lockprof/cli/command.h"
 #include "lockprof/pprof/pprof.h"
@@ -19,6 +20,8 @@ static int run(const struct command *self, int argc, char **argv, GError **error
         return EXIT_ERROR;
 
     struct profile *sum = pprof_load_all(argv + 1, (size_t)argc - 1, error);
+    if (sum)
+        groups_judge(sum);
     bool saved = sum && pprof_save(sum, path, error);
     if (saved && !sum->has_intervals)
         fprintf(stderr, "lockprof: note: what came from another tool has no intervals\n");

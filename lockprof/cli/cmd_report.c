@@ -1,3 +1,4 @@
+#include "lockprof/analysis/arrays.h"
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/groups.h"
 #include "lockprof/base/file.h"
@@ -22,6 +23,7 @@ struct arguments {
     gboolean idle;
     struct filter filter;
     struct overrules overrules;
+    gboolean by_behaviour;
 };
 
 struct request {
@@ -96,6 +98,14 @@ static void write_report(FILE *out, const struct profile *profile, const struct 
     }
 }
 
+static bool asks_for_members(const struct filter *filter)
+{
+    for (char **pattern = filter->locks; pattern && *pattern; pattern++)
+        if (!strstr(*pattern, "[]"))
+            return true;
+    return false;
+}
+
 static bool report(const struct arguments *given, char **paths, size_t count, GError **error)
 {
     struct request request = {0};
@@ -104,8 +114,11 @@ static bool report(const struct arguments *given, char **paths, size_t count, GE
     struct profile *profile = pprof_load_all(paths, count, error);
     if (!profile)
         return false;
+    (given->by_behaviour ? groups_assign_by_behaviour : groups_assign)(profile);
     groups_overrule(profile, &given->overrules);
     count_stalls_in_progress(profile);
+    if (!asks_for_members(&given->filter))
+        arrays_join(profile);
     profile = filter_apply(&given->filter, profile);
 
     bool written = false;
@@ -139,6 +152,8 @@ static int run(const struct command *self, int argc, char **argv, GError **error
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &given.output, "write to this file", "FILE"},
         FILTER_OPTIONS(given.filter),
         OVERRULE_OPTIONS(given.overrules),
+        {"by-behaviour", 0, 0, G_OPTION_ARG_NONE, &given.by_behaviour,
+         "judge sleeps without the table of known functions", NULL},
         G_OPTION_ENTRY_NULL,
     };
     if (!command_parse(self, options, &argc, &argv, error))

@@ -1,3 +1,4 @@
+#include "lockprof/analysis/arrays.h"
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/groups.h"
 #include "lockprof/base/file.h"
@@ -136,9 +137,11 @@ static int profile_command(char **command, const char *shim, const struct settin
         observer_read(observer, collector.profile);
     observer_stop(observer);
     profile_sort_waits(collector.profile);
-    groups_assign(collector.profile);
+    groups_judge(collector.profile);
     bool saved = save(collector.profile, output, error);
+    groups_assign(collector.profile);
     count_stalls_in_progress(collector.profile);
+    arrays_join(collector.profile);
     if (saved && !quiet)
         report_write_closing(stderr, collector.profile, output);
     run_collector_clear(&collector);

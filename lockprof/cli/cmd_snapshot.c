@@ -1,3 +1,4 @@
+#include "lockprof/analysis/arrays.h"
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/groups.h"
 #include "lockprof/base/clock.h"
@@ -161,7 +162,7 @@ static bool read_so_far(const struct target *target, struct watch *watch, struct
 {
     if (watch && !watch_read(watch, profile, error))
         return false;
-    groups_assign(profile);
+    groups_judge(profile);
     if (watch && !(target->is_to_be_observed && profile_has_stall(profile)))
         return true;
     g_autoptr(GError) cause = NULL;
@@ -188,9 +189,11 @@ static bool take(const struct target *target, const char *runtime_dir, double se
     if (target->note)
         profile_add_note(profile, "%s", target->note);
     profile_sort_waits(profile);
-    groups_assign(profile);
+    groups_judge(profile);
     done = done && pprof_save(profile, output, error);
+    groups_assign(profile);
     count_stalls_in_progress(profile);
+    arrays_join(profile);
     if (done)
         report_write_closing(stderr, profile, output);
     watch_close(sources.watch);

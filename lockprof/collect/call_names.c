@@ -1,32 +1,18 @@
 #include "lockprof/collect/call_names.h"
 
+#include "lockprof/analysis/sleep_name.h"
 #include "lockprof/base/names.h"
-#include "lockprof/base/path.h"
-#include "lockprof/base/text.h"
-#include "lockprof/collect/sleep_name.h"
 
 #include <inttypes.h>
 
-#define FUNCTION_COLUMNS 60
-
-/* Not name_fit, which may grow more readable: a lock's name must stay the same across releases. */
-static char *function_name(const char *function)
-{
-    g_autofree char *name = name_shorten(function);
-    return name_squeeze(name, FUNCTION_COLUMNS);
-}
-
 char *call_name(const struct profile_frame *frame, struct module_call call)
 {
-    g_autofree char *clean = text_clean(frame->function);
-    if (strstr(clean, "+0x"))
-        return g_steal_pointer(&clean);
-    g_autofree char *function = function_name(clean);
-    if (frame->line > 0 && frame->file && frame->file[0])
-        return g_strdup_printf("%s (%s:%u)", function, file_name_of(frame->file), frame->line);
-    if (!call.module) /* known only from the call to it */
-        return g_steal_pointer(&function);
-    return g_strdup_printf("%s+0x%" PRIx64, function,
+    g_autofree char *name = site_name_of(frame->function, frame->file, frame->line);
+    bool has_line = frame->line > 0 && frame->file && frame->file[0];
+    /* Without a module it is known only from the call to it. */
+    if (has_line || !call.module || strstr(frame->function, "+0x"))
+        return g_steal_pointer(&name);
+    return g_strdup_printf("%s+0x%" PRIx64, name,
                            module_offset_in_function(call.module, call.offset));
 }
 
@@ -47,10 +33,8 @@ char *sleep_class_name(const struct module_call *calls, size_t count, enum lock_
         return g_strdup(NAME_UNKNOWN);
     const struct profile_frame *const *all = (const struct profile_frame *const *)frames->pdata;
     struct sleep_naming naming = sleep_naming_of(all, frames->len, kind);
-    if (naming.is_well_known) {
-        g_autofree char *clean = text_clean(all[naming.first]->function);
-        return function_name(clean);
-    }
+    if (naming.is_well_known)
+        return site_name_of(all[naming.first]->function, NULL, 0);
     GString *name = g_string_new(NULL);
     for (size_t i = naming.first; i < naming.first + naming.count; i++) {
         g_autofree char *site = call_name(all[i], g_array_index(owners, struct module_call, i));

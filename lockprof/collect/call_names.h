@@ -15,4 +15,10 @@ char *call_name(const struct profile_frame *frame, struct module_call call);
 /* For a futex, condition or semaphore that is slept on under these calls, the innermost first. */
 char *sleep_class_name(const struct module_call *calls, size_t count, enum lock_kind kind);
 
+/* Whether many places of its module call the same function. */
+static inline bool call_is_common(struct module_call call)
+{
+    return call.module && module_fact(call.module, call.offset, FACT_CALLEE_IS_COMMON);
+}
+
 #endif

@@ -80,9 +80,29 @@ static struct own_frame own_frame_in(struct translator *translator, uint32_t ind
                           index ? stack->depth : 0, is_release);
 }
 
+/* A function that makes locks for many callers is a wrapper. The code says so, in every run alike.
+ */
+static struct own_frame find_maker(struct translator *translator, uint32_t index)
+{
+    const struct segment_stack *stack = &translator->copy->stacks[index];
+    const segment_address *addresses = &translator->copy->frames[stack->first_frame];
+    struct own_frame own = own_frame_in(translator, index, false);
+    for (uint32_t next; own.frame && !own.is_plumbing && (next = own.depth + 1) < stack->depth;) {
+        struct own_frame caller =
+            find_own_frame(translator, addresses + next, stack->depth - next, false);
+        if (!call_is_common(call_at(translator, addresses[next])) || caller.is_plumbing)
+            break;
+        own = caller;
+        own.depth += next;
+    }
+    return own;
+}
+
 static char *first_site_name(struct translator *translator, const struct segment_lock *lock)
 {
-    struct own_frame own = own_frame_in(translator, lock->stack, false);
+    struct own_frame own = lock->origin == ORIGIN_INITIALISED
+                               ? find_maker(translator, lock->stack)
+                               : own_frame_in(translator, lock->stack, false);
     if (!own.frame)
         return g_strdup(NAME_UNKNOWN);
     char *name = site_name(translator, own.frame, own.address);

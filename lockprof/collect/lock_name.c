@@ -107,8 +107,10 @@ static const char *lock_name(struct translator *translator, uint32_t index)
 
 static uint32_t intern_lock(struct translator *translator, uint32_t index)
 {
-    return profile_intern_lock(translator->profile, lock_name(translator, index),
-                               translator->copy->locks[index].kind);
+    const struct segment_lock *lock = &translator->copy->locks[index];
+    bool has_callers = lock->origin == ORIGIN_SLEPT_AT && lock->stack;
+    return profile_intern_sleep(translator->profile, lock_name(translator, index), lock->kind,
+                                has_callers ? translate_stack(translator, lock->stack) : 0);
 }
 
 uint32_t translate_lock(struct translator *translator, uint32_t lock)

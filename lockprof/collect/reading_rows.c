@@ -49,6 +49,8 @@ static void add_row(struct reading *reading, const struct segment_row *row, stru
     const struct role_meaning *role = role_meaning(row->role);
     struct row_key key = key_of(reading, row);
     struct profile_row *sum = profile_row_for(reading->profile, &key);
+    if (key.traits & TRAIT_RETRY)
+        delta.count = (struct estimate){0};
     profile_add_figure(reading->profile, sum, role->count, delta.count);
     profile_add_figure(reading->profile, sum, role->second_count, delta.count);
     profile_add_figure(reading->profile, sum, role->time, delta.time_ns);

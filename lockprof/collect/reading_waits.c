@@ -52,7 +52,8 @@ static void add_live_wait(struct reading *reading, const struct segment_waiter *
                                      : translate_tid(translator, waiter->tid),
         .key.labels = translate_labels(translator, waiter->labels),
         .key.mode = waiter->mode,
-        .key.traits = waiter->has_deadline ? TRAIT_TIMED_OUT : 0,
+        .key.traits =
+            (waiter->has_deadline ? TRAIT_TIMED_OUT : 0) | (waiter->is_retry ? TRAIT_RETRY : 0),
         .span = reading_span(reading, CLAMP(since_ns, 0, reading->until_ns), reading->until_ns),
         .trace_id = profile_intern_string(reading->profile, ""),
         .owner = translate_tid(translator, owner_tid),

@@ -165,7 +165,7 @@ static void read_cost(struct reader *reader, struct assembly *assembly)
     add_place(&assembly->lost_processes, sums, COST_LOST_PROCESSES);
     struct observer_totals observed = {
         integer_at(sums, COST_OBSERVED_NS), integer_at(sums, COST_CAPACITY_NS),
-        integer_at(sums, COST_MOMENTS), integer_at(sums, COST_OBSERVING_NS)};
+        integer_at(sums, COST_MOMENTS), .cost_ns = integer_at(sums, COST_OBSERVING_NS)};
     profile_add_observer_totals(assembly->profile, observed);
 }
 

@@ -99,10 +99,10 @@ void extras_add(struct profile *profile, struct name_lookup *lookup, const struc
 {
     bool has_lock = is_among(entry, EXTRA_TIME_ON_LOCK, THREAD_STATE_COUNT);
     if (has_lock || is_among(entry, EXTRA_TIME, THREAD_STATE_COUNT)) {
-        struct state_key key = {name_lookup_thread(lookup, entry->key_hash),
-                                (uint32_t)entry->metric -
-                                    (has_lock ? EXTRA_TIME_ON_LOCK : EXTRA_TIME),
-                                has_lock ? name_lookup_key(lookup, entry->key_hash).lock : NO_LOCK};
+        struct state_key key = {
+            name_lookup_thread(lookup, entry->key_hash),
+            (uint32_t)entry->metric - (has_lock ? EXTRA_TIME_ON_LOCK : EXTRA_TIME),
+            has_lock ? name_lookup_key(lookup, entry->key_hash).lock : NO_LOCK, 0};
         profile_add_state_time(profile, key, entry->figure);
     } else if (is_among(entry, EXTRA_CAUSE, THREAD_STATE_COUNT)) {
         add_cause(profile, lookup, entry);

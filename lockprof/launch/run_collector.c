@@ -221,7 +221,7 @@ void run_collector_finish(struct run_collector *collector)
         if (!reap_if_ended(collector, watch))
             read_survivor(collector, watch);
     g_hash_table_remove_all(collector->watches);
-    groups_assign(collector->profile);
+    groups_judge(collector->profile);
 }
 
 void run_collector_clear(struct run_collector *collector)

@@ -1,4 +1,5 @@
 #include "lockprof/observe/blocking_calls.h"
+#include "lockprof/base/clock.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -74,12 +75,16 @@ struct futex_wait futex_wait_of(const struct system_call *call, const struct add
     const uint64_t *arguments = call->arguments;
     struct futex_wait wait = {.command = FUTEX_WAIT, .has_deadline = arguments[3]};
     if (call->number == SYS_futex)
-        return (struct futex_wait){arguments[0], (uint32_t)arguments[1] & (uint32_t)FUTEX_CMD_MASK,
-                                   (uint32_t)arguments[2], arguments[1] & FUTEX_PRIVATE_FLAG,
-                                   wait.has_deadline};
+        return (struct futex_wait){arguments[0],
+                                   (uint32_t)arguments[1] & (uint32_t)FUTEX_CMD_MASK,
+                                   (uint32_t)arguments[2],
+                                   arguments[1] & FUTEX_PRIVATE_FLAG,
+                                   wait.has_deadline,
+                                   arguments[3],
+                                   arguments[1] & FUTEX_CLOCK_REALTIME};
     if (call->number == FUTEX2_WAIT)
         return (struct futex_wait){arguments[0], FUTEX_WAIT, (uint32_t)arguments[1],
-                                   arguments[3] & FUTEX_PRIVATE_FLAG, arguments[4]};
+                                   arguments[3] & FUTEX_PRIVATE_FLAG, .has_deadline = arguments[4]};
     /* A wait for any of several words goes by the first, and is not that of a mutex. */
     struct {
         uint64_t expected, word, flags;
@@ -89,6 +94,19 @@ struct futex_wait futex_wait_of(const struct system_call *call, const struct add
     wait.expected = (uint32_t)arguments[1] == 1 ? (uint32_t)first.expected : 0;
     wait.is_private = first.flags & FUTEX_PRIVATE_FLAG;
     return wait;
+}
+
+int64_t earliest_deadline_ns(const struct futex_wait *wait, const struct address_space *space,
+                             int64_t since_ns)
+{
+    struct timespec time;
+    if (!wait->timeout ||
+        address_space_read(space, wait->timeout, &time, sizeof time) < sizeof time)
+        return 0;
+    int64_t time_ns = CLAMP(time.tv_sec, 0, UINT32_MAX) * SECOND_NS + time.tv_nsec % SECOND_NS;
+    if (wait->command == FUTEX_WAIT)
+        return since_ns + time_ns;
+    return time_ns + (wait->is_by_wall_clock ? monotonic_ns() - read_clock_ns(CLOCK_REALTIME) : 0);
 }
 
 /* Only poll, the sleeps and futex go on in this way. Their arguments can look alike. */

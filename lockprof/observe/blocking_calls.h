@@ -27,11 +27,17 @@ struct futex_wait {
     uint64_t word;
     uint32_t command, expected;
     bool is_private, has_deadline;
+    uint64_t timeout; /* the address of its timespec, if futex(2) itself made it */
+    bool is_by_wall_clock;
 };
 
 bool is_futex_wait(const struct system_call *call);
 
 /* For a call that is one. `word` is 0 if it could not be read. */
 struct futex_wait futex_wait_of(const struct system_call *call, const struct address_space *space);
+
+/* By the monotonic clock, for a sleep that began after `since_ns`; 0 if it is not known. */
+int64_t earliest_deadline_ns(const struct futex_wait *wait, const struct address_space *space,
+                             int64_t since_ns);
 
 #endif

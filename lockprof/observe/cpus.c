@@ -1,9 +1,7 @@
 #include "lockprof/observe/cpus.h"
 
 #include <errno.h>
-#include <glib.h>
 #include <math.h>
-#include <sched.h>
 #include <unistd.h>
 
 static char *read_setting(const char *directory, const char *name)
@@ -92,16 +90,57 @@ struct quota quota_here(const char *membership)
     return quota;
 }
 
-double cpus_allowed(const int32_t *tids, size_t count)
+double cpus_allowed(const int32_t *tids, size_t count, cpu_set_t *all)
 {
-    cpu_set_t all, own;
-    CPU_ZERO(&all);
+    cpu_set_t any, own;
+    CPU_ZERO(&any);
     for (size_t i = 0; i < count; i++)
         if (sched_getaffinity(tids[i], sizeof own, &own) == 0)
-            CPU_OR(&all, &all, &own);
-    if (CPU_COUNT(&all) == 0)
+            CPU_OR(&any, &any, &own);
+    if (CPU_COUNT(&any) == 0)
         return 0;
+    *all = any;
     g_autofree char *directory = g_strdup_printf("/proc/%d", tids[0]);
     g_autofree char *membership = read_setting(directory, "cgroup");
-    return fmin(CPU_COUNT(&all), quota_here(membership).cpus);
+    return fmin(CPU_COUNT(all), quota_here(membership).cpus);
+}
+
+GArray *machine_times_read(void)
+{
+    enum {
+        IDLE = 3,
+        IO_WAIT,
+        FIELDS = 8
+    }; /* further fields repeat parts of these */
+    GArray *times = g_array_new(FALSE, TRUE, sizeof(struct machine_time));
+    g_autofree char *text = read_setting("/proc", "stat");
+    int64_t tick_ns = 1000000000 / sysconf(_SC_CLK_TCK);
+    for (char *at = text; (at = strstr(at, "\ncpu"));) {
+        guint64 cpu = g_ascii_strtoull(at + strlen("\ncpu"), &at, 10);
+        if (cpu >= CPU_SETSIZE)
+            break;
+        g_array_set_size(times, MAX(times->len, cpu + 1));
+        struct machine_time *time = &g_array_index(times, struct machine_time, cpu);
+        for (int field = 0; field < FIELDS; field++) {
+            int64_t time_ns = g_ascii_strtoll(at, &at, 10) * tick_ns;
+            time->all_ns += time_ns;
+            time->unused_ns += field == IDLE || field == IO_WAIT ? time_ns : 0;
+        }
+    }
+    return times;
+}
+
+struct machine_time machine_time_between(const GArray *before, const GArray *after,
+                                         const cpu_set_t *cpus)
+{
+    struct machine_time sum = {0};
+    for (guint cpu = 0; cpu < MIN(before->len, after->len); cpu++) {
+        struct machine_time from = g_array_index(before, struct machine_time, cpu);
+        struct machine_time to = g_array_index(after, struct machine_time, cpu);
+        if (!CPU_ISSET(cpu, cpus) || !from.all_ns || to.all_ns < from.all_ns)
+            continue;
+        sum.all_ns += to.all_ns - from.all_ns;
+        sum.unused_ns += MAX(to.unused_ns - from.unused_ns, 0);
+    }
+    return sum;
 }

@@ -2,6 +2,7 @@
 #ifndef LOCKPROF_OBSERVE_LEDGER_H
 #define LOCKPROF_OBSERVE_LEDGER_H
 
+#include "lockprof/observe/cpus.h"
 #include "lockprof/observe/seen_stack.h"
 #include "lockprof/profile/observation.h"
 
@@ -35,7 +36,6 @@ struct account {
     double life_ns;
     double squares;                            /* of the weights of the moves */
     double measured_ns, running_ns, queued_ns; /* from the scheduler */
-    uint64_t outermost_sp;                     /* of the places where it may wait for work */
 };
 
 /* Account 0 is for the threads that there was no time to look at. Others stand in for them. */
@@ -43,6 +43,7 @@ struct account {
 
 struct time_key {
     struct lock_ref lock;
+    const struct seen_stack *place; /* where it was blocked, on a lock or not; or NULL */
     uint32_t account;
     uint32_t state; /* enum thread_state; STATE_RUNNING includes runnable */
 };
@@ -54,8 +55,7 @@ struct time_tally {
     double squares;  /* of the weights of the moves */
     double products; /* of each such weight and the same moment's for the whole lock */
     uint32_t looks;
-    bool is_on_two; /* it has slept on a word of 2, as for a mutex */
-    uint64_t sp;
+    bool has_deadline, was_woken_early; /* in any of its sleeps */
 };
 
 struct chain_link {
@@ -140,6 +140,7 @@ struct ledger {
     int64_t moments, cost_ns;
     double gap_squares;
     double cpus; /* that the process may use; 0 if not known */
+    struct machine_time machine;
     unsigned incidents;
     uint32_t gaps; /* enum gap */
     const struct code_file *go_program;

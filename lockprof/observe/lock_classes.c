@@ -57,7 +57,7 @@ static GArray *calls_of(struct naming *naming, const struct seen_stack *stack)
     return calls;
 }
 
-/* By the innermost frame that is not plumbing. */
+/* By the innermost frame that is not plumbing, nor named as a lock call and shared by many. */
 static char *site_name(struct naming *naming, const struct seen_stack *stack)
 {
     g_autoptr(GArray) calls = calls_of(naming, stack);
@@ -65,7 +65,10 @@ static char *site_name(struct naming *naming, const struct seen_stack *stack)
         struct module_call call = g_array_index(calls, struct module_call, i);
         size_t count;
         const struct profile_frame *frames = module_frames(call.module, call.offset, &count);
-        while (count-- > 0)
+        bool is_wrapper = i + 1 < calls->len &&
+                          known_name(KNOWN_ACQUISITION, frames[0].function, "") &&
+                          call_is_common(g_array_index(calls, struct module_call, i + 1));
+        while (!is_wrapper && count-- > 0)
             if (!name_is_lock_plumbing(frames[count].function))
                 return call_name(&frames[count], call);
     }
@@ -153,6 +156,18 @@ static void list_shim_waits(struct naming *naming)
     }
 }
 
+/* Whether `callers`, which is cut short at its root, is the inner part of `stack`. */
+static bool stack_ends_in(const struct profile *profile, uint32_t stack, uint32_t callers)
+{
+    struct profile_stack whole = *profile_stack_at(profile, stack),
+                         part = *profile_stack_at(profile, callers);
+    if (part.depth > 0 && frame_is_marker(profile_frame_at(profile, part.frames[0])))
+        part = (struct profile_stack){part.frames + 1, part.depth - 1};
+    return part.depth > 0 && part.depth <= whole.depth &&
+           memcmp(whole.frames + whole.depth - part.depth, part.frames,
+                  part.depth * sizeof *part.frames) == 0;
+}
+
 /* The shim knows names that cannot be seen from outside. Its waiters show which lock is meant. */
 static uint32_t shim_class(struct naming *naming, const struct lock_ref *lock, const char *symbol)
 {
@@ -161,7 +176,13 @@ static uint32_t shim_class(struct naming *naming, const struct lock_ref *lock, c
         if (profile_lock_at(profile, i)->kind == lock->kind &&
             strcmp(profile_lock_at(profile, i)->name, symbol) == 0)
             return i;
-    for (int by_site = 0; by_site < 2; by_site++) {
+    for (guint i = 0; lock_kind_may_be_idle(lock->kind) && i < profile->locks->len; i++)
+        if (profile_lock_at(profile, i)->kind == lock->kind &&
+            stack_ends_in(profile, waiter_stack(naming, lock),
+                          profile_lock_at(profile, i)->callers))
+            return i;
+    /* One wrapper may sleep for work and for a lock. */
+    for (int by_site = 0; by_site < (lock_kind_may_be_idle(lock->kind) ? 1 : 2); by_site++) {
         const struct shim_lock *known =
             shim_lock_at(naming, lock->kind, waiter_stack(naming, lock), by_site);
         if (known->wait_ns > 0)
@@ -193,10 +214,11 @@ static uint32_t find_class(struct naming *naming, const struct lock_ref *lock)
     uint32_t class = is_counted_by_shim(naming, lock) ? shim_class(naming, lock, name) : NO_LOCK;
     if (class != NO_LOCK)
         return class;
+    bool is_by_code = !name && lock_kind_may_be_idle(lock->kind);
     if (!name)
-        name = lock_kind_may_be_idle(lock->kind) ? sleep_name(naming, lock)
-                                                 : class_name(naming, lock->stack);
-    return profile_intern_lock(naming->profile, name, lock->kind);
+        name = is_by_code ? sleep_name(naming, lock) : class_name(naming, lock->stack);
+    return profile_intern_sleep(naming->profile, name, lock->kind,
+                                is_by_code ? waiter_stack(naming, lock) : 0);
 }
 
 uint32_t class_of(struct naming *naming, const struct lock_ref *lock)

@@ -10,7 +10,8 @@ enum {
     RWLOCK_WRITERS = 12,
     MUSL_MUTEX_WORD = 4,
     ROBUST_LIST_OFFSET = -32, /* from a mutex's link to its word */
-    JOIN_WORD_REACH = 1024,   /* how far past the robust list a thread's join word may lie */
+    DESCRIPTOR_REACH = 1024,  /* how far the robust list may lie from its start, or its join word */
+    STREAM_OWNER = 8,
 };
 
 bool has_owner_in_word(const struct glibc_mutex *mutex)
@@ -31,23 +32,27 @@ static bool looks_like_mutex(const struct subject *subject, struct futex_wait wa
             subject_task(subject, mutex.owner));
 }
 
-/*
- * A join sleeps on a word of the other thread's descriptor: its id, or from glibc 2.43 a state of
- * 2. A descriptor is known by the head of its robust list, whose layout is the kernel's.
- */
+/* A thread's descriptor is known by the head of its robust list, whose layout is the kernel's. */
+static int32_t id_in_descriptor(const struct subject *subject, uint64_t start, bool *is_one)
+{
+    int64_t words[DESCRIPTOR_REACH / sizeof(int64_t) + 5];
+    size_t count = address_space_read(&subject->space, start, words, sizeof words) / sizeof *words;
+    for (size_t i = 2; i + 1 < count; i++)
+        if ((*is_one = words[i] == ROBUST_LIST_OFFSET && words[i - 2] > 0 && words[i - 1] > 0 &&
+                       !words[i + 1]))
+            return i > 2 ? (int32_t)words[i - 3] : 0;
+    return 0;
+}
+
+/* A join sleeps on a word of the other's descriptor: its id, or from glibc 2.43 a state of 2. */
 static bool looks_like_join(const struct subject *subject, struct futex_wait wait)
 {
     if (wait.is_private || wait.expected < 2)
         return false;
-    if (wait.expected > 2 && subject_task(subject, (int32_t)wait.expected))
-        return true;
-    int64_t words[JOIN_WORD_REACH / sizeof(int64_t) + 5];
-    uint64_t start = (wait.word & ~UINT64_C(7)) - JOIN_WORD_REACH;
-    size_t count = address_space_read(&subject->space, start, words, sizeof words) / sizeof *words;
-    for (size_t i = 2; i + 1 < count; i++)
-        if (words[i] == ROBUST_LIST_OFFSET && words[i - 2] > 0 && words[i - 1] > 0 && !words[i + 1])
-            return true;
-    return false;
+    bool is_join = wait.expected > 2 && subject_task(subject, (int32_t)wait.expected);
+    if (!is_join)
+        id_in_descriptor(subject, (wait.word & ~UINT64_C(7)) - DESCRIPTOR_REACH, &is_join);
+    return is_join;
 }
 
 /* A condition wait ends by taking its mutex back, and sleeps for that as a mutex does. */
@@ -101,6 +106,9 @@ static void find_lock(struct look *look, enum primitive primitive, struct futex_
     if (primitive == PRIMITIVE_MUTEX) {
         look->lock_address -= is_musl ? MUSL_MUTEX_WORD : 0;
         look->keeps_owner = !is_musl;
+    } else if (primitive == PRIMITIVE_GLIBC) {
+        look->keeps_owner = look->is_on_stream =
+            look->stack->glibc_lock && look->stack->glibc_lock->value;
     } else if (primitive == PRIMITIVE_CONDITION || primitive == PRIMITIVE_BARRIER) {
         look->lock_address &= ~UINT64_C(7); /* it has two words, side by side */
     } else if (look->lock.kind == LOCK_RWLOCK) {
@@ -159,8 +167,21 @@ void identify_lock(struct sampling *sampling, struct subject *subject, struct ta
                               address_space_has_segment(&subject->space);
 }
 
+/* A FILE's lock has the address of its owner's descriptor. */
+static int32_t read_stream_owner(const struct subject *subject, uint64_t address)
+{
+    uint64_t owner;
+    if (address_space_read(&subject->space, address + STREAM_OWNER, &owner, sizeof owner) <
+        sizeof owner)
+        return OWNER_UNKNOWN;
+    return owner ? MAX(id_in_descriptor(subject, owner, &(bool){false}), 0) ?: OWNER_UNKNOWN
+                 : OWNER_NONE;
+}
+
 int32_t read_owner(const struct subject *subject, const struct look *waiter)
 {
+    if (waiter->is_on_stream)
+        return read_stream_owner(subject, waiter->lock_address);
     /* The kind may be LOCK_GLIBC, which says nothing of the layout. */
     return lock_owner_read(subject->space.tid, waiter->lock_address,
                            waiter->lock.mode == MODE_EXCLUSIVE ? LOCK_MUTEX : LOCK_RWLOCK);

@@ -118,7 +118,7 @@ static void take_stack(struct sampling *sampling, struct subject *subject, struc
     unsigned repeats = is_remembered && memory->stack == look->stack ? memory->repeats : 0;
     *memory =
         (struct remembered_stack){copy.sp, copy.pc, look->stack, repeats + (repeats < COPY_EVERY)};
-    if (copy.size == 0 || !look->stack)
+    if ((copy.size == 0 || !look->stack) && may_be_lock_wait(&look->call))
         sampling->ledger->incidents |= FOUND_UNREADABLE_STACK;
 }
 
@@ -150,7 +150,7 @@ static void explain(struct sampling *sampling, struct subject *subject, struct t
     look->blocked_in = blocking_call_of(&look->call);
     look->state = look->blocked_in->state;
     look->is_stack_settled = task->files.restraint || is_beyond_sight(sampling, subject, look);
-    if (look->is_stack_settled || !(wants_stack || may_be_lock_wait(&look->call)))
+    if (look->is_stack_settled)
         return;
     take_stack(sampling, subject, task, look, is_fresh && !wants_stack);
     identify_lock(sampling, subject, task);
@@ -175,7 +175,7 @@ bool look_at(struct sampling *sampling, struct subject *subject, struct task *ta
     if (problem)
         return give_up(subject, task, problem);
     bool is_unmoved = look->blocked_in && same_times(&times, &look->times);
-    bool is_complete = look->is_stack_settled || !(wants_stack || may_be_lock_wait(&look->call));
+    bool is_complete = look->is_stack_settled || (look->state == STATE_RUNNING && !wants_stack);
     /* An active thread may have been woken, which shows in its times only once it has run. */
     if (is_unmoved && is_complete && task->is_quiet && !wants_stack)
         return true;

@@ -18,8 +18,8 @@ enum {
 struct sample {
     struct time_key key;
     double weight_ns;
-    bool has_moved, is_on_two;
-    uint64_t lock_address, sp;
+    bool has_moved, is_on_two, has_deadline;
+    uint64_t lock_address;
     struct chain_key chain;
 };
 
@@ -55,8 +55,6 @@ static void add_time(struct ledger *ledger, const struct sample *sample, double 
     account->life_ns += sample->key.account == STAND_IN_ACCOUNT ? 0 : sample->weight_ns;
     account->squares += moved_ns * moved_ns;
     account->moves += sample->has_moved;
-    if (sample->key.state == STATE_IDLE || lock_kind_may_be_idle(sample->key.lock.kind))
-        account->outermost_sp = MAX(account->outermost_sp, sample->sp);
     struct time_tally *tally =
         ledger_entry(ledger, &ledger->times, &sample->key, sizeof sample->key);
     if (!tally)
@@ -66,8 +64,7 @@ static void add_time(struct ledger *ledger, const struct sample *sample, double 
     tally->squares += moved_ns * moved_ns;
     tally->products += moved_ns * together_ns;
     tally->looks++;
-    tally->is_on_two |= sample->is_on_two;
-    tally->sp = MAX(tally->sp, sample->sp);
+    tally->has_deadline |= sample->has_deadline;
     if (!sample->key.lock.stack || sample->key.account == STAND_IN_ACCOUNT)
         return;
     struct bin_key key = {sample->key.lock, bin_at(monotonic_ns() - ledger->start_ns)};
@@ -152,6 +149,18 @@ static bool measure(struct account *account, struct task *task, int64_t now_ns)
     return running_ns || queued_ns || task->look.state == STATE_RUNNING;
 }
 
+/* A thread that has left a sleep before its deadline was woken, so that sleep is no timer. */
+static void note_early_wake(struct ledger *ledger, struct task *task, int64_t now_ns)
+{
+    struct time_key key = task->counted_as;
+    key.account = account_of(ledger, task);
+    struct time_tally *tally = now_ns < task->deadline_ns && key.lock.stack
+                                   ? ledger_entry(ledger, &ledger->times, &key, sizeof key)
+                                   : NULL;
+    if (tally)
+        tally->was_woken_early = true;
+}
+
 static void sample_task(struct moment *moment, struct task *task)
 {
     struct ledger *ledger = moment->sampling->ledger;
@@ -164,17 +173,23 @@ static void sample_task(struct moment *moment, struct task *task)
     if ((task->looks & (task->looks - 1)) == 0 || task->looks % 256 == 0)
         task_read_name(task);
     struct sample *sample = &moment->samples[moment->count++];
-    *sample = (struct sample){.key = {task->look.lock, account_of(ledger, task), task->look.state},
-                              .weight_ns = (double)(now_ns - task->counted_at_ns),
-                              .is_on_two = task->look.futex.expected == 2,
-                              .lock_address = task->look.lock_address,
-                              .sp = task->look.call.sp};
+    *sample = (struct sample){
+        .key = {task->look.lock, task->look.stack, account_of(ledger, task), task->look.state},
+        .weight_ns = (double)(now_ns - task->counted_at_ns),
+        .is_on_two = task->look.futex.expected == 2,
+        .has_deadline = task->look.futex.has_deadline,
+        .lock_address = task->look.lock_address};
     struct account *account = account_at(ledger, sample->key.account);
     if (account->tid)
         memcpy(account->name, task->name, sizeof account->name);
     account->looks++;
     sample->has_moved = measure(account, task, now_ns);
     moment->saw_one_run |= sample->has_moved;
+    if (sample->has_moved)
+        note_early_wake(ledger, task, now_ns);
+    if (sample->has_moved || task->looks == 0)
+        task->deadline_ns = earliest_deadline_ns(&task->look.futex, &moment->subject->space,
+                                                 task->looks ? task->counted_at_ns : 0);
     if (moment->subject->is_stopped)
         sample->key = (struct time_key){.account = sample->key.account, .state = STATE_UNEXPLAINED};
 
@@ -244,7 +259,7 @@ static void close_account(struct ledger *ledger, struct task *task, int64_t now_
         task->counted_as.account = account_of(ledger, task);
         add_time(ledger,
                  &(struct sample){task->counted_as, rest_ns, .has_moved = !task->is_quiet,
-                                  .sp = task->look.call.sp},
+                                  .has_deadline = task->look.futex.has_deadline},
                  rest_ns);
     }
     task->account = 0;

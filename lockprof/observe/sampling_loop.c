@@ -27,6 +27,7 @@ int sampling_loop_init(struct sampling_loop *loop, int32_t pid, double target_pc
     sampling->random.state = g_random_int();
     sampling->ledger = ledger_new();
     loop->pid = pid;
+    loop->machine_times = machine_times_read();
     loop->target_pct = target_pct;
     loop->controller = (struct lockprof_interval_controller){.interval = 10.0 * MILLISECOND_NS,
                                                              .min_interval = MILLISECOND_NS,
@@ -44,6 +45,7 @@ void sampling_loop_clear(struct sampling_loop *loop)
 {
     g_queue_clear_full(&loop->subjects, (GDestroyNotify)subject_close);
     ledger_free(loop->sampling.ledger);
+    g_array_unref(loop->machine_times);
     leading_stacks_free(loop->sampling.leading);
     g_hash_table_unref(loop->sampling.stacks);
     g_hash_table_unref(loop->sampling.code_files);
@@ -82,7 +84,7 @@ static void count_cpus(struct sampling_loop *loop)
              link = link->next)
             tids[count++] = ((const struct task *)link->data)->files.tid;
     }
-    loop->cpus = cpus_allowed(tids, count) ?: loop->cpus;
+    loop->cpus = cpus_allowed(tids, count, &loop->cpu_set) ?: loop->cpus;
 }
 
 /* Returns false if the process is over. */
@@ -159,6 +161,9 @@ struct ledger *sampling_loop_take(struct sampling_loop *loop)
     struct ledger *ledger = loop->sampling.ledger, *next = ledger_new();
     ledger->end_ns = loop->ended_at_ns ? MAX(loop->ended_at_ns, ledger->start_ns) : next->start_ns;
     ledger->cpus = loop->cpus;
+    g_autoptr(GArray) before = loop->machine_times;
+    loop->machine_times = machine_times_read();
+    ledger->machine = machine_time_between(before, loop->machine_times, &loop->cpu_set);
     for (const GList *link = loop->subjects.head; link; link = link->next)
         close_accounts(&loop->sampling, link->data, ledger->end_ns);
     loop->sampling.ledger = next;

@@ -14,6 +14,8 @@ struct sampling_loop {
     GQueue subjects;
     int64_t ended_at_ns; /* 0 while the first process runs */
     double cpus;
+    cpu_set_t cpu_set;
+    GArray *machine_times; /* at the start of the ledger */
 
     struct lockprof_interval_controller controller;
     double target_pct;

@@ -18,7 +18,7 @@ struct look {
     struct lock_ref lock;                   /* has a stack if the thread sleeps on a futex */
     struct futex_wait futex;
     uint64_t lock_address;
-    bool keeps_owner;
+    bool keeps_owner, is_on_stream;
 };
 
 struct remembered_stack {
@@ -54,6 +54,7 @@ struct task {
     /* Its time is accounted for up to `counted_at_ns`. */
     int64_t counted_at_ns, moved_at_ns;
     struct time_key counted_as;
+    int64_t deadline_ns;               /* before which that sleep cannot time out; or 0 */
     struct cpu_times measured, recent; /* at `measured_at_ns`, if that is set; a fading sum */
     int64_t measured_at_ns;
     uint32_t account; /* 1 + its index in the ledger, or 0 */

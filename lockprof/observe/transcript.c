@@ -10,7 +10,8 @@
 #define COVERAGE_OBSERVER                                                                   \
     ((struct coverage){BITS_BELOW(LOCK_KIND_COUNT) & ~(1U << LOCK_SPINLOCK),                \
                        1U << METRIC_WAIT_NS | 1U << METRIC_BLAME_NS | 1U << METRIC_IDLE_NS, \
-                       TRAIT_OBSERVED | TRAIT_RETAKE | TRAIT_BETWEEN_TASKS | TRAIT_MUTEX_LIKE})
+                       TRAIT_OBSERVED | TRAIT_RETAKE | TRAIT_TIMED_OUT | TRAIT_QUIET |      \
+                           TRAIT_MUTEX_LIKE})
 
 static const struct {
     enum incident incident;
@@ -158,7 +159,8 @@ void transcribe(struct naming *naming, const struct ledger *ledger, double targe
     profile_add_observer_totals(
         profile, (struct observer_totals){span.duration_ns,
                                           (int64_t)(ledger->cpus * (double)span.duration_ns),
-                                          ledger->moments, ledger->cost_ns});
+                                          ledger->moments, ledger->cost_ns, ledger->machine.all_ns,
+                                          ledger->machine.unused_ns});
     if (naming->shim_coverage.kinds)
         profile->coverage = coverage_of_either(profile->coverage, coverage_of(ledger));
     else

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-/* A sleep this far below a thread's outermost is in the middle of some task. */
-#define TASK_DEPTH_BYTES 512
 #define MOST_INSTANCES 100000
 
 /* One class of lock. */
@@ -66,18 +64,15 @@ static void find_spreads(struct transcript *transcript)
 static uint16_t traits_of(const struct transcript *transcript, const struct time_tally *tally)
 {
     const struct lock_ref *lock = &tally->key.lock;
-    uint16_t traits = lock->traits | TRAIT_OBSERVED;
-    if (g_hash_table_contains(transcript->naming->mutex_like, lock->stack))
-        return traits | TRAIT_MUTEX_LIKE;
-    bool is_outermost = !tally->sp || tally->key.account == STAND_IN_ACCOUNT ||
-                        tally->sp + TASK_DEPTH_BYTES >=
-                            account_at(transcript->ledger, tally->key.account)->outermost_sp;
-    /* Pools wait on conditions. Anything else may be a lock, unless its sleeps are long. */
-    bool is_long =
-        tally->moved_ns < SELDOM * tally->weight_ns || tally->key.account == STAND_IN_ACCOUNT;
-    bool may_be_pool = lock->kind == LOCK_CONDITION ||
-                       (lock_kind_may_be_idle(lock->kind) && is_long && !tally->is_on_two);
-    return traits | (is_outermost && may_be_pool ? TRAIT_BETWEEN_TASKS : 0);
+    bool may_be_timer =
+        lock_kind_may_be_idle(lock->kind) && tally->has_deadline && !tally->was_woken_early;
+    bool is_quiet =
+        lock_kind_may_be_idle(lock->kind) &&
+        (tally->moved_ns < SELDOM * tally->weight_ns || tally->key.account == STAND_IN_ACCOUNT);
+    return lock->traits | TRAIT_OBSERVED | (is_quiet ? TRAIT_QUIET : 0) |
+           (may_be_timer ? TRAIT_TIMED_OUT : 0) |
+           (g_hash_table_contains(transcript->naming->mutex_like, lock->stack) ? TRAIT_MUTEX_LIKE
+                                                                               : 0);
 }
 
 static void add_wait(struct transcript *transcript, const struct time_tally *tally,
@@ -110,8 +105,10 @@ static void add_sleep(struct transcript *transcript, const struct time_tally *ta
                                tally_variance(transcript->ledger, tally)};
     time_ns.variance *= tally->key.account == STAND_IN_ACCOUNT ? scale * scale : 1;
     time_ns.variance *= lock->stack ? fmax(sums_of(transcript, lock)->spread, 1) : 1;
-    struct state_key key = {thread_of(transcript, tally->key.account), tally->key.state,
-                            lock->stack ? class_of(transcript->naming, lock) : NO_LOCK};
+    struct state_key key = {
+        thread_of(transcript, tally->key.account), tally->key.state,
+        lock->stack ? class_of(transcript->naming, lock) : NO_LOCK,
+        tally->key.place ? name_stack(transcript->naming, tally->key.place, !lock->stack) : 0};
     profile_add_state_time(transcript->profile, key, time_ns);
     if (lock->stack && !is_counted_by_shim(transcript->naming, lock))
         add_wait(transcript, tally, key, time_ns);
@@ -134,9 +131,9 @@ static void add_times(struct transcript *transcript)
             [STATE_RUNNABLE] = calibration->runnable_ns};
         for (uint32_t state = 0; state < G_N_ELEMENTS(rest); state++)
             if (rest[state].value > 0)
-                profile_add_state_time(transcript->profile,
-                                       (struct state_key){thread_of(transcript, i), state, NO_LOCK},
-                                       rest[state]);
+                profile_add_state_time(
+                    transcript->profile,
+                    (struct state_key){thread_of(transcript, i), state, NO_LOCK, 0}, rest[state]);
     }
 }
 

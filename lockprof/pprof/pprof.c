@@ -131,8 +131,6 @@ static struct profile *merge_sources(const GArray *sources, GError **error)
             g_clear_pointer(&sum, profile_free);
         profile_free(part);
     }
-    if (sum)
-        groups_assign(sum);
     progress_end();
     return sum;
 }
@@ -155,5 +153,8 @@ struct profile *pprof_load_all(char *const *paths, size_t count, GError **error)
 struct profile *pprof_load(const char *path, GError **error)
 {
     char *paths[] = {(char *)path};
-    return pprof_load_all(paths, 1, error);
+    struct profile *profile = pprof_load_all(paths, 1, error);
+    if (profile)
+        groups_assign(profile);
+    return profile;
 }

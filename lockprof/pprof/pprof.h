@@ -29,7 +29,7 @@ struct profile *pprof_decode(const void *data, size_t size, GError **error);
 /* The same from a file. An error starts with the path. */
 struct profile *pprof_load(const char *path, GError **error);
 
-/* The merge of `count` files, at least one. Their order makes no difference to it. */
+/* The merge of `count` files, at least one, in any order. It is yet to be judged (groups.h). */
 struct profile *pprof_load_all(char *const *paths, size_t count, GError **error);
 
 #endif

@@ -100,7 +100,8 @@ static bool read_lock(struct reader *reader, const void *message)
 {
     const Pb__Lock *stored = message;
     enum lock_kind kind = stored->kind < LOCK_KIND_COUNT ? stored->kind : LOCK_UNKNOWN;
-    uint32_t id = profile_intern_lock(reader->profile, reader_string(reader, stored->name), kind);
+    uint32_t id = profile_intern_sleep(reader->profile, reader_string(reader, stored->name), kind,
+                                       reader_stack(reader, stored->callers, stored->n_callers));
     g_array_append_val(reader->locks, id);
     struct profile_lock *lock = profile_lock_at(reader->profile, id);
     if (stored->group_is_fixed && stored->group < GROUP_COUNT) {
@@ -209,8 +210,9 @@ static bool read_totals(struct reader *reader, const void *message)
     const Pb__Observer *stored = message;
     profile_add_observer_totals(
         reader->profile,
-        (struct observer_totals){MAX(stored->observed_ns, 0), MAX(stored->capacity_ns, 0),
-                                 MAX(stored->moments, 0), MAX(stored->cost_ns, 0)});
+        (struct observer_totals){amount(stored->observed_ns), amount(stored->capacity_ns),
+                                 amount(stored->moments), amount(stored->cost_ns),
+                                 amount(stored->machine_ns), amount(stored->unused_ns)});
     return true;
 }
 
@@ -218,7 +220,8 @@ static bool read_state_time(struct reader *reader, const void *message)
 {
     const Pb__StateTime *stored = message;
     struct state_key key = {reader_look_up(reader, reader->threads, stored->thread),
-                            reader_state(stored->state), NO_LOCK};
+                            reader_state(stored->state), NO_LOCK,
+                            reader_stack(reader, stored->location_id, stored->n_location_id)};
     if (stored->lock_plus_one)
         key.lock = reader_look_up(reader, reader->locks, stored->lock_plus_one - 1);
     profile_add_state_time(reader->profile, key, sane_estimate(stored->time_ns, stored->variance));

@@ -75,6 +75,8 @@ static void write_lock(struct writer *writer, const struct profile_lock *lock)
     Pb__Lock message = PB__LOCK__INIT;
     message.name = writer_string(writer, lock->name);
     message.kind = lock->kind;
+    message.callers = writer_locations(writer, lock->callers, writer->stack_ids);
+    message.n_callers = writer->stack_ids->len;
     if (lock->group_is_fixed) {
         message.group_is_fixed = true;
         message.group = lock->group;
@@ -181,6 +183,8 @@ static void write_state_time(struct writer *writer, const struct state_time *tim
     message.thread = time->key.thread;
     message.state = time->key.state;
     message.lock_plus_one = time->key.lock + 1;
+    message.location_id = writer_locations(writer, time->key.stack, writer->stack_ids);
+    message.n_location_id = writer->stack_ids->len;
     message.time_ns = time->time_ns.value;
     message.variance = time->time_ns.variance;
     wire_put_message(writer->out, "state_time", &message.base);
@@ -217,6 +221,8 @@ static void write_observation(struct writer *writer)
     totals.capacity_ns = observation->totals.capacity_ns;
     totals.moments = observation->totals.moments;
     totals.cost_ns = observation->totals.cost_ns;
+    totals.machine_ns = observation->totals.machine_ns;
+    totals.unused_ns = observation->totals.unused_ns;
     if (totals.observed_ns)
         wire_put_message(writer->out, "observer", &totals.base);
     for (guint i = 0; i < observation->times->len; i++)

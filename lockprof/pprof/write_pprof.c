@@ -137,7 +137,7 @@ static char *key_of_program_label(const struct writer *writer, const char *name)
 static void add_labels(struct writer *writer, Pb__Sample *sample, const struct row_key *key)
 {
     const struct profile_lock *lock = profile_lock_at(writer->profile, key->lock);
-    add_label(writer, sample, LABEL_LOCK, lock->name);
+    add_label(writer, sample, LABEL_LOCK, lock->joined_name);
     add_label(writer, sample, LABEL_KIND, lock->kind ? lock_kind_name(lock->kind) : "");
     add_label(writer, sample, LABEL_MODE, key->mode ? lock_mode_name(key->mode) : "");
     add_label(writer, sample, LABEL_THREAD, profile_thread_at(writer->profile, key->thread)->name);

@@ -28,7 +28,7 @@ void profile_move_figures_to_groups(struct profile *profile)
         const struct profile_lock *lock = profile_lock_at(profile, row->key.lock);
         /* A kind from a later version reads as unknown, and its sleep must not become contention.
          */
-        if (lock->group_is_fixed || lock_kind_may_be_idle(lock->kind))
+        if (lock->group_is_fixed || lock->kind != LOCK_UNKNOWN)
             metrics_move_to_group(row->metrics, lock->group);
     }
 }

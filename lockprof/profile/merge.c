@@ -13,7 +13,7 @@ struct merge {
     const void *context;
     uint32_t *frames, *stacks, *locks, *threads, *labels;
     GArray *scratch;
-    bool changed_a_group;
+    bool changed_a_group, joins_classes;
 };
 
 static uint32_t map_frame(struct merge *merge, uint32_t id)
@@ -94,6 +94,7 @@ static void adopt_group(struct merge *merge, struct profile_lock *sum,
         return;
     merge->changed_a_group |= !is_new && sum->group != part->group;
     sum->group = part->group;
+    sum->group_is_doubtful = part->group_is_doubtful;
     sum->group_is_fixed = part->group_is_fixed;
     sum->reason = profile_intern_string(merge->into, part->reason);
 }
@@ -103,7 +104,10 @@ static uint32_t map_lock(struct merge *merge, uint32_t id)
     if (!merge->locks[id]) {
         const struct profile_lock *lock = profile_lock_at(merge->from, id);
         uint32_t known = merge->into->locks->len;
-        uint32_t own = profile_intern_lock(merge->into, lock->name, lock->kind);
+        uint32_t own = merge->joins_classes
+                           ? profile_intern_lock(merge->into, lock->joined_name, lock->kind)
+                           : profile_intern_sleep(merge->into, lock->name, lock->kind,
+                                                  map_stack(merge, lock->callers));
         struct profile_lock *sum = profile_lock_at(merge->into, own);
         bool has_exact = lock->has_exact
                              ? own == known || !profile_lock_voids_exact(merge->into, own)
@@ -210,6 +214,7 @@ static void merge_observation(struct merge *merge)
             !merge->keep(&(struct row_key){NO_LOCK, .thread = time.key.thread}, merge->context))
             continue;
         time.key.thread = map_thread(merge, time.key.thread);
+        time.key.stack = map_stack(merge, time.key.stack);
         if (time.key.lock != NO_LOCK)
             time.key.lock = map_lock(merge, time.key.lock);
         profile_add_state_time(merge->into, time.key, time.time_ns);
@@ -242,20 +247,18 @@ static void merge_description(struct profile *into, const struct profile *from)
         profile_add_note(into, "%s", (const char *)from->notes->pdata[i]);
 }
 
-void profile_merge_some(struct profile *into, const struct profile *from,
-                        bool (*keep)(const struct row_key *key, const void *context),
-                        const void *context)
+static void merge_all(struct merge merge)
 {
-    g_autofree uint32_t *frames = scratch_new(uint32_t, from->frames->len);
-    g_autofree uint32_t *stacks = scratch_new(uint32_t, from->stacks->len);
-    g_autofree uint32_t *locks = scratch_new(uint32_t, from->locks->len);
-    g_autofree uint32_t *threads = scratch_new(uint32_t, from->threads->len);
-    g_autofree uint32_t *labels = scratch_new(uint32_t, from->labels->len);
-    g_autoptr(GArray) scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    struct merge merge = {into,  from,    keep,   context, frames, stacks,
-                          locks, threads, labels, scratch, false};
+    struct profile *into = merge.into;
+    const struct profile *from = merge.from;
+    g_autofree uint32_t *frames = merge.frames = scratch_new(uint32_t, from->frames->len);
+    g_autofree uint32_t *stacks = merge.stacks = scratch_new(uint32_t, from->stacks->len);
+    g_autofree uint32_t *locks = merge.locks = scratch_new(uint32_t, from->locks->len);
+    g_autofree uint32_t *threads = merge.threads = scratch_new(uint32_t, from->threads->len);
+    g_autofree uint32_t *labels = merge.labels = scratch_new(uint32_t, from->labels->len);
+    g_autoptr(GArray) scratch = merge.scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    for (guint i = 0; !keep && i < from->locks->len; i++)
+    for (guint i = 0; !merge.keep && i < from->locks->len; i++)
         map_lock(&merge, i);
     merge_rows(&merge);
     merge_waits(&merge, into->exemplars, from->exemplars);
@@ -268,7 +271,30 @@ void profile_merge_some(struct profile *into, const struct profile *from,
         profile_move_figures_to_groups(into);
 }
 
+void profile_merge_some(struct profile *into, const struct profile *from,
+                        bool (*keep)(const struct row_key *key, const void *context),
+                        const void *context)
+{
+    merge_all((struct merge){into, from, keep, .context = context});
+}
+
 void profile_merge(struct profile *into, const struct profile *from)
 {
-    profile_merge_some(into, from, NULL, NULL);
+    merge_all((struct merge){into, .from = from});
+}
+
+void profile_join_classes(struct profile *profile)
+{
+    bool any = false;
+    for (guint i = 0; i < profile->locks->len; i++) {
+        const struct profile_lock *lock = profile_lock_at(profile, i);
+        any |= lock->callers || lock->joined_name != lock->name;
+    }
+    if (!any)
+        return;
+    struct profile *joined = profile_new(), apart = *profile;
+    merge_all((struct merge){joined, profile, .joins_classes = true});
+    *profile = *joined;
+    *joined = apart;
+    profile_free(joined);
 }

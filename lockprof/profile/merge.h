@@ -18,6 +18,9 @@ void profile_merge_some(struct profile *into, const struct profile *from,
                         bool (*keep)(const struct row_key *key, const void *context),
                         const void *context);
 
+/* Makes one of the classes that have one `joined_name`. Every index of the profile changes. */
+void profile_join_classes(struct profile *profile);
+
 /* Whether a lock has figures but no exact counters. A wait in progress is not yet a figure. */
 bool profile_lock_voids_exact(const struct profile *profile, uint32_t index);
 

@@ -5,6 +5,12 @@ bool profile_is_only_observed(const struct profile *profile)
     return strcmp(profile->sampler, SAMPLER_OBSERVER) == 0;
 }
 
+double observed_span_ns(const struct profile *profile)
+{
+    int64_t observed_ns = profile->observation->totals.observed_ns;
+    return (double)MIN(observed_ns, profile_duration_ns(profile) ?: observed_ns);
+}
+
 void profile_add_state_time(struct profile *profile, struct state_key key, struct estimate time_ns)
 {
     struct observation *observation = profile->observation;
@@ -31,6 +37,8 @@ void profile_add_observer_totals(struct profile *profile, struct observer_totals
     add_to(&sum->capacity_ns, totals.capacity_ns);
     add_to(&sum->moments, totals.moments);
     add_to(&sum->cost_ns, totals.cost_ns);
+    add_to(&sum->machine_ns, totals.machine_ns);
+    add_to(&sum->unused_ns, totals.unused_ns);
 }
 
 const char *thread_state_name(enum thread_state state)

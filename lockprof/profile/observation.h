@@ -9,6 +9,9 @@
 
 bool profile_is_only_observed(const struct profile *profile);
 
+/* The wall time that was observed: processes that ran side by side count once. */
+double observed_span_ns(const struct profile *profile);
+
 void profile_add_state_time(struct profile *profile, struct state_key key, struct estimate time_ns);
 void profile_add_cause(struct profile *profile, const struct cause_key *key,
                        struct estimate wait_ns);

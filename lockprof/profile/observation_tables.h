@@ -23,6 +23,7 @@ struct state_key {
     uint32_t thread;
     uint32_t state; /* enum thread_state */
     uint32_t lock;  /* what STATE_WAITING sleeps on, if that is known; else NO_LOCK */
+    uint32_t stack; /* where it was blocked, or 0 */
 };
 
 /* The entries of one thread add up to the time for which it was observed. */
@@ -59,6 +60,8 @@ struct observer_totals {
     int64_t capacity_ns; /* that, times the CPUs that the process may use */
     int64_t moments;
     int64_t cost_ns; /* the CPU time that sampling took */
+    /* The time of those CPUs, and the part of it that no program used; both 0 if not known. */
+    int64_t machine_ns, unused_ns;
 };
 
 struct observation {

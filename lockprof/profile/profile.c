@@ -154,20 +154,27 @@ uint32_t profile_intern_marker(struct profile *profile, const char *name)
     return profile_intern_stack(profile, &frame, 1);
 }
 
-uint32_t profile_intern_lock(struct profile *profile, const char *name, enum lock_kind kind)
+uint32_t profile_intern_sleep(struct profile *profile, const char *name, enum lock_kind kind,
+                              uint32_t callers)
 {
-    struct profile_lock own = {.name = profile_intern_string(profile, name), .kind = kind};
-    uintptr_t key[] = {(uintptr_t)own.name, kind};
+    name = profile_intern_string(profile, name);
+    struct profile_lock own = {name, kind, callers, .joined_name = name};
+    uintptr_t key[] = {(uintptr_t)name, kind, callers};
     struct index_search search = index_search(&profile->index->locks, key, sizeof key);
     for (uint32_t id; index_next(&search, &id);) {
         const struct profile_lock *known = profile_lock_at(profile, id);
-        if (known->name == own.name && known->kind == kind)
+        if (known->name == name && known->kind == kind && known->callers == callers)
             return id;
     }
     own.group = kind_meaning(kind)->group;
     own.reason = profile_intern_string(profile, "");
     g_array_append_val(profile->locks, own);
     return index_add(&search);
+}
+
+uint32_t profile_intern_lock(struct profile *profile, const char *name, enum lock_kind kind)
+{
+    return profile_intern_sleep(profile, name, kind, 0);
 }
 
 uint32_t profile_intern_thread(struct profile *profile, const char *name, int32_t tid)

@@ -71,13 +71,18 @@ struct left_out {
     int64_t blame_ns;
 };
 
-/* A lock, or another class of wait. Known by name and kind. Its totals are the sums of its rows. */
+/* A lock, or another class of wait. Known by its first three fields. Its totals sum its rows. */
 struct profile_lock {
     const char *name;
     enum lock_kind kind;
+    /* The stack that tells it from other sleeps of its name, or 0. Each is judged by itself, and
+       groups_assign then joins those that have one `joined_name`. */
+    uint32_t callers;
+    const char *joined_name;
     enum wait_group group; /* its rows keep their figures as metric_in_group says */
     const char *reason;    /* for the group, as "it mostly times out"; "" if its kind is all */
     bool group_is_fixed;   /* it is not to be judged again */
+    bool group_is_doubtful;
     struct left_out left_out;
     int64_t instances;
     uint64_t hottest_instance; /* its address in the host, or 0 */
@@ -198,6 +203,8 @@ const char *profile_intern_string(struct profile *profile, const char *text);
 uint32_t profile_intern_frame(struct profile *profile, const struct profile_frame *frame);
 uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, uint32_t depth);
 uint32_t profile_intern_lock(struct profile *profile, const char *name, enum lock_kind kind);
+uint32_t profile_intern_sleep(struct profile *profile, const char *name, enum lock_kind kind,
+                              uint32_t callers);
 uint32_t profile_intern_thread(struct profile *profile, const char *name, int32_t tid);
 uint32_t profile_intern_labels(struct profile *profile, const struct profile_label *pairs,
                                uint32_t count);

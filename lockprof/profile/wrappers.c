@@ -11,6 +11,7 @@ struct conduct {
     bool hands_over;     /* it was not */
     bool releases_for_caller;
     GHashTable *callers; /* on waiters' stacks; only of a function that hands over */
+    GHashTable *users;   /* the callers for which it sleeps or wakes */
 };
 
 struct call {
@@ -22,6 +23,8 @@ static void conduct_free(void *data)
     struct conduct *conduct = data;
     if (conduct->callers)
         g_hash_table_unref(conduct->callers);
+    if (conduct->users)
+        g_hash_table_unref(conduct->users);
     g_free(conduct);
 }
 
@@ -117,8 +120,28 @@ static void study_releasers(const struct profile *profile, GHashTable *conducts)
     }
 }
 
+/* Returns whether there are any sleeps or wakes. */
+static bool study_sleeps(const struct profile *profile, GHashTable *conducts)
+{
+    bool any = false;
+    for (guint i = 0; i < profile->rows->len; i++) {
+        const struct row_key *key = &profile_row_at(profile, i)->key;
+        if (!lock_kind_may_be_idle(profile_lock_at(profile, key->lock)->kind))
+            continue;
+        struct call call = call_at_site(profile, key->stack);
+        if (!call.caller || stack_is_marker(profile, key->stack))
+            continue;
+        struct conduct *conduct = conduct_of(conducts, call.function);
+        conduct->users = conduct->users ?: g_hash_table_new(NULL, NULL);
+        any |= g_hash_table_add(conduct->users, (void *)call.caller);
+    }
+    return any;
+}
+
 static bool is_wrapper(const struct conduct *conduct)
 {
+    if (conduct->users && g_hash_table_size(conduct->users) >= WRAPPER_CALLERS)
+        return true;
     return conduct->has_several_callers && !conduct->keeps_its_lock &&
            (conduct->hands_over || conduct->releases_for_caller);
 }
@@ -126,7 +149,8 @@ static bool is_wrapper(const struct conduct *conduct)
 static void find_wrappers(const struct profile *profile, const struct profile *marked)
 {
     g_autoptr(GHashTable) conducts = g_hash_table_new_full(NULL, NULL, NULL, conduct_free);
-    if (!study_takers(profile, conducts))
+    bool has_takers = study_takers(profile, conducts);
+    if (!study_sleeps(profile, conducts) && !has_takers)
         return;
     study_waiters(profile, conducts);
     study_releasers(profile, conducts);

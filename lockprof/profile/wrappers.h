@@ -4,9 +4,11 @@
 
 #include "lockprof/profile/profile.h"
 
+#define WRAPPER_CALLERS 3 /* of a sleep or a wake: one lock often has two takers */
+
 /*
  * Marks as plumbing each function that takes a lock for several callers and returns with it held,
- * and each that releases the lock for those callers.
+ * each that releases the lock for those callers, and each that sleeps or wakes for many.
  */
 void profile_find_wrappers(const struct profile *profile);
 

@@ -1,5 +1,6 @@
 /* What the observer adds to the JSON report. */
 #include "lockprof/analysis/causes.h"
+#include "lockprof/analysis/cpu_use.h"
 #include "lockprof/analysis/nested_waits.h"
 #include "lockprof/analysis/thread_time.h"
 #include "lockprof/report/json_parts.h"
@@ -52,6 +53,7 @@ void put_observer(const struct document *document)
     json_int(json, "moments", totals->moments);
     json_double(json, "overhead_pct", 100 * (double)totals->cost_ns / (double)totals->observed_ns);
     json_double(json, "cpus", (double)totals->capacity_ns / (double)totals->observed_ns);
+    json_double(json, "free_cpus", cpu_use_of(document->profile).free);
     put_whole(json, &document->findings->time, !document->findings->time.covers_total);
     json_end_object(json);
 }

@@ -88,8 +88,11 @@ char *verdict_sentence(const struct findings *findings, const struct group *clas
             share_of(wait, whole_of_profile(findings->summary, METRIC_WAIT_NS)).text,
             findings->total_lacks_stalls ? " that ended" : "");
     else
-        g_string_append_printf(text, ": %s asleep, not counted as contention",
-                               duration_of(wait).text);
+        g_string_append_printf(text, ": %s asleep, %s", duration_of(wait).text,
+                               profile_lock_at(findings->profile, class->key.lock)->group ==
+                                       GROUP_OTHER
+                                   ? "which may be a cost"
+                                   : "not counted as contention");
     append_culprit(text, culprit_of(findings->summary, class), is_lock);
     return g_string_free(text, FALSE);
 }
@@ -182,7 +185,8 @@ static char *total_sentence(const struct findings *findings)
     else if (threads > 0)
         g_string_append_printf(text, ": %s of one thread's time",
                                human_percent(100 * threads).text);
-    bool is_slight = !findings->locks_matter && !findings_are_alarming(findings);
+    bool is_slight = !findings->locks_matter && !findings_are_alarming(findings) &&
+                     findings->kind != FINDING_UNKNOWN;
     return g_string_free(g_string_append(text, is_slight ? ", too little to matter." : "."), FALSE);
 }
 
@@ -249,21 +253,31 @@ static char *nameless_sentence(const struct findings *findings)
                : NULL;
 }
 
+static char *shortage_sentence(const struct findings *findings)
+{
+    struct cpu_use cpus = findings->cpus;
+    double queued_ns = (double)findings->time.observed.parts[TIME_RUNNABLE].value;
+    return g_strdup_printf(
+        "Short of CPU: on average %.1f threads were queued for one. The program used %.1f "
+        "of %.3g, and %.1f was free.",
+        queued_ns / observed_span_ns(findings->profile), cpus.own, cpus.allowed, cpus.free);
+}
+
 /* NULL where the lead's verdict, or the total, is the finding. */
 static char *headline_of(const struct findings *findings)
 {
     if (findings_are_alarming(findings))
         return alarm_sentence(findings);
     if (findings->kind == FINDING_SHORT_OF_CPU)
-        return g_strdup("Short of CPU: threads with work to do were mostly queued for one.");
+        return shortage_sentence(findings);
     if (calls_lead(findings))
         return calls_sentence(findings);
-    if (findings->kind != FINDING_OTHER_WAIT)
-        return NULL;
-    if (!findings->rival_waits)
-        return nameless_sentence(findings);
-    const struct group *first = group_at(findings->summary->other_waits, 0);
-    return is_told(findings, first) ? NULL : verdict_sentence(findings, first);
+    if (findings->kind == FINDING_UNKNOWN && findings->profile->gaps & GAP_RUNTIME_LOCKS)
+        return g_strdup("Cannot tell: this program's runtime has waits that cannot be seen. The "
+                        "note says which.");
+    return findings->kind == FINDING_OTHER_WAIT && !findings->rival_waits
+               ? nameless_sentence(findings)
+               : NULL;
 }
 
 GPtrArray *opening_sentences(const struct findings *findings)
@@ -461,7 +475,8 @@ GPtrArray *class_facts(const struct findings *findings, const struct group *clas
     add(facts, lock->instances > 1 ? instances_fact(lock, whole_ns) : NULL);
     add_count(facts, metrics[METRIC_CONTENTIONS], "wait", "waits");
     add_count(facts, metrics[METRIC_ACQUISITIONS], "acquisition", "acquisitions");
-    add_count(facts, metrics[METRIC_TIMEOUTS], "time-out", "time-outs");
+    if (!lock_kind_may_be_idle(lock->kind) || lock->group != GROUP_LOCK) /* those were retried */
+        add_count(facts, metrics[METRIC_TIMEOUTS], "time-out", "time-outs");
     add_count(facts, metrics[METRIC_FAILED_TRIES], "failed try", "failed tries");
     add_part(facts, seen->retaking_ns, whole_ns, "was to retake it after a condition");
     add_part(facts, seen->trying_ns, whole_ns, "was in loops of trylock");

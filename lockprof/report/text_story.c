@@ -1,5 +1,6 @@
 #include "lockprof/report/text_story.h"
 
+#include "lockprof/base/debug_package.h"
 #include "lockprof/base/names.h"
 #include "lockprof/profile/describe.h"
 #include "lockprof/profile/own_code.h"
@@ -213,12 +214,13 @@ static bool is_in_notes(const struct profile *profile, const char *module)
 static void write_symbol_advice(const struct page *page, const struct group *lock)
 {
     const struct profile_frame *site = stack_site(page->profile, lock->key.stack);
-    if (site && frame_is_unnamed(site) && !is_in_notes(page->profile, site->module))
-        page_say(page, page->palette->yellow, 2,
-                 "  %s is stripped. For %s, install its debug symbols and profile it again.",
-                 site->module,
-                 site == stack_shown_site(page->profile, lock->key.stack) ? "names"
-                                                                          : "inner names");
+    if (!site || !frame_is_unnamed(site) || is_in_notes(page->profile, site->module))
+        return;
+    g_autofree char *advice = debug_package_advice(site->module);
+    page_say(page, page->palette->yellow, 2, "  %s is stripped. For %s, %s; then profile it again.",
+             site->module,
+             site == stack_shown_site(page->profile, lock->key.stack) ? "names" : "inner names",
+             advice);
 }
 
 void write_story(const struct page *page, const struct group *class)

@@ -8,6 +8,9 @@
 
 #define MOST_FUNCTION_BYTES 65536
 
+/* The constructor of one sort of object seldom has so many, and a utility has more. */
+#define COMMON_CALLS 8
+
 static bool releases(const char *symbol)
 {
     g_autofree char *name = symbol ? demangle(symbol) : NULL;
@@ -38,11 +41,17 @@ static bool function_jumps_to_release(const struct image *image, uint64_t addres
     return false;
 }
 
-bool code_fact_holds(const struct image *image, uint64_t address, enum code_fact fact)
+bool code_fact_holds(struct image *image, uint64_t address, enum code_fact fact)
 {
     if (fact == FACT_CALLER_JUMPS_TO_RELEASE)
         return function_jumps_to_release(image, address - 1);
     struct branch call = call_before(image->binary, address);
+    if (fact == FACT_CALLEE_IS_COMMON) {
+        if (call.target && !image->common_targets)
+            image->common_targets = common_call_targets(image->binary, COMMON_CALLS);
+        return call.target &&
+               g_hash_table_contains(image->common_targets, GSIZE_TO_POINTER(call.target));
+    }
     if (fact == FACT_CALLEE_IS_A_PART) {
         struct symbol symbol;
         return call.target && symtab_find(image->symtab, call.target, &symbol) &&

@@ -12,10 +12,11 @@ enum code_fact {
     FACT_CALLER_JUMPS_TO_RELEASE,
     FACT_CALLEE_RELEASES,  /* it is a release, or jumps to one */
     FACT_CALLEE_IS_A_PART, /* the compiler split it off from a function of the same name */
+    FACT_CALLEE_IS_COMMON, /* many places of the module call it */
     CODE_FACT_COUNT
 };
 
 /* Of the call that returns to `address`. False if the code does not say. */
-bool code_fact_holds(const struct image *image, uint64_t address, enum code_fact fact);
+bool code_fact_holds(struct image *image, uint64_t address, enum code_fact fact);
 
 #endif

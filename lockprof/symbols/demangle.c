@@ -113,6 +113,14 @@ static void unwrap_rust_type(GString *name)
     }
 }
 
+/* Each thread's closure is compiled into a copy of one function, and only a hash tells them apart.
+ */
+static void name_rust_closure(GString *name, const char *symbol)
+{
+    if (g_str_has_prefix(name->str, "std::") && strstr(name->str, "::__rust_begin_short_backtrace"))
+        g_string_printf(name, "thread::spawn::{{closure}}#%04x", g_str_hash(symbol) % 0x10000);
+}
+
 char *demangle(const char *symbol)
 {
     g_autofree char *stem = g_strndup(symbol, symbol_stem_length(symbol));
@@ -123,10 +131,12 @@ char *demangle(const char *symbol)
         g_string_assign(output.text, stem);
     bool is_cut = output.text->len > LONGEST_NAME_BYTES;
     g_string_truncate(output.text, LONGEST_NAME_BYTES);
-    if (output.is_rust)
+    if (output.is_rust) {
         unwrap_rust_type(output.text);
-    else if (is_expanded && !is_cut)
+        name_rust_closure(output.text, stem);
+    } else if (is_expanded && !is_cut) {
         drop_noise(output.text);
+    }
     if (is_cut)
         g_string_append(output.text, "...");
     return g_string_free(output.text, false);

@@ -1,5 +1,7 @@
 #include "lockprof/symbols/image.h"
 
+#include "lockprof/base/debug_package.h"
+#include "lockprof/base/path.h"
 #include "lockprof/symbols/debug_server.h"
 #include "lockprof/symbols/kept_files.h"
 #include "lockprof/symbols/memory_copy.h"
@@ -105,6 +107,7 @@ void image_close(struct image *image)
     elf_file_close(image->shared_file);
     elf_file_close(image->mini_file);
     g_clear_error(&image->gap);
+    g_clear_pointer(&image->common_targets, g_hash_table_unref);
     g_free(image);
 }
 
@@ -125,7 +128,8 @@ char *image_describe_gap(const struct image *image, const char *path)
     /* Nearly every system library is stripped, and its exported names mostly do. */
     if (!image->is_stripped || strstr(strrchr(path, '/') ?: path, ".so"))
         return NULL;
-    return g_strdup_printf("%s is stripped, so offsets stand in for %s that it does not export. "
-                           "Install its debug file to see them.",
-                           path, image->mini_file ? "variables" : "names");
+    g_autofree char *advice = debug_package_advice(path);
+    return g_strdup_printf(
+        "%s is stripped, so offsets stand in for %s that it does not export. For those, %s.",
+        file_name_of(path), image->mini_file ? "variables" : "names", advice);
 }

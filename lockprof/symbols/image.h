@@ -17,6 +17,7 @@ struct image {
     struct elf_file *mini_file;
     Dwarf *dwarf;
     Dwarf *shared_dwarf;
+    GHashTable *common_targets; /* of its calls; made on demand */
 };
 
 /* Fails if no file of that build is found. The message continues the module's path. */

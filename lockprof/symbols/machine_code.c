@@ -1,10 +1,8 @@
 #include "lockprof/symbols/machine_code.h"
 
-#include <elf.h>
 #include <string.h>
 
 enum {
-    X86_CALL = 0xe8,
     X86_JUMP = 0xe9,
     X86_INDIRECT = 0xff,
     X86_CALL_BY_SLOT = 0x15,

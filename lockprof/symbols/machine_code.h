@@ -5,12 +5,14 @@
 #ifndef LOCKPROF_SYMBOLS_MACHINE_CODE_H
 #define LOCKPROF_SYMBOLS_MACHINE_CODE_H
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 enum {
     LONGEST_CALL = 7,
     STUB_WORDS = 3,
+    X86_CALL = 0xe8,
 };
 
 /* The end of an instruction. LONGEST_CALL bytes before `bytes` must be readable, and one after. */
@@ -31,6 +33,12 @@ struct branch {
 
 /* How far apart the ends of instructions can be; 0 for a machine that is not known. */
 unsigned code_step(unsigned machine);
+
+/* A quick look at whether a direct call could end here. */
+static inline bool code_may_call(unsigned machine, const uint8_t *end)
+{
+    return machine != EM_X86_64 || end[-5] == X86_CALL;
+}
 
 struct branch code_call(struct code_end end);
 struct branch code_jump(struct code_end end);

@@ -1,5 +1,6 @@
 #include "lockprof/top/monitor.h"
 
+#include "lockprof/analysis/arrays.h"
 #include "lockprof/analysis/groups.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/profile/merge.h"
@@ -177,6 +178,7 @@ static void slide_window(struct process *process, int64_t window_ns)
         profile_merge(recent, part);
     }
     groups_assign(recent);
+    arrays_join(recent);
     set_recent(process, recent);
 }
 

@@ -192,7 +192,8 @@ struct segment_waiter {
     uint16_t labels;
     uint16_t stack; /* 0 if none was captured: use `site` */
     uint32_t mode;
-    uint32_t has_deadline;
+    uint16_t has_deadline;
+    uint16_t is_retry; /* `since_ns` is of its first try, and those that ended have been counted */
     uint64_t owner_seen_ns;                              /* these two are by the shim's own clock */
     uint64_t began_ns;                                   /* 0 if the wait is not timed */
     struct segment_sighting sightings[WAITER_SIGHTINGS]; /* by `tid`; they outlast the wait */

@@ -67,9 +67,10 @@ enum trait {
     TRAIT_PEER = 1 << 4,      /* the waker sleeps there too, and woke after work of its own */
     TRAIT_CROWD = 1 << 5,     /* the wake released several sleepers at once */
     TRAIT_OBSERVED = 1 << 6,  /* seen from outside the process, so it has no count */
+    TRAIT_RETRY = 1 << 7,     /* it went on with a sleep that had timed out, so it has no count */
     /* The observer sees no wakers, and gives these instead. No segment holds them. */
-    TRAIT_BETWEEN_TASKS = 1 << 8, /* it is where its thread waits for work */
-    TRAIT_MUTEX_LIKE = 1 << 9,    /* several threads sleep on its word as on a mutex's */
+    TRAIT_QUIET = 1 << 8,      /* few looks found that its thread had run since the last */
+    TRAIT_MUTEX_LIKE = 1 << 9, /* several threads were seen to sleep on it as on a mutex */
     EVERY_TRAIT = (1 << 10) - 1
 };
 

@@ -19,7 +19,8 @@ void live_wait_prepare(enum lock_kind kind);
 struct live_wait {
     wait_key key;
     uint64_t coarse_ns;
-    uint64_t began_ns;    /* 0 if the wait is not timed */
+    uint64_t began_ns; /* 0 if the wait is not timed */
+    uint64_t earlier_ns;
     segment_address site; /* 0 if unknown */
     uint16_t class;
     uint16_t stack; /* 0 if none was captured before it blocked */
@@ -55,7 +56,8 @@ static inline struct segment_waiter *live_wait_begin(const struct call *call,
         waiter->thread = 0;
     waiter->stack = wait->stack;
     waiter->mode = call->primitive->mode;
-    publish(waiter->since_ns, wait->coarse_ns);
+    waiter->is_retry = wait->earlier_ns != 0;
+    publish(waiter->since_ns, wait->coarse_ns - wait->earlier_ns);
     return waiter;
 }
 

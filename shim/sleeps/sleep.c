@@ -11,6 +11,9 @@
 /* A thread that is back asleep this soon has done nothing but look. */
 #define FUTILE_WITHIN_NS 20000
 
+/* One that is back this soon after a time-out has not given up, though it may have been queued. */
+#define RETRY_WITHIN_NS 8000000
+
 /* The code of one sleep in this many is checked by a walk, and that of every sleep this long. */
 #define CHECKED_ONE_IN 64
 #define CHECKED_AFTER_NS 10000000
@@ -70,6 +73,17 @@ static never_inline wait_key find_shared_queue(struct sleep *sleep, const struct
     return sleep->shared.queue;
 }
 
+/* For how long this thread has been trying already, in sleeps that timed out. */
+static uint64_t tried_for_ns(const void *address)
+{
+    if (likely(sleeper.timed_out_on != address))
+        return 0;
+    uint64_t now_ns = clock_now_ns();
+    return elapsed_ns(sleeper.timed_out_ns, now_ns) < RETRY_WITHIN_NS
+               ? elapsed_ns(sleeper.tried_since_ns, now_ns)
+               : 0;
+}
+
 bool sleep_begin(struct sleep *sleep, const struct word_call *call)
 {
     if (unlikely(!own_work_is_at_hand()) && !own_work_set_up())
@@ -83,7 +97,7 @@ bool sleep_begin(struct sleep *sleep, const struct word_call *call)
     sleep->code = (struct sleep_site){call->site, .frame = (uintptr_t)sleep};
     wait_key shared_queue = unlikely(call->may_be_shared) ? find_shared_queue(sleep, call) : 0;
     wait_key queue = shared_queue ? shared_queue : find_queue(sleep);
-    if (!wait_begin(&sleep->wait, &sleep->call, queue)) {
+    if (!wait_begin_again(&sleep->wait, &sleep->call, queue, tried_for_ns(call->address))) {
         if (sleep->word)
             sleep_word_leave(sleep->word, false);
         if (sleep->shared.note)
@@ -156,7 +170,7 @@ void sleep_record(struct sleep *sleep, enum sleep_outcome outcome, uint64_t unti
 {
     struct wait *wait = &sleep->wait;
     bool is_woken = outcome == SLEEP_WOKEN;
-    bool may_move = is_woken && wait->began_ns && until_ns == sleep->ended_ns;
+    bool may_move = is_woken && !wait->earlier_ns && wait->began_ns && until_ns == sleep->ended_ns;
     struct hold hold = {.key = may_move ? queue_in_hindsight(sleep) : sleep->wait.key};
     if (sleep->word && is_among_peers(sleep->word, outcome))
         wait->traits |= TRAIT_PEER;
@@ -171,6 +185,11 @@ void sleep_record(struct sleep *sleep, enum sleep_outcome outcome, uint64_t unti
     }
     if (unlikely(sleep->shared.note))
         leave_shared_word(sleep, is_woken);
+    sleeper.timed_out_on = outcome == SLEEP_TIMED_OUT && wait->began_ns ? sleep->call.lock : NULL;
+    if (sleeper.timed_out_on) {
+        sleeper.tried_since_ns = wait->began_ns - wait->earlier_ns;
+        sleeper.timed_out_ns = sleep->ended_ns;
+    }
     if (is_woken) {
         sleeper.woken_from = sleep->call.lock;
         sleeper.woken_queue = wake_was_seen && !sleep->shared.queue ? hold.key : 0;

@@ -67,6 +67,8 @@ struct sleeper {
     const void *woken_from; /* the word of its last sleep, until it wakes that word itself */
     wait_key woken_queue;   /* 0 if no wake was seen */
     uint64_t woken_ns;
+    const void *timed_out_on; /* the word of its last sleep, if that timed out */
+    uint64_t tried_since_ns, timed_out_ns;
     uint32_t futex_value; /* for which it slept there */
     uint16_t waker_tid;
     uint16_t last_woken_tid; /* of the thread that it woke last */

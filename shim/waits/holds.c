@@ -43,7 +43,7 @@ void hold_abandon(struct hold *entry)
     if (!hold_take_out(entry, &hold) || !own_work_enter(&work, 0))
         return;
     if (own_work_goes_on(segment_id)) {
-        record_wait(&hold, work.began_ns);
+        record_wait(&hold, work.began_ns, 0);
         if (hold.weight > 0) {
             record_hold(&hold, record_lesser_stack(), NOT_TIMED);
             process_flag(SEGMENT_UNTIMED_HOLDS);

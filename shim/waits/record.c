@@ -62,7 +62,8 @@ static void add_to_instance(struct instance *instance, const struct hold *hold, 
     instance_record_wake_up(instance);
 }
 
-static void add_captured_wait(const struct hold *hold, struct instance *instance, uint64_t now_ns)
+static void add_captured_wait(const struct hold *hold, struct instance *instance, uint64_t now_ns,
+                              uint64_t earlier_ns)
 {
     const struct ended_wait *wait = &hold->wait;
     struct sample sample = sample_of(hold, wait->role, wait->weight);
@@ -82,24 +83,26 @@ static void add_captured_wait(const struct hold *hold, struct instance *instance
     struct class *class = class_at(hold->class);
     double weighted_ns = (double)wait->wait_ns * wait->weight;
     add_double(&lock->wait_ns, weighted_ns);
-    add_to_histogram(&class->wait_histogram, &lock->wait_histogram, FILL_ALL, wait->wait_ns,
-                     wait->weight);
     if (instance)
         add_to_instance(instance, hold, weighted_ns);
     if (!load_relaxed(class->series) && !lock_kind_may_be_idle(class->kind))
         timeline_add_lock(hold->class);
-    exemplar_offer(hold->class, wait->stack, wait->wait_ns, now_ns);
+    if (!wait_is_whole(class->kind, wait->role == ROLE_WAIT))
+        return;
+    add_to_histogram(&class->wait_histogram, &lock->wait_histogram, FILL_ALL,
+                     earlier_ns + wait->wait_ns, wait->weight);
+    exemplar_offer(hold->class, wait->stack, earlier_ns + wait->wait_ns, now_ns);
 }
 
-void record_exactly(uint16_t class, uint64_t wait_ns)
+void record_exactly(uint16_t class, uint64_t waits, uint64_t wait_ns)
 {
     const uint32_t cost_reads = 2;
-    add_relaxed(shim.segment->locks[class].exact_contentions, 1);
+    add_relaxed(shim.segment->locks[class].exact_contentions, waits);
     add_relaxed(shim.segment->locks[class].exact_wait_ns, wait_ns);
     budget_count_unsampled(cost_reads);
 }
 
-void record_wait(const struct hold *hold, uint64_t now_ns)
+void record_wait(const struct hold *hold, uint64_t now_ns, uint64_t earlier_ns)
 {
     const struct ended_wait *wait = &hold->wait;
     struct instance *instance = instance_find(hold->key);
@@ -109,7 +112,7 @@ void record_wait(const struct hold *hold, uint64_t now_ns)
                                  now_ns);
     }
     if (wait->weight > 0)
-        add_captured_wait(hold, instance, now_ns);
+        add_captured_wait(hold, instance, now_ns, earlier_ns);
 }
 
 static void add_to_hold_histogram(uint16_t class, enum fill fill, uint64_t hold_ns, double weight)

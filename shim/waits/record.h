@@ -10,7 +10,13 @@ uint16_t record_stack(uint64_t time_ns); /* 0 if the length is not known yet */
 uint16_t record_lesser_stack(void);
 
 /* Does what is left to do about a wait for hold->key. It does not touch the lock. */
-void record_wait(const struct hold *hold, uint64_t now_ns);
+void record_wait(const struct hold *hold, uint64_t now_ns, uint64_t earlier_ns);
+
+/* A sleep that timed out may be tried again, so its length is not yet known. */
+static inline bool wait_is_whole(enum lock_kind kind, bool has_lock)
+{
+    return has_lock || !lock_kind_may_be_idle(kind);
+}
 
 /* `hold_ns` is NOT_TIMED for an acquisition whose end was not seen. */
 #define NOT_TIMED UINT64_MAX
@@ -34,6 +40,6 @@ void record_blame(struct instance *instance, const struct hold *hold, uint16_t s
  * Adds a wait to the exact counters. This alone needs no own work, and is outside the budget: the
  * counters must not change the sampling that they check.
  */
-void record_exactly(uint16_t class, uint64_t wait_ns);
+void record_exactly(uint16_t class, uint64_t waits, uint64_t wait_ns);
 
 #endif

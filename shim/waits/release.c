@@ -164,7 +164,7 @@ static never_inline enum account record_release(const struct release *release, b
                      : hold->weight > 0 ? record_lesser_stack()
                                         : 0;
     if (hold->wait.wait_ns || hold->wait.weight > 0)
-        record_wait(hold, now_ns);
+        record_wait(hold, now_ns, 0);
     if (hold->weight > 0)
         record_unwatched_hold(
             hold, stack,

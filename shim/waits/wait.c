@@ -286,12 +286,15 @@ always_inline bool begin(struct wait *wait, const struct call *call, wait_key ke
     return true;
 }
 
-bool wait_begin(struct wait *wait, const struct call *call, wait_key key)
+bool wait_begin_again(struct wait *wait, const struct call *call, wait_key key, uint64_t earlier_ns)
 {
     if (!begin(wait, call, key, false))
         return false;
-    wait->waiter = live_wait_begin(call, &(struct live_wait){key, wait->coarse_ns, wait->began_ns,
-                                                             wait->site, wait->class, wait->stack});
+    wait->earlier_ns = earlier_ns;
+    wait->traits = earlier_ns ? TRAIT_RETRY : 0;
+    wait->waiter =
+        live_wait_begin(call, &(struct live_wait){key, wait->coarse_ns, wait->began_ns, earlier_ns,
+                                                  wait->site, wait->class, wait->stack});
     wait->is_unshown = !wait->waiter && !lock_kind_may_be_idle(call->primitive->kind);
     if (unlikely(wait->is_unshown))
         live_wait_begin_unshown(wait->class, wait->coarse_ns);
@@ -308,6 +311,12 @@ static uint64_t measured_ns(const struct wait *wait, uint64_t now_ns)
     return blocked_ns + (own_ns < blocked_ns ? own_ns : blocked_ns);
 }
 
+/* The last of several tries is sampled, and listed, by the length of them all. */
+static uint64_t length_of(const struct wait *wait, bool has_lock, uint64_t wait_ns)
+{
+    return wait_ns + (has_lock ? wait->earlier_ns : 0);
+}
+
 /* A captured wait is counted when it is recorded, so that a reader finds both or neither. */
 static void count_uncaptured(const struct wait *wait, uint64_t wait_ns, bool has_lock)
 {
@@ -322,7 +331,8 @@ static void count_uncaptured(const struct wait *wait, uint64_t wait_ns, bool has
 static never_inline void describe(struct wait *wait, struct hold *hold, enum row_role role,
                                   uint64_t wait_ns)
 {
-    bool is_captured = !wait->is_tracked || wait_weigh(wait, wait_ns);
+    bool is_captured =
+        !wait->is_tracked || wait_weigh(wait, length_of(wait, role == ROLE_WAIT, wait_ns));
     hold->class = wait->class;
     hold->epoch = index_epoch();
     hold->wait = (struct ended_wait){
@@ -348,7 +358,7 @@ static void end_in_own_work(struct wait *wait, struct hold *hold, bool *is_left,
         return;
     describe(wait, hold, has_lock ? ROLE_WAIT : ROLE_TIMEOUT, measured_ns(wait, now_ns));
     if (!is_left || !has_lock || hold->wait.wait_ns >= RECORDED_AT_ONCE_NS) {
-        record_wait(hold, now_ns);
+        record_wait(hold, now_ns, wait->earlier_ns);
         hold->wait = (struct ended_wait){0};
     }
     /* Even with nothing left to record, the entry says where the lock was taken. */
@@ -412,14 +422,17 @@ void wait_end(struct wait *wait, int result, struct hold *hold, bool *is_left)
     if (!wait->began_ns || (!has_lock && result != wait->call->primitive->timed_out))
         return;
     uint64_t wait_ns = measured_ns(wait, now_ns);
+    uint64_t length_ns = length_of(wait, has_lock, wait_ns);
     if (wait->is_exact)
-        record_exactly(wait->class, wait_ns);
-    if (wait->is_tracked || wait_is_captured_for_its_length(wait, wait_ns))
+        record_exactly(wait->class, !wait->earlier_ns, wait_ns);
+    if (wait->is_tracked || wait_is_captured_for_its_length(wait, length_ns))
         end_in_own_work(wait, hold, is_left, has_lock, now_ns);
     else
         count_uncaptured(wait, wait_ns, has_lock);
-    if (wait_is_long(wait_ns) && wait->weight == 0 && exemplar_is_wanted(wait->class, wait_ns))
-        list_uncaptured(wait, wait_ns, now_ns);
+    if (wait_is_long(length_ns) && wait->weight == 0 &&
+        wait_is_whole(wait->call->primitive->kind, has_lock) &&
+        exemplar_is_wanted(wait->class, length_ns))
+        list_uncaptured(wait, length_ns, now_ns);
 }
 
 void wait_record_past(const struct call *call, uint64_t began_ns, enum trait trait,

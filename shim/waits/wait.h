@@ -21,6 +21,7 @@ struct wait {
     uint64_t began_ns;         /* 0 if the wait is not timed */
     uint64_t blocked_ns;       /* when the shim was done and the real function was called */
     uint64_t ended_ns;         /* may be set before its end; 0 means that it ends then */
+    uint64_t earlier_ns;       /* for which it had waited before, in tries that timed out */
     struct lockprof_plan plan; /* all zero if the wait was thinned out */
     struct board_ticket ticket;
     uint32_t blame_weight; /* 0 if nobody is to be blamed for it */
@@ -39,7 +40,13 @@ struct wait {
 };
 
 /* Call it just before blocking. False if the wait is to be passed on unseen: it then has no end. */
-bool wait_begin(struct wait *wait, const struct call *call, wait_key key);
+bool wait_begin_again(struct wait *wait, const struct call *call, wait_key key,
+                      uint64_t earlier_ns);
+
+static inline bool wait_begin(struct wait *wait, const struct call *call, wait_key key)
+{
+    return wait_begin_again(wait, call, key, 0);
+}
 
 /* After blocking. False if the profiling in which it began is over: it then has no end. */
 bool wait_goes_on(const struct wait *wait);

@@ -9,10 +9,10 @@ HEADLINES = {
     "stalled": "^STALLED: ",
     "short_of_cpu": "^Short of CPU",
     "contention": r" of waiting \(|: calls on it took ",
-    "other_wait": " asleep, not counted as contention|where no lock can be named",
+    "other_wait": " asleep, which may be a cost|where no lock can be named",
     "little": "too little to matter",
     "none": "^No contention",
-    "unknown": "^No wait|^The observer saw too little|^The program never|^The profile is empty",
+    "unknown": "^Cannot tell|^No wait|^The observer saw too little|^The program never|^The profile is empty",
 }
 WHOLE_NAME = re.compile(r"[\w.\[\]]{1,30}", re.ASCII)  # what no output shortens
 

@@ -176,11 +176,11 @@ static void no_contention_needs_evidence(void **state G_GNUC_UNUSED)
     profile_add_observer_totals(profile,
                                 (struct observer_totals){.observed_ns = SECOND_NS, .moments = 100});
     struct estimate second = {.value = SECOND_NS};
-    profile_add_state_time(profile, (struct state_key){0, STATE_RUNNING, NO_LOCK}, second);
+    profile_add_state_time(profile, (struct state_key){0, STATE_RUNNING, NO_LOCK, 0}, second);
     g_autofree char *observed = report_text(profile, (struct report_options){0});
     assert_says(observed, "No contention");
 
-    profile_add_state_time(profile, (struct state_key){0, STATE_UNEXPLAINED, NO_LOCK}, second);
+    profile_add_state_time(profile, (struct state_key){0, STATE_UNEXPLAINED, NO_LOCK, 0}, second);
     g_autofree char *puzzled = report_text(profile, (struct report_options){0});
     assert_omits(puzzled, "No contention");
     profile_free(profile);

@@ -135,7 +135,7 @@ static void spend(struct profile *profile, int32_t tid, enum thread_state state,
 {
     g_autofree char *name = g_strdup_printf("worker-%d", tid);
     struct state_key key = {profile_intern_thread(profile, name, tid), state,
-                            state == STATE_WAITING ? 0 : NO_LOCK};
+                            state == STATE_WAITING ? 0 : NO_LOCK, 0};
     profile_add_state_time(profile, key, (struct estimate){ms * MILLISECOND_NS, 1e12});
 }
 
@@ -163,7 +163,8 @@ static struct profile *observed(int64_t running_ms, int64_t idle_ms, double cpus
     struct cause_key own = {{{0, made_stack(profile, "main;get")}}, 1, STATE_RUNNING, ""};
     profile_add_cause(profile, &own, (struct estimate){100 * MILLISECOND_NS, 1e14});
     profile_add_observer_totals(
-        profile, (struct observer_totals){1000 * MILLISECOND_NS, (int64_t)(cpus * 1e9), 100, 1});
+        profile,
+        (struct observer_totals){1000 * MILLISECOND_NS, (int64_t)(cpus * 1e9), 100, 1, 0, 0});
     return profile;
 }
 
@@ -200,7 +201,8 @@ static void a_wait_that_is_all_wake_up_takes_its_gain_from_the_shim(void **state
         spend(profile, 1, STATE_RUNNING, 500);
         spend(profile, 1, STATE_RUNNABLE, 500);
         profile_add_observer_totals(
-            profile, (struct observer_totals){1000 * MILLISECOND_NS, 600 * MILLISECOND_NS, 100, 1});
+            profile,
+            (struct observer_totals){1000 * MILLISECOND_NS, 600 * MILLISECOND_NS, 100, 1, 0, 0});
         expect_gain(profile, kind == LOCK_MUTEX ? 1.2 : NAN, "times as fast");
     }
 }

@@ -24,13 +24,14 @@ static struct profile *observed(const parts_ms_t seen_ms, enum lock_kind kind, s
     uint32_t thread = profile_intern_thread(profile, "worker", 7);
     profile_row_at(profile, 0)->key.thread = thread;
     for (enum time_part part = 0; part < TIME_PART_COUNT; part++) {
-        struct state_key key = {thread, states[part], part == TIME_LOCK_WAIT ? 0 : NO_LOCK};
+        struct state_key key = {thread, states[part], part == TIME_LOCK_WAIT ? 0 : NO_LOCK, 0};
         if (seen_ms[part])
             profile_add_state_time(profile, key,
                                    (struct estimate){seen_ms[part] * MILLISECOND_NS, 0});
     }
     profile_add_observer_totals(
-        profile, (struct observer_totals){1000 * MILLISECOND_NS, 1000 * MILLISECOND_NS, 100, 0});
+        profile,
+        (struct observer_totals){1000 * MILLISECOND_NS, 1000 * MILLISECOND_NS, 100, 0, 0, 0});
     return profile;
 }
 

@@ -1,4 +1,4 @@
-#include "lockprof/collect/sleep_name.h"
+#include "lockprof/analysis/sleep_name.h"
 
 #include "lockprof/analysis/known_frames.h"
 #include "lockprof/base/names.h"

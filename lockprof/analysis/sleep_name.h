@@ -1,6 +1,6 @@
 /* Names a class of sleeps by its code. */
-#ifndef LOCKPROF_COLLECT_SLEEP_NAME_H
-#define LOCKPROF_COLLECT_SLEEP_NAME_H
+#ifndef LOCKPROF_ANALYSIS_SLEEP_NAME_H
+#define LOCKPROF_ANALYSIS_SLEEP_NAME_H
 
 #include "lockprof/profile/profile.h"
 
