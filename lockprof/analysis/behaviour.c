@@ -14,6 +14,7 @@ static void add_row(struct behaviour *sum, const struct profile *profile,
     sum->sleeps += sleeps;
     sum->asleep_ns += asleep_ns;
     sum->futile_sleeps += traits & TRAIT_FUTILE ? sleeps : 0;
+    sum->feeding_sleeps += traits & TRAIT_FEEDING ? sleeps : 0;
     sum->sleeps_among_peers += traits & TRAIT_PEER ? sleeps : 0;
     /* A lock that polls has time-outs too. */
     sum->timed_out_ns += traits & TRAIT_TIMED_OUT && !(traits & TRAIT_PEER) ? asleep_ns : 0;
@@ -56,7 +57,7 @@ bool behaviour_is_herd(const struct behaviour *behaviour)
 {
     double useful_sleeps = behaviour->sleeps - behaviour->futile_sleeps;
     return behaviour->sleeps >= HERD_LEAST_SLEEPS &&
-           useful_sleeps * behaviour->sleepers > behaviour->sleeps / 2 &&
+           useful_sleeps * MAX(behaviour->sleepers, HERD_LEAST_THREADS) > behaviour->sleeps / 2 &&
            behaviour->futile_sleeps > behaviour->sleeps / 2 &&
            behaviour->in_crowd_ns > behaviour->woken_ns / 2;
 }

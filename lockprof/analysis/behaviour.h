@@ -5,7 +5,7 @@
 #include "lockprof/profile/profile.h"
 
 struct behaviour {
-    double sleeps, futile_sleeps, sleeps_among_peers;
+    double sleeps, futile_sleeps, feeding_sleeps, sleeps_among_peers;
     double sleepers;  /* threads that had a futile sleep */
     double asleep_ns; /* the next three are parts of it */
     double timed_out_ns, retaking_ns, trying_ns;

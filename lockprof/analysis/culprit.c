@@ -102,7 +102,8 @@ struct culprit culprit_of(const struct summary *summary, const struct group *loc
             culprit.mostly = BLAMED_UNKNOWN_HOLDER;
         else if (share > MOST && strcmp(stack_leaf_name(profile, stack), NAME_WAKE_UP) == 0)
             culprit.mostly = BLAMED_WAKE_UP;
-        if (culprit.site && profile_is_only_observed(profile))
+        if (culprit.site && (profile_is_only_observed(profile) ||
+                             profile_lock_at(profile, lock->key.lock)->kind == LOCK_GLIBC))
             move_to_holder(&culprit, summary, (struct cause_link){lock->key.lock, stack}, all_ns);
     }
     return culprit;

@@ -36,6 +36,7 @@
 /* Groups of sleeps. */
 #define SELDOM 0.1     /* a rarer behaviour is an accident of start-up or shutdown */
 #define FEW_SLEEPS 100 /* as many as a program's threads make by meeting at its start and end */
+#define HERD_LEAST_THREADS 4 /* it is assumed, since a profile may have lost its threads */
 #define HERD_LEAST_SLEEPS 50 /* fewer say nothing of a habit */
 
 /*

@@ -64,10 +64,12 @@ static struct verdict by_outsiders(const struct behaviour *seen, const struct pl
     /* A lock whose slow holder never waits looks like this, and so does a pool woken in a chain. */
     if (is_mostly(seen->sleeps_among_peers, seen->sleeps))
         return OTHER("its sleepers wake each other, after another thread has");
+    if (seen->by_peer_ns >= SELDOM * seen->woken_ns)
+        return OTHER("its sleepers only sometimes wake it");
     if (place->sleepers > 1 && place->depth >= DEEP_FRAMES)
         return OTHER("other threads wake it, but it is deep in its threads' code");
-    /* A wake that brings no work has made room. */
-    if (seen->sleeps >= FEW_SLEEPS && is_mostly(seen->futile_sleeps, seen->sleeps) &&
+    /* A thread that only hands something on, and sleeps again, was waiting for room. */
+    if (seen->sleeps >= FEW_SLEEPS && is_mostly(seen->feeding_sleeps, seen->sleeps) &&
         !is_mostly(seen->in_crowd_ns, seen->woken_ns) && place->sleepers > 1)
         return OTHER("its threads do little but wait for a slower one");
     return IDLE("other threads wake it, as to bring work");

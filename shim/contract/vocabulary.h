@@ -66,8 +66,10 @@ enum trait {
     TRAIT_FUTILE = 1 << 3,    /* its thread had just been woken there, and went back to sleep */
     TRAIT_PEER = 1 << 4,      /* the waker sleeps there too, and woke after work of its own */
     TRAIT_CROWD = 1 << 5,     /* the wake released several sleepers at once */
-    TRAIT_OBSERVED = 1 << 6,  /* seen from outside the process, so it has no count */
-    TRAIT_RETRY = 1 << 7,     /* it went on with a sleep that had timed out, so it has no count */
+    TRAIT_FEEDING =
+        TRAIT_CROWD,         /* on a futile sleep: its thread had just signalled something else */
+    TRAIT_OBSERVED = 1 << 6, /* seen from outside the process, so it has no count */
+    TRAIT_RETRY = 1 << 7,    /* it went on with a sleep that had timed out, so it has no count */
     /* The observer sees no wakers, and gives these instead. No segment holds them. */
     TRAIT_QUIET = 1 << 8,      /* few looks found that its thread had run since the last */
     TRAIT_MUTEX_LIKE = 1 << 9, /* several threads were seen to sleep on it as on a mutex */

@@ -55,7 +55,7 @@ static void note_return(struct sleep *sleep)
     uint64_t since_ns = sleep->wait.began_ns ? sleep->wait.began_ns : clock_now_ns();
     bool is_futile = elapsed_ns(sleeper.woken_ns, since_ns) < FUTILE_WITHIN_NS;
     if (is_futile)
-        sleep->wait.traits |= TRAIT_FUTILE;
+        sleep->wait.traits |= TRAIT_FUTILE | (sleeper.has_signalled ? TRAIT_FEEDING : 0);
     /* A lock that was taken again before this thread came has the same value as before. */
     bool has_lost_a_race = is_futile && sleep->call.primitive->kind == LOCK_FUTEX &&
                            sleep->futex_value == sleeper.futex_value;
@@ -192,6 +192,7 @@ void sleep_record(struct sleep *sleep, enum sleep_outcome outcome, uint64_t unti
     }
     if (is_woken) {
         sleeper.woken_from = sleep->call.lock;
+        sleeper.has_signalled = false;
         sleeper.woken_queue = wake_was_seen && !sleep->shared.queue ? hold.key : 0;
         sleeper.woken_ns = sleep->ended_ns;
         sleeper.futex_value = sleep->futex_value;

@@ -76,6 +76,7 @@ struct sleeper {
     uint8_t not_answering;
     uint8_t not_answered;
     bool had_company;              /* it left others asleep */
+    bool has_signalled;            /* since it was woken */
     uint16_t roles[SLEEPER_ROLES]; /* a tag for each of the queues that it slept in lately */
 };
 

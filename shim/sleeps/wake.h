@@ -11,9 +11,11 @@
 
 #define WAKE_ALL UINT32_MAX
 
-/* Whether this thread, by a wake of this word, passes on what it was woken for. */
+/* Every wake asks this. Whether this thread, by a wake of this word, passes on what it was woken
+ * for. */
 always_inline bool wake_is_passing_on(const void *address)
 {
+    sleeper.has_signalled = true;
     return sleeper.woken_from == address;
 }
 

@@ -131,10 +131,13 @@ static void take_at_once(int rounds)
     auto *store = new Store;
     std::atomic<int> arrived{0};
     auto take = [&](void (Store::*method)()) {
-        for (arrived++; arrived < 3;)
-            std::this_thread::yield();
-        for (int i = 0; i < rounds; i++)
-            (store->*method)();
+        // With two halves, all three take it before it is first contended, or all three after.
+        for (int half = 1; half <= 2; half++) {
+            for (arrived++; arrived < 3 * half;)
+                std::this_thread::yield();
+            for (int i = 0; i < rounds / 2; i++)
+                (store->*method)();
+        }
     };
     std::thread threads[] = {std::thread(take, &Store::erase), std::thread(take, &Store::get),
                              std::thread(take, &Store::put)};

@@ -181,11 +181,13 @@ static FRAME void log_line(void)
 {
     int64_t began_ns = now_ns();
     sem_wait(&room);
+    sem_post(&tasks);
     tally_merge(&total, &(struct tally){1, .wait_ns = now_ns() - began_ns});
 }
 
 static FRAME void write_line(void)
 {
+    sem_trywait(&tasks);
     sleep_ns(MS);
     sem_post(&room);
     KEEP_FRAME();
@@ -203,6 +205,7 @@ static void *log_or_write(void *number)
 static void run_full_queue(int64_t ns)
 {
     sem_init(&room, 0, 0);
+    sem_init(&tasks, 0, 0);
     run_threads(log_or_write, 1 + CLIENTS, ns);
     truth_print("all", &total);
 }

@@ -82,14 +82,17 @@ def test_a_following_reader_gets_each_sample_once_under_its_own_name(product):
     host.order("stop")
     host.finish()
     assert [follower.wait() for follower in followers.values()] == [0, 0]
-    whole = product.report(product.snapshot(host.pid))
+    at_end = product.snapshot(host.pid)
+    whole = product.report(at_end)
     assert value(whole["totals"], "timeouts") == events
 
-    for report in *map(product.report, followers), whole:
+    for path in *followers, at_end:
+        report = product.report(path)
         for metric in "timeouts", "contentions", "acquisitions", "wait_ns":
             assert value(report["totals"], metric) == value(whole["totals"], metric), metric
         assert "no sense" not in " ".join(report["notes"])
-        stripes = {int(x["name"][8:-1]): x for x in report["locks"] if "stripes" in x["name"]}
+        members = product.report(path, "--lock", "stripes")["locks"]
+        stripes = {int(x["name"][8:-1]): x for x in members}
         assert len(stripes) > 500
         for index, lock in stripes.items():
             assert value(lock, "timeouts") <= len(range(index, events, life.locks))

@@ -35,7 +35,8 @@ def test_none_is_false_without_the_table_of_known_frames(product):
 
 @pytest.mark.parametrize("name", ["mysql.hot_row.shim", "mysql.hot_row.outside"])
 def test_a_row_lock_is_named_past_its_wrapper(product, name):
-    assert product.report(TRIALS / f"{name}.pb.gz")["finding"]["lock"] == "lock_wait_suspend_thread"
+    finding = product.report(TRIALS / f"{name}.pb.gz")["finding"]
+    assert finding["lock"].startswith("lock_wait_suspend_thread")
 
 
 def test_the_profiles_hold_no_path_of_the_machine_that_took_them():

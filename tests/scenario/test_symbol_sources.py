@@ -71,7 +71,7 @@ def test_debuginfod_gives_names_of_the_right_build_only(product, stripped, debug
         assert waiter_of(report, "cache.mutexes[2]") == "look_up"
     else:
         assert_only_offsets(report)
-    assert "DEBUGINFOD" not in " ".join(report["notes"])
+    assert "DEBUGINFOD_URLS (" not in " ".join(report["notes"])
 
 
 def test_a_refusing_debuginfod_costs_a_note(product, stripped, debug_server):

@@ -134,21 +134,22 @@ static void a_starved_writer(void **state G_GNUC_UNUSED)
     expect(seldom, "", NULL);
 }
 
-static struct profile *woken(uint16_t wait_traits, uint16_t wake_traits)
+static struct profile *woken(uint16_t wait_traits, uint16_t wake_traits, int64_t useful_wakes)
 {
     struct profile *profile = contended(LOCK_CONDITION, (struct made_row){.traits = wait_traits});
     add_made_row(profile, 0, "main;submit", .traits = wake_traits, .blame_ms = 800);
+    add_made_row(profile, 0, "main;get", .waits = useful_wakes);
     return profile;
 }
 
 static void a_herd(void **state G_GNUC_UNUSED)
 {
-    expect(woken(TRAIT_FUTILE, TRAIT_CROWD), "herd",
-           "thundering herd on table: 100% of the "
-           "threads woken by submit");
-    expect(woken(TRAIT_FUTILE, TRAIT_CROWD | TRAIT_PEER), "herd", "Advice: a thundering herd");
-    expect(woken(0, TRAIT_CROWD), "", NULL);
-    expect(woken(TRAIT_FUTILE, TRAIT_PEER), "", NULL);
+    expect(woken(TRAIT_FUTILE, TRAIT_CROWD, 25), "herd",
+           "thundering herd on table: 80% of the threads woken by submit");
+    expect(woken(TRAIT_FUTILE, TRAIT_CROWD | TRAIT_PEER, 25), "herd", "Advice: a thundering herd");
+    expect(woken(TRAIT_FUTILE, TRAIT_CROWD, 1), "", NULL); /* all have work, and it is short */
+    expect(woken(0, TRAIT_CROWD, 25), "", NULL);
+    expect(woken(TRAIT_FUTILE, TRAIT_PEER, 25), "", NULL);
 }
 
 static struct profile *called(int64_t call_ms)

@@ -147,7 +147,7 @@ static void an_other_wait_shows_when_it_rivals_the_locks(void **state G_GNUC_UNU
     add_class(profile, "pool", (struct sleep){.stack = "main;next_job"});
     groups_assign(profile);
     g_autofree char *alone = report_text(profile, (struct report_options){0});
-    assert_says(alone, "meeting futex 900 ms 100 step");
+    assert_says(alone, "meeting: 900 ms asleep, which may be a cost, mostly woken by hand_on");
     assert_says(alone, "as at a barrier");
     assert_omits(alone, "pool");
 
@@ -211,7 +211,9 @@ static void a_crowded_report_gives_up_detail_to_fit_a_screen(void **state G_GNUC
     struct profile *profile = made_profile();
     add_class(profile, "meeting",
               (struct sleep){.stack = "step", .wake_traits = TRAIT_PEER | TRAIT_CROWD});
-    add_class(profile, "pool", (struct sleep){"next_job", TRAIT_FUTILE, TRAIT_CROWD, GROUP_IDLE});
+    uint32_t pool = add_class(profile, "pool",
+                              (struct sleep){"next_job", TRAIT_FUTILE, TRAIT_CROWD, GROUP_IDLE});
+    add_made_row(profile, pool, "next_job", .waits = 25, .wait_ms = 1);
     for (int i = 0; i < 36; i++) {
         g_autofree char *name = g_strdup_printf("lock%d", i / 6);
         g_autofree char *code = g_strdup_printf("main;use%d", i);
