@@ -1,4 +1,4 @@
-"""Profiles a program whose load rises and falls tenfold, and plots how the sampler follows."""
+"""Profiles a program whose load rises and falls a thousandfold, and plots how the sampler follows."""
 import argparse
 import math
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def svg_of(panels: list[Panel], duration_s: float) -> str:
     axis_y = len(panels) * PANEL_HEIGHT + 10
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {axis_y + 14}" '
              'font-family="sans-serif" font-size="13" fill="#222">',
-             "<title>The sampling rate falls as the load rises, and overhead holds</title>",
+             "<title>The sampling rate falls as the load rises</title>",
              '<rect width="100%" height="100%" fill="#fff"/>']
     for i, panel in enumerate(panels):
         parts += draw(panel, (i + 1) * PANEL_HEIGHT - 10, duration_s)
@@ -97,7 +97,7 @@ def main() -> None:
               [count / slice_s / 1000 for count in load["contentions"]], is_logarithmic=True),
         Panel(f"Rate: percent of them that {arguments.sampler} captures", "#0072b2", bin_s,
               lock["timeline"]["rate_pct"], is_logarithmic=True),
-        Panel("Measured overhead, percent", "#d55e00", bin_s, timeline["overhead_pct"],
+        Panel("Measured overhead with the fast path, percent", "#d55e00", bin_s, timeline["overhead_pct"],
               report["profiler"]["target_overhead_pct"]),
     ]
     arguments.output.write_text(svg_of(panels, slice_s * len(load["contentions"])))

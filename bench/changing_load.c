@@ -1,6 +1,6 @@
 /*
- * The work that adapting.py plots: contentions on one lock, at a pace that rises tenfold and falls
- * again. Prints the contentions in each slice of time, as JSON.
+ * The work that adapting.py plots: contentions on one lock, from a thousand a second to a
+ * million and back. Prints the contentions in each slice of time, as JSON.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@ enum {
 };
 
 #define SLICE_NS 250e6
-#define SLOW_GAP_NS 30e3
+#define SLOW_GAP_NS 1e6
 
 pthread_mutex_t busy_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -31,7 +31,7 @@ static void *contend(void *counts)
         if (at_ns < next_ns)
             continue;
         int slice = (int)(at_ns / SLICE_NS);
-        next_ns = at_ns + (slice * 3 / SLICES == 1 ? SLOW_GAP_NS / 10 : SLOW_GAP_NS);
+        next_ns = at_ns + (slice * 3 / SLICES == 1 ? SLOW_GAP_NS / 1000 : SLOW_GAP_NS);
         ((long *)counts)[slice] += pthread_mutex_timedlock(&busy_lock, &passed) != 0;
     }
     return NULL;

@@ -34,26 +34,26 @@ def settling(bench: Bench, repeats: int) -> None:
 def added_and_reported(bench: Bench, order: str, target_pct: float, repeats: int) -> list[str]:
     sides = {NATIVE: bench.native, "lockprof": bench.lockprof(target_overhead=target_pct)}
     results: dict[str, list[float]] = {side: [] for side in sides}
-    sampling_pct, fixed_pct = [], []
+    whole_pct, fixed_pct = [], []
     for _ in range(repeats):
         with workers_for(bench, sides) as workers:
             workers["lockprof"].work(order, 300)
             turns = take_turns(list(sides), 8,
                                lambda side: cpu_ns_each(workers[side].work(order, 60)))
             profiler = bench.report_on(workers["lockprof"].process.pid)["profiler"]
-        sampling_pct.append(profiler["overhead_pct"])
+        whole_pct.append(profiler["overhead_pct"])
         fixed_pct.append(profiler["fast_path_pct"])
         for side, values in turns.items():
             results[side] += values
     # Overhead is a share of the profiled process's CPU time, not of the native one's.
     ratio = ratios_to_native(results)["lockprof"]
     added = Ratio(*(100 * (1 - 1 / x) for x in (ratio.value, ratio.low, ratio.high)))
-    return [f"{statistics.mean(sampling_pct):.2f}", f"{statistics.mean(fixed_pct):.2f}",
+    return [f"{statistics.mean(whole_pct):.2f}", f"{statistics.mean(fixed_pct):.2f}",
             added.text(2)]
 
 
 def honesty(bench: Bench, repeats: int) -> None:
-    rows = [[name, f"{target}%", *added_and_reported(bench, ORDERS[name], target, repeats)]
-            for name in ("uncontended", "contended") for target in (1, 4, 10)]
-    print_table(["work", "target", "reported sampling %", "reported fast path %",
+    rows = [[order, f"{target}%", *added_and_reported(bench, order, target, repeats)]
+            for order in ("deep 20", "contended 4", "futex 1", "condition 1") for target in (1, 10)]
+    print_table(["work", "target", "reported %", "of which fast path",
                  "CPU really added %"], rows)

@@ -6,6 +6,9 @@
  *     contended THREADS MILLISECONDS                   one lock, short work inside and outside
  *     convoy STEPS MILLISECONDS                        one lock, four threads, that long a hold
  *     frantic THREADS MILLISECONDS                     one lock and no work
+ *     crowded LOCKS MILLISECONDS                       four threads that keep meeting, at each lock
+ * in turn refused 1 MILLISECONDS                           tries of a mutex that another thread
+ * holds scattered PAGES MILLISECONDS                     make, take and destroy a mutex on each
  *     deep FRAMES MILLISECONDS                         uncontended, under that many frames
  *     threads PAIRS MILLISECONDS                       short-lived threads, that many pairs each
  *     churn LOCKS MILLISECONDS                         make, take and destroy heap locks
@@ -19,6 +22,7 @@
 #define MOST_LOCKS 10000
 #define INSIDE_STEPS 200
 #define OUTSIDE_STEPS 800
+#define CROWDED_STEPS 3000
 
 static struct {
     _Alignas(64) pthread_mutex_t plain[MOST_LOCKS];
@@ -103,6 +107,42 @@ static void churn_batch(long count)
     }
 }
 
+static void scattered_batch(long pages)
+{
+    enum {
+        PAGE = 4096,
+        LINE = 64
+    };
+    static char *heap;
+    static long next;
+    if (!heap && !(heap = calloc(MOST_LOCKS, PAGE)))
+        abort();
+    for (long i = 0; i < BATCH; i++, next = next + 1 < pages ? next + 1 : 0) {
+        pthread_mutex_t *mutex = (void *)(heap + next * PAGE + next % (PAGE / LINE) * LINE);
+        pthread_mutex_init(mutex, NULL);
+        pthread_mutex_lock(mutex);
+        pthread_mutex_unlock(mutex);
+        pthread_mutex_destroy(mutex);
+    }
+}
+
+static void *keep_for_good(void *mutex)
+{
+    pthread_mutex_lock(mutex);
+    return NULL;
+}
+
+static void refused_batch(long count)
+{
+    static pthread_mutex_t kept = PTHREAD_MUTEX_INITIALIZER;
+    static bool is_kept;
+    if (!is_kept)
+        is_kept = pthread_join(start_thread_at(keep_for_good, &kept), NULL) == 0;
+    for (long i = 0; i < BATCH * (count > 0); i++)
+        if (pthread_mutex_trylock(&kept) == 0)
+            abort();
+}
+
 static void *live_briefly(void *pairs)
 {
     for (size_t i = 0; i < (size_t)pairs; i++) {
@@ -128,14 +168,18 @@ static void compute(int steps)
 }
 
 static int inside_steps, outside_steps;
+static long locks_in_turn, turn;
 
 static void *contend(void *number)
 {
     int64_t count = 0;
     for (; keeps_going(); count++) {
-        pthread_mutex_lock(&locks.plain[0]);
+        long now = __atomic_load_n(&turn, __ATOMIC_RELAXED);
+        pthread_mutex_lock(&locks.plain[now]);
         compute(inside_steps);
-        pthread_mutex_unlock(&locks.plain[0]);
+        if (locks_in_turn > 1)
+            __atomic_store_n(&turn, (now + 1) % locks_in_turn, __ATOMIC_RELAXED);
+        pthread_mutex_unlock(&locks.plain[now]);
         compute(outside_steps);
     }
     __atomic_fetch_add(&operations, count, __ATOMIC_RELAXED);
@@ -154,7 +198,7 @@ static batch_function *batch_named(const char *name)
         {"write", write_batch},     {"deep", deep_batch},         {"churn", churn_batch},
         {"threads", threads_batch}, {"signal", signal_batch},     {"post", post_batch},
         {"wake", wake_batch},       {"syscall", syscall_batch},   {"condition", condition_batch},
-        {"futex", futex_batch}};
+        {"futex", futex_batch},     {"refused", refused_batch},   {"scattered", scattered_batch}};
     for (size_t i = 0; i < sizeof batches / sizeof *batches; i++)
         if (strcmp(name, batches[i].name) == 0)
             return batches[i].batch;
@@ -172,11 +216,17 @@ int main(void)
         *numbers++ = '\0';
         long size = strtol(numbers, &numbers, 10), ms = strtol(numbers, NULL, 10);
         batch_function *batch = batch_named(line);
-        bool is_convoy = strcmp(line, "convoy") == 0;
+        bool is_crowded = strcmp(line, "crowded") == 0;
+        bool is_convoy = is_crowded || strcmp(line, "convoy") == 0;
         if (size < 1 || size > (batch || is_convoy ? MOST_LOCKS : MOST_THREADS))
             return 2;
         bool is_frantic = strcmp(line, "frantic") == 0;
-        inside_steps = is_convoy ? (int)size : is_frantic ? 0 : INSIDE_STEPS;
+        locks_in_turn = is_crowded ? size : 1;
+        turn = 0;
+        inside_steps = is_crowded   ? CROWDED_STEPS
+                       : is_convoy  ? (int)size
+                       : is_frantic ? 0
+                                    : INSIDE_STEPS;
         outside_steps = is_convoy ? inside_steps * 3 / 2 : is_frantic ? 0 : OUTSIDE_STEPS;
 
         operations = 0;

@@ -9,9 +9,11 @@ from measure import (NATIVE, Bench, Environment, Ratio, Slice, print_table, rati
 UNCONTENDED = {"mutex, 1 lock": "mutex 1", "mutex, 10,000 locks": "mutex 10000",
                "adaptive mutex": "adaptive 1", "rwlock, read": "read 1",
                "rwlock, write": "write 1", "make, take, destroy": "churn 100",
+               "the same over 4,096 pages": "scattered 4096", "a failed trylock": "refused 1",
                "new thread every 200 pairs": "threads 200"}
 CONTENDED = {**{f"{n} threads": f"contended {n}" for n in (2, 4, 16, 64)},
-             "4 threads, no work": "frantic 4", "4 threads, a convoy": "convoy 1000"}
+             "4 threads, no work": "frantic 4", "4 threads, a convoy": "convoy 1000",
+             "4 threads, 4,000 locks": "crowded 4000"}
 CONVOYS = {f"holds of {steps} steps": f"convoy {steps}" for steps in (300, 1000, 3000)}
 SLEEPS = {"signal, no sleeper": "signal 1", "post, no sleeper": "post 1",
           "futex wake, no sleeper": "wake 1", "another system call": "syscall 1",

@@ -224,7 +224,7 @@ static int snapshot(const struct command *self, int argc, char **argv, GError **
         return command_misused(self, error, "--seconds must be a number from %g to %d, not '%s'",
                                SECONDS_MIN, SECONDS_MAX, seconds_text);
     struct settings settings;
-    if (!configure(&settings, &sources, error) || !file_check_writable(output, error))
+    if (!configure_for_a_look(&settings, &sources, error) || !file_check_writable(output, error))
         return EXIT_ERROR;
 
     struct target target = {0};

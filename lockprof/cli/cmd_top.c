@@ -40,7 +40,7 @@ static int run(const struct command *self, int argc, char **argv, GError **error
     struct settings settings;
     if (!parse_seconds("--interval", interval, &interval_s, error) ||
         !parse_seconds("--window", window, &window_s, error) ||
-        !configure(&settings, &sources, error))
+        !configure_for_a_look(&settings, &sources, error))
         return EXIT_ERROR;
 
     struct monitor *monitor =

@@ -1,5 +1,7 @@
 #include "lockprof/collect/configure.h"
 
+#include <math.h>
+
 void settings_options_clear(struct settings_options *options)
 {
     g_free(options->config_path);
@@ -24,14 +26,33 @@ void configure_assignments(struct settings_reader *reader, const char *source, c
         settings_read_assignment(reader, source, assignments[i]);
 }
 
-bool configure(struct settings *settings, const struct settings_options *options, GError **error)
+static bool read_over_defaults(struct settings *settings, const struct settings_options *options,
+                               GError **error)
 {
     struct settings_reader reader = configure_reader(settings, error);
-    settings_defaults(settings);
     settings_read_surroundings(&reader, options->config_path);
     configure_assignments(&reader, "--set", options->assignments);
     settings_check_pairs(&reader);
     return reader.complaints == 0;
+}
+
+bool configure(struct settings *settings, const struct settings_options *options, GError **error)
+{
+    settings_defaults(settings);
+    return read_over_defaults(settings, options, error);
+}
+
+bool configure_for_a_look(struct settings *settings, const struct settings_options *options,
+                          GError **error)
+{
+    settings_defaults(settings);
+    double *target_pct = &settings->tunables.sampler.target_pct, usual_pct = *target_pct;
+    *target_pct = INFINITY;
+    bool is_read = read_over_defaults(settings, options, error);
+    settings->spends_idle_cpu = isinf(*target_pct);
+    if (settings->spends_idle_cpu)
+        *target_pct = usual_pct;
+    return is_read;
 }
 
 char *configure_value_text(const struct settings_key *key, const struct settings *settings)

@@ -28,6 +28,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(settings_options_t, settings_options_clear)
 /* The defaults, the file, the environment and --set, in that order. */
 bool configure(struct settings *settings, const struct settings_options *options, GError **error);
 
+/* The same for someone who is looking now: unless a target is given, the observer may spend more.
+ */
+bool configure_for_a_look(struct settings *settings, const struct settings_options *options,
+                          GError **error);
+
 /* A reader whose first complaint becomes *error. */
 struct settings_reader configure_reader(struct settings *settings, GError **error);
 

@@ -78,8 +78,9 @@ void reading_add_process(struct reading *reading)
     add_to(&cost->cpu_ns, bookmark_advance_real(&seen->cpu_ns, header->cost.cpu_ns));
     add_to(&cost->budget_ns, bookmark_advance_real(&seen->budget_ns, header->cost.budget_ns));
     add_to(&cost->overhead_ns, bookmark_advance_real(&seen->overhead_ns, header->cost.overhead_ns));
-    add_to(&cost->fast_path_ns,
-           bookmark_advance_real(&seen->fast_path_ns, header->cost.fast_path_ns));
+    int64_t fast_path_ns = bookmark_advance_real(&seen->fast_path_ns, header->cost.fast_path_ns);
+    add_to(&cost->overhead_ns, fast_path_ns);
+    add_to(&cost->fast_path_ns, fast_path_ns);
     for (uint32_t i = 0; i < header->counts[TABLE_LOCKS]; i++)
         add_to(&cost->samples, reading->deltas[i].samples);
     int64_t overflowed =

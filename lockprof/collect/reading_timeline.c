@@ -49,7 +49,8 @@ static void add_process_ticks(struct reading *reading, uint32_t count)
             continue;
         tick.budget_ns = advance_up_to(&seen.budget_ns, from->cost.budget_ns, totals->budget_ns);
         tick.overhead_ns =
-            advance_up_to(&seen.overhead_ns, from->cost.overhead_ns, totals->overhead_ns);
+            advance_up_to(&seen.overhead_ns, from->cost.overhead_ns, totals->overhead_ns) +
+            advance_up_to(&seen.fast_path_ns, from->cost.fast_path_ns, totals->fast_path_ns);
         g_array_append_val(reading->profile->ticks, tick);
     }
 }

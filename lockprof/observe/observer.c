@@ -77,6 +77,7 @@ static struct observer *observer_new(int32_t pid, const struct observer_options 
         return NULL;
     }
     observer->command = command_of(pid);
+    observer->loop.spends_idle_cpu = options->spends_idle_cpu;
     observer->loop.follows_children = options->follows_children;
     observer->loop.sampling.is_beside_shim = options->is_beside_shim;
     if (options->is_for_live_view)

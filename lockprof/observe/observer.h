@@ -21,6 +21,7 @@ struct observer_options {
     double target_pct;   /* of one CPU */
     bool is_beside_shim; /* a segment is read into the same profiles, before each observer_read */
     bool follows_children;
+    bool spends_idle_cpu;  /* beyond the target, up to a tenth of one */
     bool is_for_live_view; /* keeps the leading stacks, and lists even brief waits in progress */
 };
 

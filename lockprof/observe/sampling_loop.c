@@ -9,6 +9,7 @@
 #define STEERING_PERIOD_NS (100 * MILLISECOND_NS)
 #define REPAYING_PERIODS 10
 #define MOST_REPAID 0.4 /* of a period's budget */
+#define MOST_WITH_IDLE_CPU_PCT 9.0
 #define LONGEST_INTERVAL_NS (10.0 * SECOND_NS)
 #define CHILDREN_PERIOD_NS (100 * MILLISECOND_NS)
 
@@ -28,6 +29,7 @@ int sampling_loop_init(struct sampling_loop *loop, int32_t pid, double target_pc
     sampling->ledger = ledger_new();
     loop->pid = pid;
     loop->machine_times = machine_times_read();
+    loop->period_times = g_array_ref(loop->machine_times);
     loop->target_pct = target_pct;
     loop->controller = (struct lockprof_interval_controller){.interval = 10.0 * MILLISECOND_NS,
                                                              .min_interval = MILLISECOND_NS,
@@ -46,6 +48,7 @@ void sampling_loop_clear(struct sampling_loop *loop)
     g_queue_clear_full(&loop->subjects, (GDestroyNotify)subject_close);
     ledger_free(loop->sampling.ledger);
     g_array_unref(loop->machine_times);
+    g_array_unref(loop->period_times);
     leading_stacks_free(loop->sampling.leading);
     g_hash_table_unref(loop->sampling.stacks);
     g_hash_table_unref(loop->sampling.code_files);
@@ -103,6 +106,19 @@ static bool visit(struct sampling_loop *loop, struct subject *subject, bool of_e
     return true;
 }
 
+/* On a full machine, all that the observer takes is taken from the process. */
+static double allowed_pct(struct sampling_loop *loop)
+{
+    if (!loop->spends_idle_cpu)
+        return loop->target_pct;
+    g_autoptr(GArray) before = loop->period_times;
+    loop->period_times = machine_times_read();
+    struct machine_time time = machine_time_between(before, loop->period_times, &loop->cpu_set);
+    double idle_pct =
+        100.0 * CPU_COUNT(&loop->cpu_set) * (double)time.unused_ns / (double)MAX(time.all_ns, 1);
+    return CLAMP(idle_pct / 2, loop->target_pct, MOST_WITH_IDLE_CPU_PCT);
+}
+
 /* The thread does nothing else, so all its CPU time is cost, the waking included. */
 static void steer(struct sampling_loop *loop, int64_t now_ns)
 {
@@ -115,10 +131,10 @@ static void steer(struct sampling_loop *loop, int64_t now_ns)
     if (++loop->period_moments < STEERING_MOMENTS || period_ns < STEERING_PERIOD_NS)
         return;
     /* A program's first stacks cost much, but only once: that is paid back a little at a time. */
-    double budget_ns = loop->target_pct / 100 * (double)period_ns;
+    double target_pct = allowed_pct(loop), budget_ns = target_pct / 100 * (double)period_ns;
     loop->debt_ns = MAX(loop->debt_ns + (double)loop->period_cost_ns - budget_ns, 0);
     loop->controller.target_pct =
-        loop->target_pct * (1 - MIN(loop->debt_ns / budget_ns / REPAYING_PERIODS, MOST_REPAID));
+        target_pct * (1 - MIN(loop->debt_ns / budget_ns / REPAYING_PERIODS, MOST_REPAID));
     loop->controller.max_interval = MIN(2 * loop->controller.interval, LONGEST_INTERVAL_NS);
     lockprof_interval_controller_step(&loop->controller, (double)loop->period_cost_ns,
                                       (double)period_ns);

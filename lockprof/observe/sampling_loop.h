@@ -19,7 +19,9 @@ struct sampling_loop {
 
     struct lockprof_interval_controller controller;
     double target_pct;
-    double debt_ns; /* spent beyond the target so far */
+    bool spends_idle_cpu;
+    GArray *period_times; /* the machine's, at the start of the steering period */
+    double debt_ns;       /* spent beyond the target so far */
     int64_t period_start_ns, period_cost_ns;
     unsigned period_moments;
     int64_t last_moment_ns, cpu_ns, next_children_ns, next_cpus_ns;

@@ -46,7 +46,9 @@ bool target_find(struct target *target, const struct settings *settings, const c
         .segment = segment,
         .is_to_be_observed = may_observe && is_in_sight,
         .needs_observer = !segment || settings->observe == OBSERVE_ON,
-        .options = {.target_pct = settings->tunables.sampler.target_pct, .is_beside_shim = segment},
+        .options = {.target_pct = settings->tunables.sampler.target_pct,
+                    .is_beside_shim = segment,
+                    .spends_idle_cpu = settings->spends_idle_cpu},
     };
     if (segment && is_superseded)
         target->note = "Another program has this id now; --seconds N observes that one.";

@@ -159,7 +159,7 @@ struct profile_cost {
     int64_t cpu_ns;
     int64_t budget_ns;
     int64_t overhead_ns;
-    int64_t fast_path_ns;
+    int64_t fast_path_ns; /* the part of the overhead that no sampling lowers */
     int64_t samples;
     int64_t overflowed_samples;
 };

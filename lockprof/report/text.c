@@ -59,11 +59,13 @@ static void write_profiler(const struct page *page)
     double efficiency_pct = summary_efficiency_pct(page->summary);
     if (!isnan(efficiency_pct))
         g_string_append_printf(line, ", %s on hot locks", human_percent(efficiency_pct).text);
-    page_say(page, page->palette->dim, 2, "%s; overhead\t%s\t(target\t%g%%), fast\tpath\t%s.",
-             line->str, human_percent(profile_overhead_pct(profile)).text,
-             profile->target_overhead_pct, human_percent(profile_fast_path_pct(profile)).text);
+    page_say(page, page->palette->dim, 2,
+             "%s; overhead\t%s\t(target\t%g%%), of\twhich\tfast\tpath\t%s.", line->str,
+             human_percent(profile_overhead_pct(profile)).text, profile->target_overhead_pct,
+             human_percent(profile_fast_path_pct(profile)).text);
     if (!page->brevity && strcmp(profile->sampler, "hybrid") == 0 &&
-        profile_overhead_pct(profile) > OVERSPENT * profile->target_overhead_pct)
+        profile_overhead_pct(profile) - profile_fast_path_pct(profile) >
+            OVERSPENT * profile->target_overhead_pct)
         page_say(page, page->palette->dim, 2,
                  "The first use of each lock, stack and thread is outside the target; short runs "
                  "show it.");

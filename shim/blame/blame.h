@@ -106,6 +106,20 @@ static inline struct charge blame_charge(struct instance *instance, uint64_t now
     return (struct charge){scan.wait_ns, scan.held_since_ns, charge.from_ns, true};
 }
 
+/* In place of a charge that would come to nothing. False, with nothing done, if it might not. */
+always_inline bool blame_pass(struct instance *instance, uint64_t now_ns)
+{
+    uint64_t stretch_ns = elapsed_ns(load_relaxed(instance->charged_ns), now_ns);
+    if (unlikely(blame_has_accrued(instance)))
+        return false;
+    if (stretch_ns < BLAME_STEP_NS)
+        return true;
+    if (stretch_ns >= waiter_scan_least_ns() || now_ns > load_relaxed(instance->scan_until_ns))
+        return false;
+    publish(instance->charged_ns, now_ns);
+    return true;
+}
+
 /* The time of the last release is kept in steps of 8 us, and wraps. */
 static inline uint32_t blame_step_of(uint64_t ns)
 {

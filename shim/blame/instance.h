@@ -25,6 +25,7 @@ struct instance {
     bool is_shared;           /* with other processes: its waiters are on the board */
     bool has_spare_byte;
     bool was_contended;
+    bool is_brief; /* a wait that the share leaves out may take the short way: see brief_wait.h */
     uint64_t thinned_until_ns; /* by the coarse clock */
     double wait_ns;
     uint64_t scan_until_ns;  /* 0 while every wait is tracked */

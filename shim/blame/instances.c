@@ -74,6 +74,7 @@ static void describe(struct instance *instance, wait_key key, enum lock_kind kin
     instance->wait_ns = 0;
     instance->track_probability = 1;
     store_relaxed(instance->thinned_until_ns, 0);
+    store_relaxed(instance->is_brief, false);
     start_sampling(instance, known.class, now_ns);
     store_relaxed(instance->class, known.class);
 }

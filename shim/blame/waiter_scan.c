@@ -43,7 +43,7 @@ struct waiter_scan waiter_scan(struct instance *instance, uint64_t from_ns, uint
             scan.held_since_ns = seen_ns;
         has_waiters = true;
     }
-    budget_count_unsampled(1 + records / RECORDS_A_READ);
+    budget_count_watching(2 + records / RECORDS_A_READ);
 
     if (has_waiters && waiter_scan_is_on(instance))
         waiter_scan_keep_on(instance, now_ns);

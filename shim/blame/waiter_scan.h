@@ -7,9 +7,10 @@
 #define SHIM_BLAME_WAITER_SCAN_H
 
 #include "shim/blame/instance.h"
+#include "shim/runtime/tuning.h"
 
 /* How long counting goes on after a lock's waits were last thinned. */
-#define WAITER_SCAN_LINGER_NS 100000000
+#define WAITER_SCAN_LINGER_NS (UINT64_C(100000000) << load_relaxed(process->thrift))
 
 static inline void waiter_scan_keep_on(struct instance *instance, uint64_t now_ns)
 {
@@ -26,7 +27,7 @@ static inline bool waiter_scan_is_on(const struct instance *instance)
 static inline uint64_t waiter_scan_least_ns(void)
 {
     const uint64_t least_ns = 100000, each_record_ns = 2000;
-    return least_ns + each_record_ns * load_relaxed(process->waiter_records);
+    return tuning_thrifty_ns(least_ns + each_record_ns * load_relaxed(process->waiter_records));
 }
 
 /* Whether the stretch that ends now is to be counted. */

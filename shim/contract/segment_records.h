@@ -218,8 +218,8 @@ struct segment_exemplar {
 struct segment_cost {
     double cpu_ns;       /* of the process, up to the last steering */
     double budget_ns;    /* the same with the floor applied: the divisor of overhead */
-    double overhead_ns;  /* spent off the fast path */
-    double fast_path_ns; /* calls made, times the fast path's cost in each */
+    double overhead_ns;  /* what sampling cost */
+    double fast_path_ns; /* what no sampling can lower */
 };
 
 /* Running totals at one moment. When the table is full every other tick is dropped. */

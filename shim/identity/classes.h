@@ -37,8 +37,7 @@ static inline bool classes_overwhelm_the_budget(void)
 {
     const struct lockprof_sampler *sampler = &shim.sampler;
     return unlikely(index_epoch() > 0) && table_extent(TABLE_LOCKS) > SEGMENT_LOCKS / 8 &&
-           sampler->options.policy == LOCKPROF_POLICY_HYBRID &&
-           sampler->overhead_pct > 2 * sampler->options.target_pct;
+           sampler->options.policy == LOCKPROF_POLICY_HYBRID && load_relaxed(process->is_overspent);
 }
 
 /* Writes the [other] records. */

@@ -45,10 +45,26 @@ static never_inline uint32_t walk(uintptr_t site)
     return (uint32_t)hash;
 }
 
+static uint64_t key_of(uintptr_t site, uintptr_t frame)
+{
+    return hash_add(hash_add(load_relaxed(shim.unloads), site), frame);
+}
+
+static uint64_t *entry_for(uint64_t key)
+{
+    return &((struct known_sites *)room.start)->sites[key >> (64 - SITE_BITS)];
+}
+
+uint32_t sleep_site_recall(uintptr_t site, uintptr_t frame)
+{
+    uint64_t key = key_of(site, frame);
+    union known_site known = {.whole = load_relaxed(*entry_for(key))}, now = {.tag = (uint32_t)key};
+    return known.tag == now.tag && known.trust == TRUSTED ? known.stack_hash : 0;
+}
+
 void sleep_site_find(struct sleep_site *found, bool must_walk)
 {
-    uint64_t key = hash_add(hash_add(load_relaxed(shim.unloads), found->site), found->frame);
-    uint64_t *entry = &((struct known_sites *)room.start)->sites[key >> (64 - SITE_BITS)];
+    uint64_t key = key_of(found->site, found->frame), *entry = entry_for(key);
     union known_site known = {.whole = load_relaxed(*entry)}, now = {.tag = (uint32_t)key};
     bool is_known = known.tag == now.tag;
     found->stack_hash = known.stack_hash;

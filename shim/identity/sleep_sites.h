@@ -26,6 +26,9 @@ extern hidden __thread const struct lent_site *lent_site __attribute__((tls_mode
 /* Fills in the last two fields. With `must_walk`, it never goes by the last time. */
 void sleep_site_find(struct sleep_site *found, bool must_walk);
 
+/* The hash of the stack, if it has always been the same at this site and depth; else 0. */
+uint32_t sleep_site_recall(uintptr_t site, uintptr_t frame);
+
 /* False once this code has slept on another global too, as on one of an array for each thread. */
 bool sleep_site_has_one_global(const struct sleep_site *found, const void *address);
 

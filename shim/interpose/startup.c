@@ -1,5 +1,6 @@
 #include "shim/interpose/startup.h"
 
+#include "shim/base/definitions.h"
 #include "shim/base/kernel_calls.h"
 #include "shim/base/text.h"
 #include "shim/base/valgrind.h"
@@ -68,6 +69,7 @@ static int start(void)
     shim.speaks_lock_protocol = shim.settings.fast_path && self_check_passes();
     shim.lone_thread_skips_atomics = glibc_minor_version() >= 34;
     shim.may_try_rwlocks = glibc_minor_version() >= 30;
+    shim.makes_bare_calls = definition_is_glibcs(next(syscall));
     signals_setup();
     eviction_visit_classes_in_use = instances_visit_classes;
     budget_measure_fast_path_ns = self_check_fast_path_ns;

@@ -23,7 +23,7 @@ static never_inline void end_hold(pthread_mutex_t *mutex)
 }
 
 /* Returns when the wait for the mutex began, or 0 if there was none. */
-static uint64_t end_sleep(struct sleep *sleep, enum sleep_outcome outcome)
+always_inline uint64_t end_sleep(struct sleep *sleep, enum sleep_outcome outcome)
 {
     if (!sleep_wake_up(sleep))
         return 0;
@@ -61,7 +61,8 @@ always_inline int sleep_and_retake(const struct call *call, struct hold *retake,
     return result;
 }
 
-static int wait_on_condition(const struct call *call)
+/* Inline, since every return that follows a switch of threads is mispredicted. */
+always_inline int wait_on_condition(const struct call *call)
 {
     pthread_mutex_t *mutex = call->mutex;
     if (unlikely(shim.only_passes_on))
@@ -110,34 +111,40 @@ static const struct primitive untimed = CONDITION(block), timed = CONDITION(bloc
 static const struct primitive c11 = {LOCK_CONDITION, .block = block_c11,
                                      .timed_out = thrd_timedout};
 
+static never_inline int wait_in(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                const struct timespec *deadline, const struct primitive *primitive,
+                                clockid_t clock, uintptr_t site)
+{
+    return wait_on_condition(&(struct call){primitive, condition, site, deadline, clock, mutex});
+}
+
 exported int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-    return wait_on_condition(&(struct call){&untimed, condition, call_site(), .mutex = mutex});
+    if (tuning_passes_waits_on() && !self.hold_count)
+        return next(pthread_cond_wait)(condition, mutex);
+    return wait_in(condition, mutex, NULL, &untimed, 0, call_site());
 }
 
 exported int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     const struct timespec *deadline)
 {
-    return wait_on_condition(
-        &(struct call){&timed, condition, call_site(), deadline, .mutex = mutex});
+    return wait_in(condition, mutex, deadline, &timed, 0, call_site());
 }
 
 exported int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     clockid_t clock, const struct timespec *deadline)
 {
-    return wait_on_condition(
-        &(struct call){&on_clock, condition, call_site(), deadline, clock, mutex});
+    return wait_in(condition, mutex, deadline, &on_clock, clock, call_site());
 }
 
 exported int cnd_wait(cnd_t *condition, mtx_t *mutex)
 {
-    return wait_on_condition(&(struct call){&c11, condition, call_site(), .mutex = mutex});
+    return wait_in((void *)condition, (void *)mutex, NULL, &c11, 0, call_site());
 }
 
 exported int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline)
 {
-    return wait_on_condition(
-        &(struct call){&c11, condition, call_site(), deadline, .mutex = mutex});
+    return wait_in((void *)condition, (void *)mutex, deadline, &c11, 0, call_site());
 }
 
 /*

@@ -1,4 +1,5 @@
 /* The futex calls that a host makes through syscall(), as glibc has no function for them. */
+#include "shim/base/bare_syscall.h"
 #include "shim/interpose/next.h"
 #include "shim/interpose/wrap_process.h"
 #include "shim/sleeps/sleep.h"
@@ -55,6 +56,20 @@ always_inline long pass_on(const struct system_call *call)
                          arguments[4], arguments[5]);
 }
 
+/* Made here, the call has no more frames to return through than it has natively. */
+always_inline long pass_on_without_frame(const struct system_call *call)
+{
+    const long *arguments = call->arguments;
+    if (unlikely(!shim.makes_bare_calls))
+        return pass_on(call);
+    long result = bare_syscall_of_six(call->number, arguments[0], arguments[1], arguments[2],
+                                      arguments[3], arguments[4], arguments[5]);
+    if (likely(result >= 0))
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
 static enum sleep_outcome outcome_of(long result)
 {
     if (result >= 0)
@@ -69,9 +84,9 @@ always_inline long sleep_on(const struct system_call *call, long address, long v
 {
     struct sleep sleep;
     struct word_call word = on_word(call, address, value);
-    if (!address || !sleep_begin(&sleep, &word))
-        return pass_on(call);
-    long result = pass_on(call);
+    if (!address || tuning_passes_waits_on() || !sleep_begin(&sleep, &word))
+        return pass_on_without_frame(call);
+    long result = pass_on_without_frame(call);
     sleep_end(&sleep, outcome_of(result));
     return result;
 }
@@ -79,8 +94,8 @@ always_inline long sleep_on(const struct system_call *call, long address, long v
 always_inline long wake(const struct system_call *call, long address, long most)
 {
     const struct word_call word = on_word(call, address, most);
-    if (!wake_needs_attention(&word))
-        return pass_on(call);
+    if (wake_passes(&word))
+        return pass_on_without_frame(call);
     struct release release;
     wake_begin(&release, &word);
     long result = pass_on(call);
@@ -102,8 +117,8 @@ static never_inline long wrapped_futex(uintptr_t site, long first, long second, 
                                        long fourth, long fifth, long sixth)
 {
     const struct system_call *call = THIS_CALL(SYS_futex, second);
-    int operation = (int)second & FUTEX_CMD_MASK;
-    switch (operation) {
+    long most = third;
+    switch ((int)second & FUTEX_CMD_MASK) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
@@ -112,18 +127,22 @@ static never_inline long wrapped_futex(uintptr_t site, long first, long second, 
         return sleep_on(call, first, third);
     case FUTEX_WAKE:
     case FUTEX_WAKE_BITSET:
+        break;
     case FUTEX_UNLOCK_PI:
-        return wake(call, first, operation == FUTEX_UNLOCK_PI ? 1 : third);
+        most = 1;
+        break;
     case FUTEX_WAKE_OP:
         return wake_both(*call);
     /* Those that are moved to another word are as good as woken from this one. */
     case FUTEX_REQUEUE:
     case FUTEX_CMP_REQUEUE:
     case FUTEX_CMP_REQUEUE_PI:
-        return wake(call, first, (int)fourth ? WAKE_ALL : third);
+        most = (int)fourth ? WAKE_ALL : third;
+        break;
     default:
         return pass_on(call);
     }
+    return wake(call, first, most);
 }
 
 static never_inline long wrapped_futex_wait(uintptr_t site, long first, long second, long third,
@@ -166,7 +185,7 @@ static never_inline long wrapped_futex_waitv(uintptr_t site, long first, long se
     unsigned count = read_list(first, (unsigned)second, addresses);
     struct sleep sleep;
     struct word_call word = on_word(call, count ? (long)addresses[0] : 0, 0);
-    if (!count || !sleep_begin(&sleep, &word))
+    if (!count || !sleep_begin_fully(&sleep, &word))
         return pass_on(call);
     for (unsigned i = 1; i < count; i++)
         others[i] = sleep_also_on(&sleep, addresses[i]);

@@ -5,6 +5,7 @@
 #include "shim/locks/acquire.h"
 #include "shim/locks/lifetime.h"
 #include "shim/locks/mutex.h"
+#include "shim/locks/try_loop.h"
 
 #include <errno.h>
 
@@ -102,7 +103,7 @@ wrapped_mutex_unlock(pthread_mutex_t *mutex);
 
 exported int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
-    return take(mutex, &trylock);
+    return try_loop_passes(mutex) ? EBUSY : take(mutex, &trylock);
 }
 
 exported int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)

@@ -72,6 +72,8 @@ always_inline int wait_on_semaphore(const struct call *call)
 
 exported int sem_wait(sem_t *semaphore)
 {
+    if (tuning_passes_waits_on())
+        return next(sem_wait)(semaphore);
     return wait_on_semaphore(&(struct call){&untimed, semaphore, .site = call_site()});
 }
 
@@ -86,13 +88,15 @@ exported int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct times
         &(struct call){&on_clock, semaphore, call_site(), deadline, .clock = clock});
 }
 
+always_inline struct word_call post_of(sem_t *semaphore, uintptr_t site)
+{
+    return (struct word_call){semaphore, site, LOCK_SEMAPHORE,
+                              !shim.only_passes_on && semaphore_looks_shared(semaphore), .most = 1};
+}
+
 static never_inline int post_attentively(sem_t *semaphore, uintptr_t site)
 {
-    const struct word_call word = {semaphore, site, LOCK_SEMAPHORE,
-                                   !shim.only_passes_on && semaphore_looks_shared(semaphore),
-                                   .most = 1};
-    if (!wake_needs_attention(&word))
-        return next(sem_post)(semaphore);
+    const struct word_call word = post_of(semaphore, site);
     struct release release;
     wake_begin(&release, &word);
     int result = next(sem_post)(semaphore);
@@ -100,12 +104,22 @@ static never_inline int post_attentively(sem_t *semaphore, uintptr_t site)
     return result;
 }
 
+static never_inline int post_slowly(sem_t *semaphore, uintptr_t site)
+{
+    bool passes;
+    {
+        const struct word_call word = post_of(semaphore, site);
+        passes = wake_passes(&word);
+    }
+    return passes ? next(sem_post)(semaphore) : post_attentively(semaphore, site);
+}
+
 exported int sem_post(sem_t *semaphore)
 {
     __typeof__(sem_post) *real = load_relaxed(next_functions.sem_post);
     if (unlikely(!real) || unlikely(shim.only_passes_on) ||
         unlikely(wake_is_passing_on(semaphore)) || unlikely(semaphore_looks_waited_for(semaphore)))
-        return post_attentively(semaphore, call_site());
+        return post_slowly(semaphore, call_site());
     return real(semaphore);
 }
 

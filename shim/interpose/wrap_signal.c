@@ -28,18 +28,25 @@ bool condition_may_be_shared(const pthread_cond_t *condition)
 
 typedef int signal_function(void *condition);
 
-static never_inline int signal_slowly(void *condition, uint32_t most, signal_function *real,
-                                      uintptr_t site)
+static never_inline int signal_attentively(void *condition, uint32_t most, signal_function *real,
+                                           uintptr_t site)
 {
     const struct word_call word = {condition, site, LOCK_CONDITION,
                                    condition_may_be_shared(condition), .most = most};
-    if (!wake_needs_attention(&word))
-        return real(condition);
     struct release release;
     wake_begin(&release, &word);
     int result = real(condition);
     release_end(&release);
     return result;
+}
+
+/* It ends in a jump, since every return that follows a system call is mispredicted. */
+static never_inline int signal_slowly(void *condition, uint32_t most, signal_function *real,
+                                      uintptr_t site)
+{
+    bool passes = wake_passes(&(struct word_call){
+        condition, site, LOCK_CONDITION, condition_may_be_shared(condition), .most = most});
+    return passes ? real(condition) : signal_attentively(condition, most, real, site);
 }
 
 always_inline bool has_no_effect(const pthread_cond_t *condition)

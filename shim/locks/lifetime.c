@@ -37,6 +37,8 @@ static never_inline uint16_t walk_for_birthplace(struct registers caller)
 
 static uint16_t find_birthplace(struct registers caller)
 {
+    if (last_birth_is_alike(caller))
+        return last_birth.place;
     uint16_t place;
     last_birth.unloads = load_relaxed(shim.unloads);
     if (!births_recall(callers_key(&self.unwind, caller, &last_birth.callers), &place))

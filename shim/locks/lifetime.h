@@ -15,6 +15,12 @@ struct last_birth {
 
 extern hidden __thread struct last_birth last_birth __attribute__((tls_model("initial-exec")));
 
+always_inline bool last_birth_is_alike(struct registers caller)
+{
+    return callers_are_same(&last_birth.callers, caller.pc, caller.sp) &&
+           last_birth.unloads == load_relaxed(shim.unloads);
+}
+
 void lock_initialised_slowly(const void *lock, enum lock_kind kind, uintptr_t pc, uintptr_t sp,
                              uintptr_t fp);
 void lock_destroyed_slowly(const void *lock);
@@ -45,9 +51,7 @@ always_inline bool note_birth_quickly(const void *lock, enum lock_kind kind, uin
 always_inline void lock_initialised(const void *lock, enum lock_kind kind)
 {
     struct registers caller = calling_frame();
-    if (unlikely(!callers_are_same(&last_birth.callers, caller.pc, caller.sp) ||
-                 last_birth.unloads != load_relaxed(shim.unloads) ||
-                 !note_birth_quickly(lock, kind, last_birth.place)))
+    if (unlikely(!last_birth_is_alike(caller) || !note_birth_quickly(lock, kind, last_birth.place)))
         lock_initialised_slowly(lock, kind, caller.pc, caller.sp, caller.fp);
 }
 

@@ -4,6 +4,7 @@
 #include "shim/recording/sightings.h"
 #include "shim/sleeps/retake.h"
 #include "shim/upkeep/own_work.h"
+#include "shim/waits/brief_wait.h"
 #include "shim/waits/release.h"
 
 /* The high bits of a priority-protect mutex's word are its ceiling. */
@@ -11,6 +12,10 @@
 
 /* A new holder writes its id a few instructions after it has the mutex. */
 #define LOOKS_FOR_A_HOLDER 8
+
+/* A waiter that was woken, and has not run, may be behind a word that shows none. Seldom for long.
+ */
+#define QUIET_STRETCH_NS 100000
 
 static bool looks_held_by_another(const pthread_mutex_t *mutex)
 {
@@ -45,9 +50,9 @@ static void note_holder(struct segment_waiter *waiter, const pthread_mutex_t *mu
     publish(waiter->owner_seen_ns, now_ns);
 }
 
-int mutex_wait(const struct wait *wait)
+/* Inline, since every return that follows a system call is mispredicted. */
+always_inline int sleep_until_taken(const struct wait *wait, pthread_mutex_t *mutex)
 {
-    pthread_mutex_t *mutex = wait->call->lock;
     /* After own work it may well be free, and joining would cost its release a needless wake. */
     if (wait->is_planned && mutex_take(mutex))
         return 0;
@@ -68,13 +73,39 @@ int mutex_wait(const struct wait *wait)
     return 0;
 }
 
+int mutex_wait(const struct wait *wait)
+{
+    return sleep_until_taken(wait, wait->call->lock);
+}
+
+always_inline bool end_briefly(struct wait *wait, pthread_mutex_t *mutex)
+{
+    if (unlikely(!own_work_goes_on(wait->segment_id)))
+        return false;
+    uint64_t now_ns = clock_now_ns();
+    if (!blame_pass(wait->instance, now_ns) || !brief_wait_end(wait, now_ns))
+        return false;
+    sighting_note(mutex, SIGHTING_TAKEN, now_ns);
+    return true;
+}
+
 int mutex_lock_busy(pthread_mutex_t *mutex, const struct primitive *primitive, uintptr_t site)
 {
     const struct call call = {primitive, mutex, .site = site};
     struct wait wait;
-    if (!wait_begin(&wait, &call, key_of_lock(mutex)))
+    if (brief_wait_begin(&wait, &call, key_of_lock(mutex), LOCK_MUTEX)) {
+        /* The time since its last waiters left is no stretch of anybody's waiting. */
+        if (load_relaxed(mutex->__data.__lock) == MUTEX_HELD && !blame_has_accrued(wait.instance) &&
+            elapsed_ns(load_relaxed(wait.instance->charged_ns), wait.began_ns) > QUIET_STRETCH_NS)
+            publish(wait.instance->charged_ns, wait.began_ns);
+    } else if (!wait_begin(&wait, &call, key_of_lock(mutex))) {
         return primitive->block(&call);
-    mutex_wait(&wait);
+    }
+    sleep_until_taken(&wait, mutex);
+    if (wait.is_brief && end_briefly(&wait, mutex))
+        return 0;
+    if (wait.is_brief)
+        wait_fill(&wait);
     struct hold hold = {key_of_lock(mutex), .site = site};
     bool is_left = false;
     wait_end(&wait, 0, &hold, &is_left);
@@ -83,19 +114,24 @@ int mutex_lock_busy(pthread_mutex_t *mutex, const struct primitive *primitive, u
     return 0;
 }
 
-int mutex_wake_waiter(pthread_mutex_t *mutex)
+static never_inline int wake_attentively(pthread_mutex_t *mutex)
 {
-    retake_note_release(mutex);
-    if (!release_needs_attention(mutex)) {
-        release_note_unblamed(mutex);
-        mutex_wake_one(mutex);
-        return 0;
-    }
     struct release release;
     release_begin(&release, mutex, MODE_EXCLUSIVE);
     release_take_blame(&release);
     mutex_wake_one(mutex);
     release_end(&release);
+    return 0;
+}
+
+int mutex_wake_waiter(pthread_mutex_t *mutex)
+{
+    if (!tuning_passes_waits_on()) {
+        retake_note_release(mutex);
+        if (!release_passes(mutex))
+            return wake_attentively(mutex);
+    }
+    mutex_wake_one(mutex);
     return 0;
 }
 

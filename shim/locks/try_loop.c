@@ -5,6 +5,7 @@
 #include "shim/glibc/mutex_futex.h"
 #include "shim/locks/mutex.h"
 #include "shim/runtime/clock.h"
+#include "shim/runtime/countdowns.h"
 #include "shim/runtime/tuning.h"
 #include "shim/upkeep/own_work.h"
 #include "shim/waits/holds.h"
@@ -31,8 +32,13 @@
 #define START_NS 50000
 #define STARTS_BLAMED_ONE_IN 64
 
+/* Once a thread has spun for this long, it makes this many tries unseen between two that are noted.
+ */
+#define SETTLED_SPIN_NS 20000
+#define TRIES_PASSED 100
+
 /* What the steps that need no own work cost, in readings of the clock. */
-#define NOTING_READS 2
+#define NOTING_READS 3
 #define CPU_TIME_READS 15
 
 /*
@@ -46,12 +52,15 @@ static __thread struct {
     uintptr_t working_site; /* and where not */
     uint64_t first_ns;
     uint64_t last_ns;
-    uint64_t cpu_ns; /* the thread's, at the last try; 0 if it was not read */
+    uint64_t cpu_ns;     /* the thread's, at the last try; 0 if it was not read */
+    uint64_t passing_ns; /* when tries began to pass unseen, which is then the time of `cpu_ns` */
     uint16_t skips;
     int8_t rest; /* the votes for it, less those for work */
     uint8_t start_weight;
     bool has_spun;
 } loop __attribute__((tls_model("initial-exec")));
+
+__thread struct passing_tries passing_tries __attribute__((tls_model("initial-exec")));
 
 static struct hold *loop_entry(void)
 {
@@ -64,7 +73,38 @@ static void forget(void)
     struct hold *entry = loop_entry();
     if (entry)
         hold_take_out(entry, &(struct hold){0});
+    if (passing_tries.left)
+        *countdown_of(passing_tries.lock) += passing_tries.left;
+    passing_tries.left = 0;
     loop.lock = NULL;
+}
+
+/* They are taken off the countdown beforehand, so that failed tries are sampled as ever. */
+static void let_tries_pass(uint64_t now_ns)
+{
+    if (!loop.passing_ns) {
+        loop.passing_ns = now_ns;
+        loop.cpu_ns = clock_cpu_ns(CLOCK_THREAD_CPUTIME_ID);
+        budget_count_unsampled(CPU_TIME_READS);
+    }
+    int32_t *countdown = countdown_of(loop.lock);
+    if (!loop.cpu_ns || passing_tries.left || *countdown <= 1)
+        return;
+    passing_tries = (struct passing_tries){loop.lock, *countdown > TRIES_PASSED ? TRIES_PASSED
+                                                                                : *countdown - 1};
+    *countdown -= passing_tries.left;
+}
+
+/* Unseen tries may have had sleeps between them. If so, the thread has used little CPU since. */
+static bool is_given_up(uint64_t now_ns)
+{
+    uint64_t gap_ns = elapsed_ns(loop.last_ns, now_ns);
+    if (gap_ns <= LONGEST_GAP_NS)
+        return false;
+    if (!loop.passing_ns || !loop.cpu_ns || gap_ns / TRIES_PASSED > LONGEST_GAP_NS)
+        return true;
+    uint64_t spun_ns = elapsed_ns(loop.passing_ns, loop.last_ns);
+    return elapsed_ns(loop.cpu_ns, clock_cpu_ns(CLOCK_THREAD_CPUTIME_ID)) > spun_ns + gap_ns / 8;
 }
 
 static void start(const struct call *call, uint64_t now_ns)
@@ -77,7 +117,7 @@ static void start(const struct call *call, uint64_t now_ns)
     loop.lock = call->lock;
     loop.site = call->site;
     loop.first_ns = loop.last_ns = now_ns;
-    loop.cpu_ns = 0;
+    loop.cpu_ns = loop.passing_ns = 0;
     loop.has_spun = false;
     loop.start_weight =
         is_thinned_out(UINT32_MAX / STARTS_BLAMED_ONE_IN) ? 0 : STARTS_BLAMED_ONE_IN;
@@ -133,13 +173,17 @@ static void blame_holder(const struct call *call, uint64_t wait_ns, uint64_t now
 
 void try_loop_note_failure(const struct call *call)
 {
-    if (!own_work_is_at_hand() || !tuning_is_enabled() || !clock_is_cheap())
+    if (!own_work_is_at_hand() || !clock_is_cheap())
         return;
+    if (!tuning_is_enabled()) {
+        passing_tries = (struct passing_tries){call->lock, TRIES_PASSED};
+        return;
+    }
     if (call->site == loop.working_site && loop.skips && loop.skips--)
         return;
     uint64_t now_ns = clock_now_ns(), gap_ns = elapsed_ns(loop.last_ns, now_ns);
     budget_count_unsampled(NOTING_READS);
-    if (call->lock != loop.lock || gap_ns > LONGEST_GAP_NS || !loop_entry()) {
+    if (call->lock != loop.lock || is_given_up(now_ns) || !loop_entry()) {
         start(call, now_ns);
         return;
     }
@@ -147,6 +191,10 @@ void try_loop_note_failure(const struct call *call)
     if (gap_ns <= SPIN_GAP_NS) {
         loop.has_spun = true;
         loop.looping_site = call->site;
+        if (call->primitive->kind == LOCK_MUTEX && mutex_is_understood(call->lock) &&
+            mutex_kind(call->lock) == PTHREAD_MUTEX_TIMED_NP &&
+            elapsed_ns(loop.first_ns, now_ns) > SETTLED_SPIN_NS)
+            let_tries_pass(now_ns);
     } else if (!loop.has_spun && has_worked(gap_ns)) {
         loop.skips = loop.working_site == call->site ? FAILURES_SKIPPED : 0;
         loop.working_site = call->site;
@@ -168,7 +216,7 @@ uint64_t try_loop_end(const struct call *call, bool has_lock)
     bool is_loop = loop_entry() && loop.looping_site == loop.site && own_work_is_at_hand();
     forget();
     uint64_t now_ns = is_loop ? clock_now_ns() : 0;
-    if (!is_loop || elapsed_ns(loop.last_ns, now_ns) > LONGEST_GAP_NS)
+    if (!is_loop || is_given_up(now_ns))
         return 0;
     /* Since the last release the lock has been free, and the wait's end charges that to nobody. */
     struct instance *instance =
@@ -181,6 +229,6 @@ uint64_t try_loop_end(const struct call *call, bool has_lock)
 
 void try_loop_expire(uint64_t now_ns)
 {
-    if (loop.lock && elapsed_ns(loop.last_ns, now_ns) > LONGEST_GAP_NS)
+    if (loop.lock && is_given_up(now_ns))
         forget();
 }

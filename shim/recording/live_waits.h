@@ -33,19 +33,17 @@ static inline uint16_t live_wait_labels(void)
 }
 
 /* NULL if there is no record to show it in. */
-static inline struct segment_waiter *live_wait_begin(const struct call *call,
+always_inline struct segment_waiter *live_wait_begin(const struct call *call, enum lock_kind kind,
                                                      const struct live_wait *wait)
 {
     struct segment_waiter *waiter = &shim.segment->waiters[self.waiter];
-    if (!live_wait_has_record() || call->primitive->kind == LOCK_BARRIER ||
-        load_relaxed(waiter->since_ns))
+    if (!live_wait_has_record() || kind == LOCK_BARRIER || load_relaxed(waiter->since_ns))
         return NULL;
     store_relaxed(waiter->instance, wait->key);
     store_relaxed(waiter->began_ns, wait->began_ns);
     waiter->site = wait->site;
-    waiter->owner_tid = lock_owner(call->lock, call->primitive->kind);
-    waiter->owner_seen_ns =
-        lock_kind_may_be_idle(call->primitive->kind) ? 0 : sighting_time_ns(wait->began_ns);
+    waiter->owner_tid = lock_owner(call->lock, kind);
+    waiter->owner_seen_ns = lock_kind_may_be_idle(kind) ? 0 : sighting_time_ns(wait->began_ns);
     waiter->has_deadline = call->deadline != NULL;
     /* Sightings are shown as they are made, but for that of a read lock. */
     if (unlikely(self.hold_count || waiter->sightings[THREAD_SIGHTINGS].instance))

@@ -11,9 +11,10 @@ struct shim {
     struct segment *segment;        /* a child maps its own at the same address */
     bool speaks_lock_protocol;      /* the self-check passed */
     bool lone_thread_skips_atomics; /* as glibc does from 2.34, in a plain lock and an unlock */
-    bool may_try_rwlocks; /* before glibc 2.30 a try can stall other threads: its bug 23844 */
-    bool only_passes_on;  /* it will never start, and does not even look into a lock */
-    uint32_t unloads;     /* counts dlclose calls; addresses cached before one are void */
+    bool may_try_rwlocks;  /* before glibc 2.30 a try can stall other threads: its bug 23844 */
+    bool makes_bare_calls; /* nothing else stands between it and glibc's syscall() */
+    bool only_passes_on;   /* it will never start, and does not even look into a lock */
+    uint32_t unloads;      /* counts dlclose calls; addresses cached before one are void */
     uint64_t run_token;
     uint64_t random_seed;
     struct lockprof_sampler sampler;
@@ -41,6 +42,10 @@ struct process {
     struct segment_name name;
     uint64_t segment_id;
     uint64_t started_ns;
+    uint64_t to_coarse_ns; /* added to the precise clock, it gives about the coarse one */
+    uint32_t thrift; /* times that what counts as a long wait has been doubled; see budget.c */
+    bool is_switched_off;
+    bool is_overspent; /* sampling has lately cost twice the target */
     _Alignas(64) uint32_t steering_claim;
     uint32_t threads_seen;
     uint32_t waiter_records;

@@ -93,7 +93,7 @@ struct thread {
     uint8_t next_refresh; /* the stream to check for staleness next */
     uint32_t thinning_bits;
     uint32_t unsampled_reads; /* these two are not yet in the process's accounts */
-    uint32_t spent_ns[3];
+    uint32_t spent_ns[4];
     uint64_t settled_ns;
     struct lockprof_random random;
     struct lockprof_stream streams[THREAD_SLOTS * 2];

@@ -47,6 +47,7 @@ void tuning_apply(void)
 
     header->policy = tunables->enabled ? options.policy : tunables->sampler.policy;
     header->multiplier = sampler.multiplier;
+    store_relaxed(process->is_switched_off, !tunables->enabled);
     if (!tunables->enabled)
         process_flag(SEGMENT_WAS_DISABLED);
     if (!tunables->exact_counters)

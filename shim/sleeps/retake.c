@@ -77,6 +77,8 @@ void retake_prepare(const struct sleep *sleep, const void *mutex)
 {
     if (sleep->word)
         store_relaxed(sleep->word->mutex, mutex);
+    if (sleep->wait.is_brief)
+        return;
     const struct instance *instance =
         sleep->wait.has_stack ? instance_find(key_of_lock(mutex)) : NULL;
     struct own_work work;

@@ -15,7 +15,7 @@
 #define RETRY_WITHIN_NS 8000000
 
 /* The code of one sleep in this many is checked by a walk, and that of every sleep this long. */
-#define CHECKED_ONE_IN 64
+#define CHECKED_ONE_IN 61
 #define CHECKED_AFTER_NS 10000000
 
 /* What the steps that need no own work cost, in readings of the clock. */
@@ -24,8 +24,14 @@
 
 #define SLEEPING(lock_kind) \
     [lock_kind] = {lock_kind, .timed_out = SLEEP_TIMED_OUT, .also_success = SLEEP_CUT_SHORT}
-static const struct primitive primitives[LOCK_KIND_COUNT] = {
+const struct primitive sleep_primitives[LOCK_KIND_COUNT] = {
     SLEEPING(LOCK_CONDITION), SLEEPING(LOCK_SEMAPHORE), SLEEPING(LOCK_FUTEX)};
+
+/* Not by the lots of thinning.h, of which the next is already spoken for. */
+static bool is_due_for_check(void)
+{
+    return ++sleeper.sleeps % CHECKED_ONE_IN == 0;
+}
 
 static wait_key find_code(struct sleep *sleep, bool must_walk)
 {
@@ -40,7 +46,7 @@ static wait_key find_queue(struct sleep *sleep)
     struct sleep_word *word = sleep->word;
     if (word && load_relaxed(word->is_shared))
         return queue_of_word(sleep->call.lock);
-    wait_key queue = find_code(sleep, !is_thinned_out(UINT32_MAX / CHECKED_ONE_IN));
+    wait_key queue = find_code(sleep, is_due_for_check());
     if (word && load_relaxed(word->is_global) &&
         sleep_site_has_one_global(&sleep->code, sleep->call.lock))
         queue = queue_of_word(sleep->call.lock);
@@ -59,7 +65,7 @@ static void note_return(struct sleep *sleep)
     /* A lock that was taken again before this thread came has the same value as before. */
     bool has_lost_a_race = is_futile && sleep->call.primitive->kind == LOCK_FUTEX &&
                            sleep->futex_value == sleeper.futex_value;
-    if (sleep->word && !has_lost_a_race)
+    if (sleep->word && !has_lost_a_race && sleeper.was_watched)
         sleep_word_note_passing(sleep->word, false);
     if (sleep->word && sleep->shared.note)
         store_relaxed(sleep->shared.note->is_passed_on,
@@ -68,7 +74,7 @@ static void note_return(struct sleep *sleep)
 
 static never_inline wait_key find_shared_queue(struct sleep *sleep, const struct word_call *call)
 {
-    find_code(sleep, !is_thinned_out(UINT32_MAX / CHECKED_ONE_IN));
+    find_code(sleep, is_due_for_check());
     sleep->shared = shared_word_join(call, &sleep->code);
     return sleep->shared.queue;
 }
@@ -84,14 +90,16 @@ static uint64_t tried_for_ns(const void *address)
                : 0;
 }
 
-bool sleep_begin(struct sleep *sleep, const struct word_call *call)
+bool sleep_begin_fully(struct sleep *sleep, const struct word_call *call)
 {
     if (unlikely(!own_work_is_at_hand()) && !own_work_set_up())
         return false;
     budget_count_unsampled(JOINING_READS);
     uint64_t yielded_ns = yields_take_start_ns();
-    sleep->call = (struct call){&primitives[call->kind], (void *)call->address, .site = call->site};
+    sleep->call =
+        (struct call){&sleep_primitives[call->kind], (void *)call->address, .site = call->site};
     sleep->word = sleep_word_join(call->address, call->kind, call->site);
+    sleep->is_counted = sleep->word;
     sleep->shared = (struct shared_word){0};
     sleep->futex_value = call->futex_value;
     sleep->code = (struct sleep_site){call->site, .frame = (uintptr_t)sleep};
@@ -126,14 +134,6 @@ struct sleep_word *sleep_also_on(const struct sleep *sleep, const void *address)
     return word;
 }
 
-bool sleep_wake_up(struct sleep *sleep)
-{
-    if (!wait_goes_on(&sleep->wait))
-        return false;
-    sleep->ended_ns = clock_now_ns();
-    return true;
-}
-
 /* The word may have turned out to be shared, or the code not to be as the last time. */
 static wait_key queue_in_hindsight(struct sleep *sleep)
 {
@@ -166,9 +166,14 @@ static never_inline void leave_shared_word(const struct sleep *sleep, bool is_wo
                     rest.wait_ns);
 }
 
-void sleep_record(struct sleep *sleep, enum sleep_outcome outcome, uint64_t until_ns)
+void sleep_record_fully(struct sleep *sleep, enum sleep_outcome outcome, uint64_t until_ns)
 {
     struct wait *wait = &sleep->wait;
+    if (wait->is_brief) {
+        wait_fill(wait);
+        sleep->shared = (struct shared_word){0};
+        sleep->code = (struct sleep_site){sleep->call.site, .frame = (uintptr_t)sleep};
+    }
     bool is_woken = outcome == SLEEP_WOKEN;
     bool may_move = is_woken && !wait->earlier_ns && wait->began_ns && until_ns == sleep->ended_ns;
     struct hold hold = {.key = may_move ? queue_in_hindsight(sleep) : sleep->wait.key};
@@ -191,23 +196,10 @@ void sleep_record(struct sleep *sleep, enum sleep_outcome outcome, uint64_t unti
         sleeper.timed_out_ns = sleep->ended_ns;
     }
     if (is_woken) {
-        sleeper.woken_from = sleep->call.lock;
-        sleeper.has_signalled = false;
-        sleeper.woken_queue = wake_was_seen && !sleep->shared.queue ? hold.key : 0;
-        sleeper.woken_ns = sleep->ended_ns;
-        sleeper.futex_value = sleep->futex_value;
+        sleeper_note_wake(sleep, wake_was_seen && !sleep->shared.queue ? hold.key : 0);
         sleeper.waker_tid = sleep->word ? load_relaxed(sleep->word->waker_tid) : 0;
         sleeper_note_exchange(&sleeper.not_answered, sleeper.waker_tid == sleeper.last_woken_tid);
     } else {
         sleeper.woken_from = NULL;
     }
-}
-
-void sleep_end(struct sleep *sleep, enum sleep_outcome outcome)
-{
-    if (!sleep_wake_up(sleep))
-        return;
-    if (sleep->word)
-        sleep_word_leave(sleep->word, outcome == SLEEP_WOKEN);
-    sleep_record(sleep, outcome, sleep->ended_ns);
 }

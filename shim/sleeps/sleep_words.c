@@ -34,6 +34,7 @@ static void start_afresh(struct sleep_word *word, const void *address, enum lock
     store_relaxed(word->passing, PASSING_AT_FIRST);
     store_relaxed(word->passing_in_company, PASSING_AT_FIRST);
     store_relaxed(word->has_had_several, false);
+    store_relaxed(word->has_uncounted, false);
     struct own_work work;
     if (!load_relaxed(word->is_global) && instance_find(queue_of_word(address)) &&
         own_work_enter(&work, 0)) {
@@ -61,6 +62,7 @@ static bool is_reused(const struct sleep_word *word, enum lock_kind kind, uintpt
     return !load_relaxed(word->sleepers) &&
            (load_relaxed(word->kind) != kind ||
             (load_relaxed(word->sleep_site) != (uint32_t)site &&
+             !load_relaxed(word->has_uncounted) &&
              elapsed_ns(load_relaxed(word->slept_ns), clock_coarse_ns()) > REUSE_AFTER_NS));
 }
 
@@ -71,12 +73,7 @@ struct sleep_word *sleep_word_join(const void *address, enum lock_kind kind, uin
         start_afresh(word, address, kind);
     if (!word && !(word = claim(address, kind)))
         return NULL;
-    if (asleep_in(add_relaxed(word->sleepers, ONE_ASLEEP))) {
-        store_relaxed(word->is_shared, true);
-        if (load_relaxed(word->sleep_site) == (uint32_t)site)
-            store_relaxed(word->has_had_several, true);
-    }
-    store_relaxed(word->sleep_site, (uint32_t)site);
+    sleep_word_count(word, site);
     return word;
 }
 

@@ -46,6 +46,7 @@ struct sleep_word {
     bool was_woken_by_peer;
     bool is_shared; /* by threads */
     bool is_global;
+    bool has_uncounted; /* sleepers: brief ones join only a condition, whose retakes need that */
 };
 
 /* One call that sleeps on a word, or wakes it. */
@@ -75,8 +76,10 @@ struct sleeper {
     /* Each is 0 if lately it has only woken its own waker, or been woken by whom it woke. */
     uint8_t not_answering;
     uint8_t not_answered;
-    bool had_company;              /* it left others asleep */
-    bool has_signalled;            /* since it was woken */
+    uint8_t sleeps;     /* it wraps */
+    bool had_company;   /* it left others asleep */
+    bool was_watched;   /* its last sleep was tracked, so what it does next is evidence */
+    bool has_signalled; /* since it was woken */
     uint16_t roles[SLEEPER_ROLES]; /* a tag for each of the queues that it slept in lately */
 };
 
@@ -120,6 +123,16 @@ always_inline struct sleep_word *sleep_word_find(const void *address)
             return word;
     }
     return NULL;
+}
+
+always_inline void sleep_word_count(struct sleep_word *word, uintptr_t site)
+{
+    if (asleep_in(add_relaxed(word->sleepers, ONE_ASLEEP))) {
+        store_relaxed(word->is_shared, true);
+        if (load_relaxed(word->sleep_site) == (uint32_t)site)
+            store_relaxed(word->has_had_several, true);
+    }
+    store_relaxed(word->sleep_site, (uint32_t)site);
 }
 
 /* Counts the caller among a word's sleepers. NULL if all its places have sleepers of other words.

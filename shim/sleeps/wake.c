@@ -65,6 +65,8 @@ static uint32_t count_woken(struct release *release, struct sleep_word *word, ui
 {
     uint32_t sleepers = load_relaxed(word->sleepers);
     uint32_t count = asleep_in(sleepers) - signalled_in(sleepers);
+    if (load_relaxed(word->has_uncounted))
+        count = load_relaxed(word->has_had_several) ? most : 1;
     if (!count || load_relaxed(word->kind) != LOCK_CONDITION)
         return count < most ? count : most;
     release->now_ns = clock_now_ns();
@@ -118,6 +120,8 @@ void wake_begin(struct release *release, const struct word_call *call)
     }
     if (wake_is_passing_on(call->address)) {
         sleeper.woken_from = NULL;
+        if (!sleeper.was_watched)
+            return;
         store_relaxed(word->wake_site, (uint16_t)call->site);
         sleep_word_note_passing(word, true);
         if (shared.note)

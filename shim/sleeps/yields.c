@@ -10,11 +10,7 @@
 /* A longer run is a wait of its own, which ends without a sleep. */
 #define MOST_YIELDS 256
 
-static __thread struct {
-    uint64_t first_ns;
-    uint64_t last_ns;
-    uint32_t count;
-} yields __attribute__((tls_model("initial-exec")));
+__thread struct yields yields __attribute__((tls_model("initial-exec")));
 
 static bool may_time(void)
 {
@@ -40,11 +36,9 @@ void yield_end(void)
         yields.last_ns = clock_now_ns();
 }
 
-uint64_t yields_take_start_ns(void)
+uint64_t yields_end_run(void)
 {
     uint32_t count = yields.count;
-    if (likely(!count))
-        return 0;
     yields.count = 0;
     bool lead_here = count <= MOST_YIELDS && may_time() &&
                      elapsed_ns(yields.last_ns, clock_now_ns()) <= LONGEST_GAP_NS;

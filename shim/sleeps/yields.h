@@ -5,13 +5,26 @@
 #ifndef SHIM_SLEEPS_YIELDS_H
 #define SHIM_SLEEPS_YIELDS_H
 
-#include <stdint.h>
+#include "shim/base/support.h"
+
+struct yields {
+    uint64_t first_ns;
+    uint64_t last_ns;
+    uint32_t count;
+};
+
+extern hidden __thread struct yields yields __attribute__((tls_model("initial-exec")));
 
 /* Around the real sched_yield. */
 void yield_begin(void);
 void yield_end(void);
 
+uint64_t yields_end_run(void);
+
 /* For a sleep that begins now: when the yields before it began, or 0 if there were none. */
-uint64_t yields_take_start_ns(void);
+always_inline uint64_t yields_take_start_ns(void)
+{
+    return unlikely(yields.count) ? yields_end_run() : 0;
+}
 
 #endif

@@ -21,6 +21,13 @@ static ROOM_FOR(room, struct budget);
 /* Short runs are not worth the few microseconds that measuring the fast path takes. */
 #define ACQUISITIONS_BEFORE_MEASURING 1000
 
+/* Of the target. Where the fixed cost leaves less than this, there must still be some stacks. */
+#define LEAST_SAMPLING_SHARE 0.25
+#define WATCHING_SHARE 0.2
+
+#define MOST_THRIFT 7
+#define LOW_MULTIPLIER 0.001
+
 double (*budget_measure_fast_path_ns)(void);
 
 _Static_assert(sizeof self.spent_ns == ACCOUNT_COUNT * sizeof *self.spent_ns, "one for each");
@@ -71,11 +78,26 @@ static uint64_t period_start_ns(void)
     return steered_ns ? steered_ns : process->started_ns;
 }
 
+/* Which waits are long decides only how they are sampled, so it may move with no bias. */
+static void steer_thrift(double watching_ns, double sampling_ns, double target_ns)
+{
+    uint32_t thrift = load_relaxed(process->thrift);
+    bool is_beyond_rates = sampling_ns > target_ns && shim.sampler.multiplier < LOW_MULTIPLIER;
+    if (watching_ns > WATCHING_SHARE * target_ns || is_beyond_rates)
+        thrift += thrift < MOST_THRIFT;
+    else if (watching_ns < WATCHING_SHARE / 3 * target_ns && sampling_ns < target_ns / 2)
+        thrift -= thrift > 0;
+    store_relaxed(process->thrift, thrift);
+}
+
 static void steer(uint64_t now_ns)
 {
     uint64_t period_ns = elapsed_ns(period_start_ns(), now_ns);
     store_relaxed(state->steered_ns, now_ns);
+    store_relaxed(process->to_coarse_ns, clock_coarse_ns() - now_ns);
     double least_rate_ns = (double)take(&state->spent_ns[ACCOUNT_LEAST_RATE]);
+    double watching_ns = (double)take(&state->spent_ns[ACCOUNT_WATCHING]);
+    double fixed_ns = take_fixed_cost_ns();
     struct lockprof_usage usage = {
         .elapsed_ns = (double)period_ns,
         .cpu_ns = (double)take_cpu_ns(period_ns),
@@ -83,14 +105,26 @@ static void steer(uint64_t now_ns)
         .uncontended_ns = (double)take(&state->spent_ns[ACCOUNT_UNCONTENDED]) + least_rate_ns,
         .least_rate_ns = least_rate_ns,
     };
-    lockprof_sampler_steer(&shim.sampler, &usage);
-
     struct segment_header *header = &shim.segment->header;
     double floor_ns = usage.elapsed_ns * shim.sampler.options.cpu_floor_pct / 100;
+    double divisor_ns = usage.cpu_ns > floor_ns ? usage.cpu_ns : floor_ns;
+    double spent_ns = usage.contended_ns + usage.uncontended_ns + watching_ns;
     header->cost.cpu_ns += usage.cpu_ns;
-    header->cost.budget_ns += usage.cpu_ns > floor_ns ? usage.cpu_ns : floor_ns;
-    header->cost.overhead_ns += usage.contended_ns + usage.uncontended_ns;
-    header->cost.fast_path_ns += take_fixed_cost_ns();
+    header->cost.budget_ns += divisor_ns;
+    header->cost.overhead_ns += spent_ns;
+    header->cost.fast_path_ns += fixed_ns;
+
+    /* Sampling gets what the rest leaves of the target. */
+    double target_ns = divisor_ns * shim.sampler.options.target_pct / 100;
+    double share = target_ns > 0 ? 1 - (fixed_ns + watching_ns) / target_ns : 1;
+    share = share > LEAST_SAMPLING_SHARE ? share : LEAST_SAMPLING_SHARE;
+    usage.cpu_ns *= share;
+    usage.elapsed_ns *= share;
+    lockprof_sampler_steer(&shim.sampler, &usage);
+    store_relaxed(process->is_overspent,
+                  shim.sampler.overhead_pct * share > 2 * shim.sampler.options.target_pct);
+    steer_thrift(watching_ns, usage.contended_ns, target_ns);
+
     header->multiplier = shim.sampler.multiplier;
     timeline_advance(elapsed_ns(process->started_ns, now_ns));
     if (clock_check())

@@ -2,12 +2,14 @@
 #ifndef SHIM_UPKEEP_BUDGET_H
 #define SHIM_UPKEEP_BUDGET_H
 
+#include "shim/runtime/clock.h"
 #include "shim/runtime/thread.h"
 
 enum account {
     ACCOUNT_CONTENDED,
     ACCOUNT_UNCONTENDED,
     ACCOUNT_LEAST_RATE, /* uncontended too, but steered apart */
+    ACCOUNT_WATCHING,   /* weighing long waits and counting the waiters of long holds; likewise */
     ACCOUNT_COUNT
 };
 
@@ -31,6 +33,11 @@ extern hidden double (*budget_measure_fast_path_ns)(void);
 static inline void budget_count_unsampled(uint32_t reads)
 {
     self.unsampled_reads += reads;
+}
+
+static inline void budget_count_watching(uint32_t reads)
+{
+    self.spent_ns[ACCOUNT_WATCHING] += reads * shim_clock.read_ns;
 }
 
 /* Counts acquisitions, as estimated by a sample. */

@@ -115,7 +115,8 @@ bool own_work_set_up(void)
 
 static bool settle_if_due(uint64_t now_ns)
 {
-    if (self.spent_ns[0] + self.spent_ns[1] + self.spent_ns[2] < BUDGET_BATCH_NS &&
+    if (self.spent_ns[0] + self.spent_ns[1] + self.spent_ns[2] + self.spent_ns[3] <
+            BUDGET_BATCH_NS &&
         now_ns - self.settled_ns <= shim_clock.tick_ns)
         return false;
     self.settled_ns = now_ns;

@@ -122,6 +122,7 @@ static void write_header(void)
     header->start_monotonic_ns = clock_read_ns(CLOCK_MONOTONIC);
     memcpy(header->command, shim.command, sizeof header->command);
     process->started_ns = clock_now_ns();
+    process->to_coarse_ns = clock_coarse_ns() - process->started_ns;
 }
 
 static int make_segment(void)

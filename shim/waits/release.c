@@ -35,6 +35,8 @@ static void count_cost(const struct release *release, uint32_t reads)
 {
     if (release->charge.wait_ns && !release->charge.is_counted)
         self.spent_ns[ACCOUNT_CONTENDED] += reads * shim_clock.read_ns;
+    else if (release->charge.is_counted && !load_relaxed(release->instance->is_shared))
+        budget_count_watching(reads);
     else
         budget_count_unsampled(reads);
 }
@@ -83,10 +85,11 @@ static void find_watched_part(struct release *release, uint64_t taken_ns)
         release->watched_ns = release->now_ns - since_ns;
 }
 
-void release_note_unblamed(const void *lock)
+void release_note_unblamed(const void *lock, const struct instance *instance)
 {
     sighting_take_ns(lock);
-    if (own_work_is_at_hand() && instance_find(key_of_lock(lock)))
+    /* Where every wait is timed, any waiter makes blame due. */
+    if (instance && own_work_is_at_hand() && !tuning_weighs_long_waits())
         sighting_note(lock, SIGHTING_RELEASED, sighting_time_ns(0));
 }
 
@@ -97,7 +100,7 @@ void release_take_blame(struct release *release)
     release->instance = instance_find(release->hold.key);
     if (!release->instance || !blame_is_due(release->instance) || !own_work_is_at_hand()) {
         if (lock)
-            release_note_unblamed(lock);
+            release_note_unblamed(lock, release->instance);
         return;
     }
     if (!release->now_ns)

@@ -6,6 +6,7 @@
 #define SHIM_WAITS_RELEASE_H
 
 #include "shim/blame/blame.h"
+#include "shim/waits/brief_wait.h"
 #include "shim/waits/holds.h"
 
 struct release {
@@ -27,6 +28,30 @@ always_inline bool release_needs_attention(const void *lock)
     return unlikely(instance) && blame_is_due(instance);
 }
 
+/* For a release whose waiters are not tracked. They must not go on naming this thread as holder. */
+void release_note_unblamed(const void *lock, const struct instance *instance);
+
+/* For a lock that has waiters: does all that its release needs, if that is little. */
+always_inline bool release_passes(const void *lock)
+{
+    if (unlikely(self.hold_count) && hold_find(lock))
+        return false;
+    struct instance *instance = instance_find(key_of_lock(lock));
+    if (!instance || !blame_is_due(instance)) {
+        release_note_unblamed(lock, instance);
+        return true;
+    }
+    if (!instance_is_brief(instance))
+        return false;
+    uint64_t now_ns = clock_now_ns();
+    if (!blame_pass(instance, now_ns))
+        return false;
+    blame_note_release(instance, now_ns);
+    sighting_note(lock, SIGHTING_RELEASED, now_ns);
+    budget_count_unsampled(2);
+    return true;
+}
+
 /* Ends this thread's hold, if it is being followed. */
 void release_begin(struct release *release, const void *lock, enum lock_mode mode);
 
@@ -35,9 +60,6 @@ void release_look_for_sharing(const void *lock, enum lock_kind kind);
 
 /* Takes the blame for the waiting that has accrued. Call it before any waiter is woken. */
 void release_take_blame(struct release *release);
-
-/* For a release whose waiters are not tracked. They must not go on naming this thread as holder. */
-void release_note_unblamed(const void *lock);
 
 void release_end(struct release *release);
 

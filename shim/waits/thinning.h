@@ -6,6 +6,12 @@
 
 #define SHARE_CERTAIN UINT32_MAX
 
+/* What is_thinned_out will say next. */
+static inline bool will_be_thinned_out(uint32_t share)
+{
+    return self.thinning_bits >= share && share != SHARE_CERTAIN;
+}
+
 /* Whether an event of which `share` in 2^32 go on is left out. */
 static inline bool is_thinned_out(uint32_t share)
 {

@@ -18,6 +18,7 @@
 #include "shim/waits/thinning.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* Steps that need no own work are too brief to time, so the budget is charged a set cost. */
 /* In readings of the clock. */
@@ -32,7 +33,7 @@ static inline void wait_cost_count_passing(void)
 
 static inline void wait_cost_count_weighing(void)
 {
-    budget_count_unsampled(WEIGHING_READS);
+    budget_count_watching(WEIGHING_READS);
 }
 
 /* Steering can spare the reading at the end of a tracked wait, but not those of the others. */
@@ -62,7 +63,8 @@ static inline bool wait_is_to_be_timed(const struct wait *wait)
 
 static inline bool wait_is_long(uint64_t wait_ns)
 {
-    return tuning_weighs_long_waits() && wait_ns >= load_relaxed(shim.long_wait_ns);
+    return tuning_weighs_long_waits() &&
+           wait_ns >= tuning_thrifty_ns(load_relaxed(shim.long_wait_ns));
 }
 
 /* Renewing a share takes own work that steering cannot spare, for each lock. So it is seldom. */
@@ -74,13 +76,18 @@ static void wait_thin_for_a_while(const struct wait *wait, double probability)
     if (!wait->instance)
         return;
     if (probability > 0.9) {
-        if (load_relaxed(wait->instance->thinned_until_ns))
+        if (load_relaxed(wait->instance->thinned_until_ns)) {
             store_relaxed(wait->instance->thinned_until_ns, 0);
+            store_relaxed(wait->instance->is_brief, false);
+        }
         return;
     }
     store_relaxed(wait->instance->tracked_of_2_32, (uint32_t)(probability * 0x1p32) + 1);
     store_relaxed(wait->instance->thinned_until_ns, wait->coarse_ns + THINNING_NS);
     store_relaxed(wait->instance->tuning, (uint8_t)load_relaxed(process->tuning));
+    store_relaxed(wait->instance->is_brief, tuning_is_enabled() && tuning_weighs_long_waits() &&
+                                                !tuning_counts_exactly() &&
+                                                !load_relaxed(wait->instance->is_shared));
 }
 
 static struct lockprof_lock_state *sampling_of(const struct wait *wait)
@@ -293,14 +300,22 @@ bool wait_begin_again(struct wait *wait, const struct call *call, wait_key key, 
     wait->earlier_ns = earlier_ns;
     wait->traits = earlier_ns ? TRAIT_RETRY : 0;
     wait->waiter =
-        live_wait_begin(call, &(struct live_wait){key, wait->coarse_ns, wait->began_ns, earlier_ns,
-                                                  wait->site, wait->class, wait->stack});
+        live_wait_begin(call, call->primitive->kind,
+                        &(struct live_wait){key, wait->coarse_ns, wait->began_ns, earlier_ns,
+                                            wait->site, wait->class, wait->stack});
     wait->is_unshown = !wait->waiter && !lock_kind_may_be_idle(call->primitive->kind);
     if (unlikely(wait->is_unshown))
         live_wait_begin_unshown(wait->class, wait->coarse_ns);
     if (unlikely(wait->instance && load_relaxed(wait->instance->is_shared)))
         wait_blame_list(wait);
     return true;
+}
+
+void wait_fill(struct wait *wait)
+{
+    memset(&wait->ended_ns, 0, sizeof *wait - offsetof(struct wait, ended_ns));
+    wait->epoch = index_epoch(); /* being shown has kept its class */
+    wait->is_brief = false;
 }
 
 /* The time that the shim itself took counts as wait only if the lock stayed busy as long again. */
@@ -394,19 +409,21 @@ static void stop_showing(const struct wait *wait)
     live_wait_end(wait->waiter);
 }
 
-bool wait_goes_on(const struct wait *wait)
+void wait_give_up(struct wait *wait)
 {
-    if (likely(own_work_goes_on(wait->segment_id)))
-        return true;
-    if (wait->segment_id == process->segment_id)
-        stop_showing(wait);
-    return false;
+    if (wait->segment_id != process->segment_id)
+        return;
+    if (wait->is_brief)
+        wait_fill(wait);
+    stop_showing(wait);
 }
 
 void wait_end(struct wait *wait, int result, struct hold *hold, bool *is_left)
 {
-    if (!wait_goes_on(wait))
+    if (unlikely(!own_work_goes_on(wait->segment_id))) {
+        wait_give_up(wait);
         return;
+    }
     bool has_lock = call_succeeded(wait->call, result);
     bool is_due = has_lock && wait_blame_is_due(wait);
     uint64_t now_ns = wait->ended_ns;

@@ -18,8 +18,12 @@ struct wait {
     struct segment_waiter *waiter; /* likewise */
     uint64_t segment_id;           /* of the segment in which it began */
     uint64_t coarse_ns;
-    uint64_t began_ns;         /* 0 if the wait is not timed */
-    uint64_t blocked_ns;       /* when the shim was done and the real function was called */
+    uint64_t began_ns;   /* 0 if the wait is not timed */
+    uint64_t blocked_ns; /* when the shim was done and the real function was called */
+    uint16_t class;
+    bool is_planned;
+    bool is_brief; /* see brief_wait.h. The fields from here on are then not set */
+
     uint64_t ended_ns;         /* may be set before its end; 0 means that it ends then */
     uint64_t earlier_ns;       /* for which it had waited before, in tries that timed out */
     struct lockprof_plan plan; /* all zero if the wait was thinned out */
@@ -27,13 +31,11 @@ struct wait {
     uint32_t blame_weight; /* 0 if nobody is to be blamed for it */
     float weight;
     segment_address site;
-    uint32_t epoch; /* of the next two */
-    uint16_t class;
+    uint32_t epoch; /* of `class` and `stack` */
     uint16_t stack;
     uint8_t traits; /* may be set before its end */
     bool is_past;   /* it was over when the shim learnt of it, so it is neither shown nor accrues */
     bool is_unshown; /* it has no record, and is counted in its lock's */
-    bool is_planned;
     bool is_tracked;
     bool has_stack;
     bool is_exact;
@@ -48,8 +50,11 @@ static inline bool wait_begin(struct wait *wait, const struct call *call, wait_k
     return wait_begin_again(wait, call, key, 0);
 }
 
-/* After blocking. False if the profiling in which it began is over: it then has no end. */
-bool wait_goes_on(const struct wait *wait);
+/* Makes a brief wait like any other that was thinned out. */
+void wait_fill(struct wait *wait);
+
+/* In place of its end, if the profiling in which it began is over. */
+void wait_give_up(struct wait *wait);
 
 /*
  * Call it with the real function's result. So as not to lengthen the critical section, a short wait
