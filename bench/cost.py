@@ -11,6 +11,7 @@ import lock_share
 import observer
 import services
 import speed
+import stalls
 from measure import Bench, bench_of
 
 PARTS: dict[str, Callable[[Bench, int], None]] = {
@@ -20,7 +21,7 @@ PARTS: dict[str, Callable[[Bench, int], None]] = {
     "blame": accuracy.blame, "settling": honesty.settling, "honesty": honesty.honesty,
     "services": services.services, "lock-share": lock_share.lock_share,
     "observer": observer.accuracy, "observer-budget": observer.budget,
-    "observer-slowdown": observer.slowdown, "gain": gain.gain,
+    "observer-slowdown": observer.slowdown, "gain": gain.gain, "stalls": stalls.stalls,
 }
 
 

@@ -6,7 +6,7 @@
  * The figures of every batch are varied, so the server cannot compress one against another. It
  * prints the wait sent in all, and then the bytes of one batch with and without its stacks.
  */
-#include "lockprof/fleet/moment.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/fleet/upload.h"
 #include "lockprof/pprof/pprof.h"
 #include "lockprof/profile/merge.h"

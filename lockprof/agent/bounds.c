@@ -125,6 +125,10 @@ static void fold_lighter_half(struct profile *profile)
         uint32_t *lock = &profile_wait_at(profile->exemplars, i)->key.lock;
         *lock = is_named[*lock] ? *lock : overflow_lock(profile, *lock);
     }
+    for (guint i = 0; i < profile->stalls->len; i++) {
+        uint32_t *lock = &profile_stall_at(profile, i)->lock;
+        *lock = is_named[*lock] ? *lock : overflow_lock(profile, *lock);
+    }
     fold_observation(profile, is_named);
     profile_add_note(
         profile, "The agent's tables were full, so it put the lightest rows under " NAME_OTHER ".");

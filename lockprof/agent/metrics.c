@@ -3,7 +3,7 @@
 #include "lockprof/agent/exposition.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/base/guard.h"
-#include "lockprof/fleet/moment.h"
+#include "lockprof/base/moment.h"
 
 #define MOST_SCRAPERS 256
 

@@ -1,9 +1,10 @@
 #include "lockprof/agent/rounds.h"
 
 #include "lockprof/agent/log.h"
+#include "lockprof/agent/stall_lines.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/base/guard.h"
-#include "lockprof/fleet/moment.h"
+#include "lockprof/base/moment.h"
 
 #include <inttypes.h>
 
@@ -19,6 +20,7 @@ struct rounds {
     GPtrArray *unsaved; /* deltas that the spool has not taken yet */
     int64_t unsaved_lost_processes;
     struct health health;
+    struct stall_lines stall_lines;
     bool is_failing;
     int64_t ended_us; /* of the last round */
     double credit_s;  /* the CPU time that rounds might still have taken then */
@@ -99,6 +101,7 @@ static bool run(struct rounds *rounds, bool saves, GError **error)
         agent_log("processes that could not be read to their end: up to %" PRIu64
                   ", so totals may be too low; a higher keep_ended keeps segments for longer",
                   collection.lost_processes);
+    stall_lines_write(&rounds->stall_lines, collection.deltas);
     if (parts->metrics)
         metrics_add(parts->metrics, collection.deltas);
     if (parts->shipper)

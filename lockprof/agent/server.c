@@ -3,7 +3,7 @@
 #include "lockprof/agent/label_sets.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/base/guard.h"
-#include "lockprof/fleet/moment.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/pprof/pprof.h"
 
 #include <microhttpd.h>

@@ -43,7 +43,7 @@ static int most_wait_first(const void *left, const void *right, void *profile)
     for (uint32_t i = 0; !order && i < a->key.length; i++)
         order = order_locks(profile, a->key.links[i].lock, b->key.links[i].lock)
                     ?: order_stacks(profile, a->key.links[i].stack, b->key.links[i].stack);
-    return order ?: ORDER_OF(a->key.state, b->key.state) ?: strcmp(a->key.call, b->key.call);
+    return order ?: ORDER_OF(a->key.state, b->key.state) ?: strcmp(a->key.call, b->key.call) ?: strcmp(a->key.file, b->key.file);
 }
 
 /* A cause in the making: its key with first_alike stacks, and the part that gives the lines. */

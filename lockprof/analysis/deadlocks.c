@@ -1,6 +1,8 @@
 #include "lockprof/analysis/deadlocks.h"
 
+#include "lockprof/base/known_names.h"
 #include "lockprof/base/scratch.h"
+#include "lockprof/profile/describe.h"
 #include "lockprof/profile/observation.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/unknown_holders.h"
@@ -22,6 +24,38 @@ static bool is_stuck(const struct profile_wait *wait)
            !(wait->key.traits & TRAIT_TIMED_OUT);
 }
 
+static uint32_t signal_depth(const struct profile *profile, uint32_t stack)
+{
+    uint32_t depth = profile_stack_at(profile, stack)->depth;
+    while (depth > 0 && strcmp(stack_frame_at(profile, stack, depth)->function, NAME_SIGNAL) != 0)
+        depth--;
+    return depth;
+}
+
+const struct profile_frame *signal_handler_in(const struct profile *profile, uint32_t stack)
+{
+    uint32_t depth = signal_depth(profile, stack);
+    return depth ? stack_frame_at(profile, stack,
+                                  MIN(depth + 1, profile_stack_at(profile, stack)->depth))
+                 : NULL;
+}
+
+/* Some locks keep no owner. But a handler may wait in the very code that it interrupted. */
+static bool reenters(const struct profile *profile, const struct profile_wait *wait)
+{
+    const char *leaf = stack_leaf_name(profile, wait->key.stack);
+    const struct known_name *lock = profile_lock_at(profile, wait->key.lock)->kind == LOCK_GLIBC
+                                        ? known_name(KNOWN_GLIBC_LOCK, leaf, "")
+                                        : NULL;
+    for (uint32_t depth = signal_depth(profile, wait->key.stack); depth > 1; depth--) {
+        const char *function = stack_frame_at(profile, wait->key.stack, depth - 1)->function;
+        if (lock ? known_name(KNOWN_GLIBC_LOCK, function, "") == lock
+                 : wait->is_in_standstill && function == leaf)
+            return true;
+    }
+    return false;
+}
+
 /* A process knows the holder of a shared lock in another process only by its id. */
 static uint32_t holder_of(const struct profile *profile, const GArray *waits,
                           const struct profile_wait *wait)
@@ -33,7 +67,7 @@ static uint32_t holder_of(const struct profile *profile, const GArray *waits,
         if (profile_thread_at(profile, thread)->tid == tid)
             return thread;
     }
-    return wait->owner;
+    return !wait->owner && reenters(profile, wait) ? wait->key.thread : wait->owner;
 }
 
 /* Each stuck thread points at one holder, so every walk ends, or runs into a cycle. */
@@ -60,17 +94,29 @@ static void mark_deadlocks(const struct profile *profile, GArray *waits)
     }
 }
 
+static bool is_join(const struct profile *profile, const struct profile_wait *wait)
+{
+    return strcmp(profile_lock_at(profile, wait->key.lock)->name, NAME_JOIN) == 0;
+}
+
 GArray *live_waits_of(const struct profile *profile, bool idle)
 {
     GArray *waits = g_array_new(FALSE, FALSE, sizeof(struct live_wait));
     for (guint i = 0; i < profile->live_waits->len; i++) {
         struct live_wait live = {.wait = profile_wait_at(profile->live_waits, i)};
-        if (idle || profile_is_lock(profile, live.wait->key.lock))
-            g_array_append_val(waits, live);
+        g_array_append_val(waits, live);
     }
     mark_deadlocks(profile, waits);
     g_array_sort(waits, order_live_waits);
-    return waits;
+    bool has_deadlock = waits->len && live_wait_at(waits, 0)->in_deadlock;
+    guint kept = 0;
+    for (guint i = 0; i < waits->len; i++) {
+        const struct live_wait *live = live_wait_at(waits, i);
+        if (idle || live->in_deadlock || profile_is_lock(profile, live->wait->key.lock) ||
+            (live->wait->is_in_standstill && !has_deadlock && !is_join(profile, live->wait)))
+            *live_wait_at(waits, kept++) = *live;
+    }
+    return g_array_set_size(waits, kept);
 }
 
 bool profile_has_stall(const struct profile *profile)
@@ -103,7 +149,7 @@ void count_stalls_in_progress(struct profile *profile)
         profile_add_figure(profile, profile_row_for(profile, &waiter), METRIC_WAIT_NS, wait_ns);
         struct row_key holder = {
             .lock = waiter.lock,
-            .stack = wait->owner_stack ?: wait->owner_site ?: unknown_holder_stack(profile, HOLDER_STILL_HOLDING),
+            .stack = frame_is_real_work(stack_site(profile, wait->owner_site)) ? wait->owner_site : wait->owner_stack ?: wait->owner_site ?: unknown_holder_stack(profile, HOLDER_STILL_HOLDING),
             .acquired_at = wait->owner_site,
             .thread = wait->owner,
             .traits = TRAIT_OBSERVED};

@@ -10,12 +10,18 @@ struct live_wait {
     bool in_deadlock; /* going from each lock to its present holder leads back to its thread */
 };
 
-/* Those in a deadlock first, then the longest. Idle kinds count only if `idle`. */
+/*
+ * Those in a deadlock first, then the longest. Unless `idle`, a sleep that is no lock's counts only
+ * in a deadlock, or where its whole process stands still without one.
+ */
 GArray *live_waits_of(const struct profile *profile, bool idle);
 
 #define live_wait_at(waits, i) (&g_array_index(waits, struct live_wait, i))
 
-/* Among the waits for locks. */
+/* The function that the kernel called for a signal, if the stack has one; else NULL. */
+const struct profile_frame *signal_handler_in(const struct profile *profile, uint32_t stack);
+
+/* Among those of live_waits_of. */
 bool profile_has_stall(const struct profile *profile);
 
 /* What a wait in progress adds to its lock's rows: nothing, if they count it already. */

@@ -4,6 +4,7 @@
 #include "lockprof/profile/describe.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/own_code.h"
+#include "lockprof/profile/unknown_holders.h"
 
 static int64_t wait_of(const struct group *class)
 {
@@ -45,9 +46,18 @@ static double *find_standstill(struct findings *findings)
         if (!live->in_deadlock && live->wait->span.duration_ns < STALL_NS)
             continue;
         stalled_ns[lock] += (double)live->wait->span.duration_ns;
-        findings->total_lacks_stalls |= uncounted_wait_ns(profile, live->wait) > 0;
-        if (findings->lock == NO_LOCK ||
-            (!findings->deadlocked && stalled_ns[lock] > stalled_ns[findings->lock]))
+        findings->total_lacks_stalls |=
+            profile_is_lock(profile, lock) && uncounted_wait_ns(profile, live->wait) > 0;
+        findings->stands_still |= live->wait->is_in_standstill;
+        findings->is_hang |= live->in_deadlock || live->wait->is_in_standstill ||
+                             holder_is_gone(profile, live->wait->owner_stack);
+        if (findings->lock == NO_LOCK)
+            findings->lock = lock;
+        int order =
+            ORDER_OF(profile_is_lock(profile, lock), profile_is_lock(profile, findings->lock));
+        if (findings->deadlocked
+                ? order > 0 && live->in_deadlock
+                : (order ?: ORDER_OF(stalled_ns[lock], stalled_ns[findings->lock])) > 0)
             findings->lock = lock;
     }
     if (findings->lock == NO_LOCK)
@@ -56,7 +66,10 @@ static double *find_standstill(struct findings *findings)
     g_array_sort_with_data(waits, in_order_of_telling, &findings->lock);
     for (guint i = 0; i < waits->len; i++)
         findings->waiting_for_lock += live_wait_at(waits, i)->wait->key.lock == findings->lock;
-    findings->culprit = holder_of_stall(findings, live_wait_at(waits, 0)->wait);
+    const struct profile_wait *first = live_wait_at(waits, 0)->wait;
+    if (findings->deadlocked == 1)
+        findings->handler = signal_handler_in(profile, first->key.stack);
+    findings->culprit = holder_of_stall(findings, first) ?: findings->handler;
     return stalled_ns;
 }
 
@@ -71,9 +84,9 @@ static void find_lead(struct findings *findings, const double *stalled_ns)
         /* Threads that stand still have no speed to multiply. */
         bool stands_still = !findings->total_lacks_stalls &&
                             stalled_ns[lock->key.lock] > MOST * (double)wait_of(lock);
-        if (stands_still || wait_is_a_guess(lock))
+        if (stands_still || findings->is_hang || wait_is_a_guess(lock))
             findings->gains[lock->key.lock].factor = NAN;
-        if (i == 0 && !(stands_still && findings->deadlocked))
+        if (i == 0 && !(stands_still && findings->is_hang))
             findings->lead = lock;
     }
     if (!findings->locks_matter)
@@ -267,6 +280,7 @@ struct findings *findings_new(const struct profile *profile)
                                   cpu_use_of(profile),
                                   FINDING_UNKNOWN,
                                   .lock = NO_LOCK};
+    findings->stalls = stall_list_of(profile);
     g_autofree double *stalled_ns = find_standstill(findings);
     find_lead(findings, stalled_ns);
     find_asides(findings);
@@ -283,6 +297,7 @@ void findings_free(struct findings *findings)
     if (!findings)
         return;
     g_array_unref(findings->waits);
+    stall_list_clear(&findings->stalls);
     time_account_clear(&findings->time);
     g_free(findings->gains);
     g_free(findings->behaviours);
@@ -315,6 +330,8 @@ struct story story_of(const struct findings *findings, const struct group *lock)
     uint32_t id = lock->key.lock;
     struct story story = {lock, culprit_of(summary, lock), roots_of(summary, id),
                           .advice = advice_for(summary, lock, &findings->behaviours[id])};
+    if (findings->is_hang)
+        g_array_set_size(story.advice, 0);
     if (wait_is_a_guess(lock))
         g_array_set_size(story.roots, 0);
     for (guint i = 0; !story.cause && i < story.roots->len; i++) {

@@ -12,6 +12,7 @@
 #include "lockprof/analysis/gain.h"
 #include "lockprof/analysis/nested_waits.h"
 #include "lockprof/analysis/roots.h"
+#include "lockprof/analysis/stall_list.h"
 #include "lockprof/analysis/thread_time.h"
 
 /* The first that applies. */
@@ -51,6 +52,11 @@ typedef struct findings {
 
     GArray *waits; /* struct live_wait, for locks: those in a deadlock, then those for `lock` */
     guint deadlocked, waiting_for_lock;
+    bool stands_still; /* every thread of some process sleeps with no deadline */
+    bool is_hang;      /* the waits will not end by themselves, so throughput means nothing */
+    const struct profile_frame
+        *handler; /* a signal handler that waits for its own thread, or NULL */
+    struct stall_list stalls;
     bool total_lacks_stalls; /* the shim alone counts a wait only when it ends */
 
     bool locks_matter;

@@ -103,10 +103,12 @@ static void add_activity(GArray *activities, const struct profile_cause *cause)
         struct activity *known = &g_array_index(activities, struct activity, i);
         if (known->state == cause->key.state && known->call == cause->key.call) {
             add_to(&known->wait_ns, cause->wait_ns.value);
+            add_to(&known->file_ns, known->file == cause->key.file ? cause->wait_ns.value : 0);
             return;
         }
     }
-    struct activity activity = {cause->key.state, cause->key.call, cause->wait_ns.value};
+    struct activity activity = {cause->key.state, cause->key.call, cause->wait_ns.value,
+                                cause->key.file, cause->wait_ns.value};
     g_array_append_val(activities, activity);
 }
 
@@ -122,6 +124,8 @@ static struct root sum_up(const struct profile *profile, const struct root_sum *
     g_array_sort(activities, heaviest_activity_first);
     for (guint i = 0; i < MIN(activities->len, ROOT_ACTIVITIES); i++) {
         struct activity activity = g_array_index(activities, struct activity, i);
+        if ((double)activity.file_ns <= MOST * (double)activity.wait_ns)
+            activity.file = "";
         if (i == 0 || (double)activity.wait_ns >= NOTABLE_CAUSE_SHARE * (double)root.wait_ns.value)
             root.activities[root.activity_count++] = activity;
     }

@@ -13,6 +13,8 @@ struct activity {
     enum thread_state state;
     const char *call;
     int64_t wait_ns;
+    const char *file; /* of most of it, or "" */
+    int64_t file_ns;
 };
 
 struct root {

@@ -92,6 +92,7 @@ bool proc_maps_next(struct proc_maps *maps, struct proc_mapping *mapping)
         mapping->start = strtoull(maps->line, &rest, 16);
         mapping->end = strtoull(rest + 1, &rest, 16);
         mapping->is_executable = rest[3] == 'x';
+        mapping->is_shared = rest[4] == 's';
         mapping->offset = strtoull(rest + strlen(" rwxp"), &rest, 16);
         mapping->file_id = g_strstrip(rest);
         mapping->path = path;

@@ -33,7 +33,7 @@ char *proc_program_path(int32_t pid);
 struct proc_mapping {
     uint64_t start, end;
     uint64_t offset; /* in the file */
-    bool is_executable;
+    bool is_executable, is_shared;
     const char *file_id; /* device and inode */
     const char *path;    /* or a name such as "[vdso]" */
 };

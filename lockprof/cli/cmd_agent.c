@@ -1,9 +1,9 @@
 #include "lockprof/agent/agent.h"
 #include "lockprof/agent/store.h"
 #include "lockprof/base/clock.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/cli/fleet_options.h"
 #include "lockprof/collect/configure.h"
-#include "lockprof/fleet/moment.h"
 #include "lockprof/observe/kernel_fault.h"
 
 #define DEFAULT_INTERVAL "60"

@@ -1,7 +1,7 @@
 #include "lockprof/base/clock.h"
 #include "lockprof/base/file.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/cli/fleet_options.h"
-#include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/query.h"
 #include "lockprof/fleet/schema.h"
 #include "lockprof/pprof/pprof.h"

@@ -1,26 +1,31 @@
 #include "lockprof/analysis/arrays.h"
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/groups.h"
+#include "lockprof/analysis/stall_list.h"
+#include "lockprof/base/clock.h"
 #include "lockprof/base/file.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/base/units.h"
 #include "lockprof/cli/command.h"
 #include "lockprof/html/html.h"
 #include "lockprof/pprof/pprof.h"
 #include "lockprof/profile/describe.h"
 #include "lockprof/profile/filter.h"
+#include "lockprof/profile/stalls.h"
 #include "lockprof/report/report.h"
 
 enum format {
     FORMAT_TEXT,
     FORMAT_JSON,
     FORMAT_FOLDED,
-    FORMAT_HTML
+    FORMAT_HTML,
+    FORMAT_TRACE,
 };
 
 /* The options as they were typed. */
 struct arguments {
-    char *by, *top, *format, *metric, *output;
-    gboolean idle;
+    char *by, *top, *format, *metric, *output, *since, *until;
+    gboolean idle, stalls;
     struct filter filter;
     struct overrules overrules;
     gboolean by_behaviour;
@@ -50,7 +55,7 @@ static bool understand(const struct arguments *given, struct request *request, G
     static const enum metric metrics[] = {METRIC_WAIT_NS, METRIC_BLAME_NS, METRIC_HOLD_NS,
                                           METRIC_IDLE_NS};
     int view = choose("--by", given->by, "lock|stack|thread|label", error);
-    int format = choose("--format", given->format, "text|json|folded|html", error);
+    int format = choose("--format", given->format, "text|json|folded|html|trace", error);
     const char *usual_metric = given->idle ? "idle" : "wait";
     int metric = choose("--metric", given->metric ?: usual_metric, "wait|blame|hold|idle", error);
     if (metric < 0)
@@ -60,8 +65,32 @@ static bool understand(const struct arguments *given, struct request *request, G
     guint64 top = 0;
     if (given->top && !g_ascii_string_to_unsigned(given->top, 10, 1, G_MAXINT, &top, NULL))
         return fail(error, "--top %s: give a whole number of 1 or more", given->top);
-    *request = (struct request){{view, (unsigned)top, given->idle}, format, metrics[metric]};
+    bool lists_stalls = given->stalls || given->since || given->until;
+    if (lists_stalls && (given->by || format == FORMAT_FOLDED))
+        return fail(error,
+                    "--stalls, --since and --until go with neither --by nor --format folded");
+    *request =
+        (struct request){{lists_stalls ? VIEW_STALLS : view, (unsigned)top, given->idle, ALL_TIME},
+                         format,
+                         metrics[metric]};
     return true;
+}
+
+/* "--until 14:03" includes that minute. */
+static bool read_period(const struct arguments *given, const struct profile *profile,
+                        struct span *period, GError **error)
+{
+    struct span extent = profile_extent(profile);
+    int64_t now_ns = moment_now_ns(),
+            near_ns = span_end_ns(extent) - MIN(extent.duration_ns, DAY_NS) / 2;
+    struct typed_time since = {0}, until = {INT64_MAX, 0};
+    if ((given->since &&
+         !moment_parse_local("--since", given->since, now_ns, near_ns, &since, error)) ||
+        (given->until &&
+         !moment_parse_local("--until", given->until, now_ns, near_ns, &until, error)))
+        return false;
+    *period = (struct span){since.start_ns, until.start_ns + until.precision_ns - since.start_ns};
+    return period->duration_ns > 0 || fail(error, "--until must be later than --since");
 }
 
 /* Folded stacks have no place for it, and a flame graph takes them for the whole. */
@@ -95,6 +124,9 @@ static void write_report(FILE *out, const struct profile *profile, const struct 
     case FORMAT_HTML:
         html_write_report(out, profile);
         break;
+    case FORMAT_TRACE:
+        report_write_trace(out, profile);
+        break;
     }
 }
 
@@ -114,6 +146,11 @@ static bool report(const struct arguments *given, char **paths, size_t count, GE
     struct profile *profile = pprof_load_all(paths, count, error);
     if (!profile)
         return false;
+    if (!read_period(given, profile, &request.options.period, error)) {
+        profile_free(profile);
+        return false;
+    }
+    profile_narrow_stalls(profile, request.options.period);
     (given->by_behaviour ? groups_assign_by_behaviour : groups_assign)(profile);
     groups_overrule(profile, &given->overrules);
     count_stalls_in_progress(profile);
@@ -144,11 +181,16 @@ static int run(const struct command *self, int argc, char **argv, GError **error
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "show this many entries of each list",
          "N"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &given.format, "what to write (default text)",
-         "text|json|folded|html"},
+         "text|json|folded|html|trace"},
         {"metric", 0, 0, G_OPTION_ARG_FILENAME, &given.metric, "what to fold (default wait)",
          "wait|blame|hold|idle"},
         {"idle", 0, 0, G_OPTION_ARG_NONE, &given.idle,
          "also show the sleep that is not counted as contention", NULL},
+        {"stalls", 0, 0, G_OPTION_ARG_NONE, &given.stalls,
+         "list each time that a lock kept a thread waiting for long", NULL},
+        {"since", 0, 0, G_OPTION_ARG_FILENAME, &given.since,
+         "only the stalls from then on, such as 14:03 or 10m", "TIME"},
+        {"until", 0, 0, G_OPTION_ARG_FILENAME, &given.until, "only the stalls up to then", "TIME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &given.output, "write to this file", "FILE"},
         FILTER_OPTIONS(given.filter),
         OVERRULE_OPTIONS(given.overrules),
@@ -163,7 +205,8 @@ static int run(const struct command *self, int argc, char **argv, GError **error
         status = command_misused(self, error, "name a profile");
     else if (!report(&given, argv + 1, (size_t)argc - 1, error))
         status = EXIT_ERROR;
-    char *strings[] = {given.by, given.top, given.format, given.metric, given.output};
+    char *strings[] = {given.by,     given.top,   given.format, given.metric,
+                       given.output, given.since, given.until};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     filter_clear(&given.filter);

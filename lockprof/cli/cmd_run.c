@@ -75,6 +75,7 @@ static struct observer *start_observer(struct run_collector *collector, int32_t 
         return NULL;
     kernel_fault_configure(settings);
     struct observer_options options = {settings->tunables.sampler.target_pct,
+                                       (int64_t)settings->stall_threshold_ns,
                                        .is_beside_shim = true, .follows_children = true};
     g_autoptr(GError) cause = NULL;
     struct observer *observer = observer_start(pid, &options, collector->symbols, &cause);

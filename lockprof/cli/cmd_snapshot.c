@@ -21,6 +21,7 @@
 #define WINDOW_STEPS 20
 #define SECONDS_MIN 0.001
 #define SECONDS_MAX (7 * 86400)
+#define RESTING_US (10 * G_TIME_SPAN_MILLISECOND)
 #define POLL_US (100 * G_TIME_SPAN_MILLISECOND)
 
 static volatile sig_atomic_t interrupted;
@@ -155,6 +156,16 @@ static bool read_window(struct sources *sources, double seconds, struct profile 
     return done;
 }
 
+static bool takes_no_cpu(int32_t pid)
+{
+    clockid_t clock;
+    if (clock_getcpuclockid(pid, &clock) != 0)
+        return false;
+    int64_t before_ns = read_clock_ns(clock);
+    g_usleep(RESTING_US);
+    return read_clock_ns(clock) == before_ns;
+}
+
 /* The shim has the whole run so far. The observer can add to it what a stalled lock's holder does.
  */
 static bool read_so_far(const struct target *target, struct watch *watch, struct symbols *symbols,
@@ -163,7 +174,9 @@ static bool read_so_far(const struct target *target, struct watch *watch, struct
     if (watch && !watch_read(watch, profile, error))
         return false;
     groups_judge(profile);
-    if (watch && !(target->is_to_be_observed && profile_has_stall(profile)))
+    bool may_hang = target->is_to_be_observed && watch && watch_alive(watch) &&
+                    (profile_has_stall(profile) || takes_no_cpu(target->pid));
+    if (watch && !may_hang)
         return true;
     g_autoptr(GError) cause = NULL;
     return observer_read_moment(target->pid, &target->options, symbols, profile, &cause) ||

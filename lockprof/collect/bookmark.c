@@ -13,6 +13,7 @@ static const struct {
     [BOOKMARK_ROW_IDENTITIES] = {TABLE_ROWS, sizeof(struct row_identity)},
     [BOOKMARK_LOCK_IDENTITIES] = {TABLE_LOCKS, sizeof(struct lock_identity)},
     [BOOKMARK_HISTOGRAM_GENERATIONS] = {TABLE_HISTOGRAMS, sizeof(uint32_t)},
+    [BOOKMARK_STALLS] = {TABLE_STALLS, sizeof(uint32_t)},
 };
 
 void bookmark_init(struct bookmark *bookmark)

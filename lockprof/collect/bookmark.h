@@ -28,6 +28,7 @@ struct lock_totals {
     int64_t uncounted_samples;
     int64_t spare_hold_ns; /* possible in the last few reads, and not taken up by their holds */
     int64_t counted_timeouts;
+    int64_t dropped_stalls;
 };
 
 struct process_totals {
@@ -61,6 +62,7 @@ enum bookmark_table {
     BOOKMARK_ROW_IDENTITIES,
     BOOKMARK_LOCK_IDENTITIES,
     BOOKMARK_HISTOGRAM_GENERATIONS, /* uint32_t */
+    BOOKMARK_STALLS,                /* uint32_t: the serial last seen */
     BOOKMARK_TABLE_COUNT
 };
 

@@ -45,6 +45,7 @@ void reading_add_locks(struct reading *reading);
 void reading_add_process(struct reading *reading);
 void reading_add_timeline(struct reading *reading);
 void reading_add_waits(struct reading *reading);
+void reading_add_stalls(struct reading *reading);
 
 /* From times since the host started. */
 static inline struct span reading_span(const struct reading *reading, int64_t from_ns,

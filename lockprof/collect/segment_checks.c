@@ -56,6 +56,7 @@ void segment_check_header(struct segment_copy *copy)
     check_whole(copy, &header->start_monotonic_ns);
     check_whole(copy, &header->last_active_ns);
     check_whole(copy, &header->overflowed_samples);
+    check_whole(copy, &header->stall_threshold_ns);
     check_real(copy, &header->multiplier);
     check_cost(copy, &header->cost);
     END_STRING(header->command);
@@ -106,6 +107,24 @@ static void check_exemplar(struct segment_copy *copy, struct segment_exemplar *e
     END_STRING(exemplar->trace_id);
 }
 
+static void check_party(struct segment_copy *copy, struct segment_party *party)
+{
+    party->thread = index_in(copy, party->thread, TABLE_THREADS);
+    party->stack = index_in(copy, party->stack, TABLE_STACKS);
+    END_STRING(party->labels);
+    END_STRING(party->trace_id);
+}
+
+static void check_stall(struct segment_copy *copy, struct segment_stall *stall)
+{
+    stall->lock = index_in(copy, stall->lock, TABLE_LOCKS);
+    check_whole(copy, &stall->ended_ns);
+    check_whole(copy, &stall->length_ns);
+    check_whole(copy, &stall->wait_ns);
+    check_party(copy, &stall->holder);
+    check_party(copy, &stall->victim);
+}
+
 /* These may be newer than the header that was read, so an index past its count is no damage. */
 static uint16_t known_index(const struct segment_copy *copy, uint32_t index,
                             enum segment_table table)
@@ -136,6 +155,8 @@ static void check_lock(struct segment_copy *copy, struct segment_lock *lock)
     check_whole(copy, &lock->counted_wait_ns);
     check_whole(copy, &lock->uncounted_samples);
     check_whole(copy, &lock->counted_timeouts);
+    check_whole(copy, &lock->dropped_stalls);
+    check_whole(copy, &lock->stalls_dropped_until_ns);
     END_STRING(lock->name);
 }
 
@@ -148,6 +169,8 @@ void segment_check_changing_tables(struct segment_copy *copy)
         check_waiter(copy, &copy->waiters[i]);
     for (uint32_t i = 0; i < counts[TABLE_EXEMPLARS]; i++)
         check_exemplar(copy, &copy->exemplars[i]);
+    for (uint32_t i = 0; i < counts[TABLE_STALLS]; i++)
+        check_stall(copy, &copy->stalls[i]);
     for (uint32_t i = 0; i < counts[TABLE_LOCKS]; i++)
         check_lock(copy, &copy->locks[i]);
     for (uint32_t i = 0; i < counts[TABLE_HISTOGRAMS]; i++)

@@ -72,6 +72,20 @@ static bool read_exemplars(struct segment_copy *copy)
     return read;
 }
 
+/* One that is being written is found by the next read. */
+static bool read_stalls(struct segment_copy *copy)
+{
+    if (!read_table(copy, TABLE_STALLS))
+        return false;
+    struct segment_stall *first = g_steal_pointer(&copy->stalls);
+    bool read = read_table(copy, TABLE_STALLS);
+    for (uint32_t i = 0; i < copy->header.counts[TABLE_STALLS]; i++)
+        if (first[i].sequence % 2 || memcmp(&first[i], &copy->stalls[i], sizeof *first) != 0)
+            copy->stalls[i] = (struct segment_stall){0};
+    g_aligned_free(first);
+    return read;
+}
+
 static bool is_unchanged(const struct segment_copy *copy, uint32_t eviction_sequence)
 {
     struct segment_header header;
@@ -102,16 +116,18 @@ static void finish_move(struct segment_copy *copy)
 /* What refers is read before the counts of what it refers to, so that nothing dangles. */
 static bool read_changing_tables(struct segment_copy *copy)
 {
-    bool read = read_table(copy, TABLE_ROWS) && read_waiters(copy) && read_exemplars(copy);
+    bool read = read_table(copy, TABLE_ROWS) && read_waiters(copy) && read_exemplars(copy) &&
+                read_stalls(copy);
     uint32_t *counts = copy->header.counts;
     uint32_t rows = counts[TABLE_ROWS], waiters = counts[TABLE_WAITERS];
-    uint32_t exemplars = counts[TABLE_EXEMPLARS];
+    uint32_t exemplars = counts[TABLE_EXEMPLARS], stalls = counts[TABLE_STALLS];
     if (!read || !read_header(copy) || !read_table(copy, TABLE_LOCKS) ||
         !read_table(copy, TABLE_HISTOGRAMS))
         return false;
     counts[TABLE_ROWS] = rows;
     counts[TABLE_WAITERS] = waiters;
     counts[TABLE_EXEMPLARS] = exemplars;
+    counts[TABLE_STALLS] = stalls;
     return true;
 }
 

@@ -5,8 +5,8 @@
 #include "lockprof/collect/copied_tables.h"
 
 /*
- * Copies what changes: rows, locks, histograms, waiters and exemplars; and all else too, if the
- * host may evict it before it is needed. NULL if it cannot.
+ * Copies what changes: rows, locks, histograms, waiters, exemplars and stalls; and all else too, if
+ * the host may evict it before it is needed. NULL if it cannot.
  */
 struct segment_copy *segment_copy_new(const struct segment_file *file);
 void segment_copy_free(struct segment_copy *copy);

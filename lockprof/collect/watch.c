@@ -137,6 +137,7 @@ bool watch_read(struct watch *watch, struct profile *profile, GError **error)
     reading_add_process(&reading);
     reading_add_timeline(&reading);
     reading_add_waits(&reading);
+    reading_add_stalls(&reading);
     if (profile && copy->damaged)
         profile_add_note(profile, "The segment held values that make no sense, and they were left "
                                   "out. The process may have overwritten its own memory.");

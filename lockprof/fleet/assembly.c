@@ -4,6 +4,7 @@
 #include "lockprof/fleet/batch_sums.h"
 #include "lockprof/fleet/extras.h"
 #include "lockprof/fleet/slices.h"
+#include "lockprof/fleet/stall_entries.h"
 #include "lockprof/profile/observation.h"
 
 #include <math.h>
@@ -244,6 +245,12 @@ void assemble_exemplar(struct reader *reader, void *context)
     wait.trace_id = profile_intern_string(assembly->profile, trace_id);
     if (wait.span.start_ns >= 0 && wait.span.duration_ns > 0)
         g_array_append_val(assembly->profile->exemplars, wait);
+}
+
+void assemble_stall(struct reader *reader, void *context)
+{
+    const struct assembly *assembly = context;
+    stall_entries_add(assembly->profile, assembly->lookup, reader);
 }
 
 void assemble_command(struct reader *reader, void *context)

@@ -23,6 +23,7 @@ void assemble_profiler(struct reader *reader, void *assembly);
 void assemble_lock(struct reader *reader, void *context);
 void assemble_span(struct reader *reader, void *context);
 void assemble_exemplar(struct reader *reader, void *context);
+void assemble_stall(struct reader *reader, void *context);
 void assemble_command(struct reader *reader, void *context);
 void assemble_note(struct reader *reader, void *context);
 

@@ -1,10 +1,11 @@
 #include "lockprof/fleet/batch_row.h"
 
+#include "lockprof/base/moment.h"
 #include "lockprof/base/scratch.h"
 #include "lockprof/fleet/batch_sums.h"
-#include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/rowbinary.h"
 #include "lockprof/fleet/slices.h"
+#include "lockprof/fleet/stall_entries.h"
 #include "lockprof/profile/merge.h"
 #include "lockprof/profile/observation_tables.h"
 #include "lockprof/profile/single_waits.h"
@@ -116,6 +117,7 @@ static void put_exemplars(GByteArray *out, struct batch_names *names)
             exemplars.length++;
         }
     }
+    stall_entries_put(&exemplars, names);
     nested_end(&exemplars, out);
 }
 

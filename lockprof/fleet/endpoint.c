@@ -2,7 +2,7 @@
 
 #include "lockprof/base/clock.h"
 #include "lockprof/base/file.h"
-#include "lockprof/fleet/moment.h"
+#include "lockprof/base/moment.h"
 
 #include <arpa/inet.h>
 #include <curl/curl.h>

@@ -13,7 +13,9 @@ static uint64_t hash_of_cause(struct batch_names *names, const struct cause_key 
 {
     uint64_t hash = 0;
     for (uint32_t i = cause->length; i-- > 0;) {
-        g_autofree char *remark = g_strdup_printf(CAUSE_REMARK "%" PRIx64 " %s", hash, cause->call);
+        g_autofree char *remark =
+            g_strdup_printf(CAUSE_REMARK "%" PRIx64 " %s%s%s", hash, cause->call,
+                            cause->file[0] ? FILE_REMARK : "", cause->file);
         struct row_key key = {.lock = cause->links[i].lock, .stack = cause->links[i].stack};
         hash = batch_names_remarked_key(names, &key, remark);
     }
@@ -78,6 +80,10 @@ static void add_cause(struct profile *profile, struct name_lookup *lookup,
         g_autofree char *remark = name_lookup_remark(lookup, hash, CAUSE_REMARK);
         char *call;
         hash = g_ascii_strtoull(remark, &call, 16);
+        char *file = strstr(call, FILE_REMARK);
+        cause.file = profile_intern_string(profile, file ? file + strlen(FILE_REMARK) : NULL);
+        if (file)
+            *file = '\0';
         cause.call = profile_intern_string(profile, call + (*call == ' '));
     } while (hash != 0 && cause.length < CAUSE_MAX_LINKS);
     profile_add_cause(profile, &cause, entry->figure);

@@ -4,7 +4,7 @@
  *
  * A thread's time has a key of the thread and its lock. A cause has the key of its first link,
  * whose remark is CAUSE_REMARK, the next link's hash in hexadecimal or 0, a space, and the holder's
- * call.
+ * call; then perhaps FILE_REMARK and a file.
  */
 #ifndef LOCKPROF_FLEET_EXTRAS_H
 #define LOCKPROF_FLEET_EXTRAS_H

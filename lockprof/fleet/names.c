@@ -1,6 +1,6 @@
 #include "lockprof/fleet/names.h"
 
-#include "lockprof/fleet/moment.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/fleet/rowbinary.h"
 #include "lockprof/fleet/tables.h"
 #include "lockprof/profile/observation_tables.h"

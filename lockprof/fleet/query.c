@@ -1,8 +1,8 @@
 #include "lockprof/fleet/query.h"
 
 #include "lockprof/analysis/groups.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/fleet/clickhouse.h"
-#include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/query_sql.h"
 #include "lockprof/fleet/rollup_plan.h"
 #include "lockprof/fleet/selects.h"

@@ -1,7 +1,7 @@
 #include "lockprof/fleet/query_sql.h"
 
+#include "lockprof/base/moment.h"
 #include "lockprof/fleet/clickhouse.h"
-#include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/rollups.h"
 #include "lockprof/fleet/tables.h"
 

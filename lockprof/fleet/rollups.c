@@ -58,7 +58,7 @@ void rollups_add(struct rollups *rollups, const struct batch *batch)
     profile_merge(sum->profile, batch->profile);
     /* A query takes these from the batches themselves. */
     GArray *unused[] = {sum->profile->spans, sum->profile->ticks, sum->profile->lock_ticks,
-                        sum->profile->exemplars};
+                        sum->profile->exemplars, sum->profile->stalls};
     for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
         g_array_set_size(unused[i], 0);
     g_ptr_array_set_size(sum->profile->commands, 0);

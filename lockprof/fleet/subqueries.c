@@ -13,6 +13,7 @@ G_STATIC_ASSERT(COST_KINDS_SEEN + 1 == 8);
 #define HOLD_SUMS \
     SUM_NS("holds.blame_ns") ", " SUM_NS("holds.hold_ns") ", " SUM_COUNT("holds.acquisitions")
 #define WAIT_SUMS SUM_COUNT("waits.contentions") ", " SUM_NS("waits.wait_ns")
+#define STALL_COLUMNS "exemplars.site, exemplars.start_ns, exemplars.wait_ns, exemplars.trace_id"
 #define COMMONEST "GROUP BY line ORDER BY count() DESC, line LIMIT 32"
 
 /* The slowest come first. */
@@ -51,6 +52,10 @@ const struct subquery subqueries[SUBQUERY_COUNT] = {
      "GROUP BY exemplars.site, intDiv(exemplars.start_ns, {slot}) "
      "ORDER BY max(exemplars.wait_ns) DESC LIMIT 4096",
      assemble_exemplar, IS_CHOICE},
+    {STALL_COLUMNS, "exemplars",
+     "GROUP BY " STALL_COLUMNS
+     " HAVING exemplars.wait_ns < 0 ORDER BY exemplars.wait_ns LIMIT 1024",
+     assemble_stall, IS_CHOICE},
     /* Spans that cross the same boundary overlap. Only gaps within a hundredth of a slot close. */
     {"min(spans.start_ns), max(spans.end_ns)", "spans",
      "GROUP BY intDiv(spans.start_ns, intDiv({slot}, 100)), "

@@ -19,7 +19,7 @@ struct subquery {
 };
 
 enum {
-    SUBQUERY_COUNT = 12
+    SUBQUERY_COUNT = 13
 };
 
 extern const struct subquery subqueries[SUBQUERY_COUNT];

@@ -12,6 +12,8 @@
 #define TRAITS_REMARK "traits="
 #define CAUSE_REMARK "cause=" /* see extras.h */
 
+#define FILE_REMARK " on " /* within that */
+
 /* On a cluster all but the last are Distributed, over tables whose names end in this. */
 #define SHARD_SUFFIX "_shard"
 

@@ -15,11 +15,12 @@
 #define REPORT_SCRIPTS \
     WEB("charts.js") WEB("report_lead.js") WEB("report_tables.js") WEB("report_flame.js") \
     WEB("report_sites.js") WEB("report_waits.js") WEB("report_story.js") WEB("report_time.js") \
-    WEB("report_histogram.js") WEB("report_heatmap.js") WEB("report_sampler.js") WEB("report.js")
+    WEB("report_histogram.js") WEB("report_heatmap.js") WEB("report_sampler.js") \
+    WEB("report_stalls.js") WEB("report.js")
 /* clang-format on */
 
-EMBED(html_style,
-      WEB("theme.css") WEB("page.css") WEB("table.css") WEB("graphs.css") WEB("causes.css"));
+EMBED(html_style, WEB("theme.css") WEB("page.css") WEB("table.css") WEB("graphs.css")
+                      WEB("causes.css") WEB("stalls.css"));
 EMBED(html_banner_markup, WEB("banner.html"));
 EMBED(html_flame_markup, WEB("flame.html"));
 EMBED(html_report_markup, WEB("report.html"));

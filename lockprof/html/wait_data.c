@@ -5,6 +5,8 @@
 #include "lockprof/html/observed_data.h"
 #include "lockprof/html/page.h"
 #include "lockprof/profile/single_waits.h"
+#include "lockprof/report/sentences.h"
+#include "lockprof/report/stall_words.h"
 
 /* On the timeline's clock, which skips the gaps between runs. Negative before the first. */
 static int64_t time_covered_at(const struct profile *profile, int64_t at_ns)
@@ -66,9 +68,58 @@ static void write_wait(struct json *json, const struct profile *profile, struct 
     json_end_object(json);
 }
 
+static void write_party(struct json *json, const char *key, const struct profile *profile,
+                        const struct stall_party *party)
+{
+    if (!party->thread) {
+        json_null(json, key);
+        return;
+    }
+    g_autofree char *title = party_text(profile, party, false);
+    json_begin_object(json, key);
+    json_int(json, "thread", party->thread);
+    json_string(json, "title", title);
+    write_stack(json, "stack", profile, party->stack);
+    json_end_object(json);
+}
+
+static void write_stall(struct json *json, const struct profile *profile,
+                        const struct profile_stall *stall)
+{
+    g_autofree char *sentence = sentence_plain(stall_sentence(profile, stall), true);
+    json_begin_object(json, NULL);
+    json_string(json, "sentence", sentence);
+    json_int(json, "start_ms", stall->span.start_ns / 1000000);
+    json_int(json, "began_ns", time_covered_at(profile, stall->span.start_ns));
+    json_int(json, "duration_ns", stall->span.duration_ns);
+    write_party(json, "holder", profile, &stall->holder);
+    write_party(json, "victim", profile, &stall->victim);
+    write_stack(json, "inner_stack", profile, stall->inner_stack);
+    json_begin_array(json, "lanes");
+    for (int i = 0; i < STALL_LANES_KEPT && stall->lanes[i].thread; i++) {
+        json_begin_object(json, NULL);
+        json_int(json, "thread", stall->lanes[i].thread);
+        json_int(json, "wait_ns", stall->lanes[i].wait_ns);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void write_stalls(struct json *json, const struct findings *findings)
+{
+    g_autofree char *remark = sentence_plain(stall_log_sentence(findings, ALL_TIME), true);
+    json_string(json, "stall_remark", remark ?: "");
+    json_begin_array(json, "stalls");
+    for (guint i = 0; i < findings->stalls.stalls->len; i++)
+        write_stall(json, findings->profile, stall_of_list(&findings->stalls, i));
+    json_end_array(json);
+}
+
 void wait_data_write(struct json *json, const struct findings *findings)
 {
     const struct profile *profile = findings->profile;
+    write_stalls(json, findings);
     json_int(json, "slowest_of_each", EXEMPLARS_PER_LOCK);
     json_begin_array(json, "slowest");
     for (unsigned i = 0; i < profile->exemplars->len; i++)

@@ -11,8 +11,9 @@ enum {
 };
 
 // clang-format off
-#define CALL(name, state, of_holder) [SYS_##name] = {#name, STATE_##state, STATE_##of_holder}
+#define CALL(name, state, of_holder) [SYS_##name] = {#name, STATE_##state, STATE_##of_holder, false}
 #define IO(name) CALL(name, IO, IO)
+#define ON_FILE(name) [SYS_##name] = {#name, STATE_IO, STATE_IO, true}
 #define POLLS(name) CALL(name, IDLE, IO)
 #define AWAITS_EVENT(name) CALL(name, IDLE, WAITING)
 #define WAITS(name) CALL(name, WAITING, WAITING)
@@ -20,13 +21,14 @@ enum {
 #define IN_KERNEL(name) CALL(name, UNEXPLAINED, UNEXPLAINED)
 
 static const struct blocking_call calls[] = {
-    IO(read), IO(readv), IO(pread64), IO(preadv), IO(preadv2), IO(readahead),
-    IO(write), IO(writev), IO(pwrite64), IO(pwritev), IO(pwritev2),
-    IO(fsync), IO(fdatasync), IO(sync), IO(syncfs), IO(sync_file_range), IO(msync),
-    IO(openat), IO(close), IO(fstat), IO(newfstatat), IO(statx), IO(statfs), IO(getdents64),
+    ON_FILE(read), ON_FILE(readv), ON_FILE(pread64), ON_FILE(preadv), ON_FILE(preadv2),
+    ON_FILE(readahead), ON_FILE(write), ON_FILE(writev), ON_FILE(pwrite64), ON_FILE(pwritev),
+    ON_FILE(pwritev2), ON_FILE(fsync), ON_FILE(fdatasync), ON_FILE(sync_file_range),
+    ON_FILE(ftruncate), ON_FILE(fallocate), ON_FILE(fadvise64), ON_FILE(lseek), ON_FILE(ioctl),
+    ON_FILE(fstat), ON_FILE(getdents64), ON_FILE(sendfile),
+    IO(sync), IO(syncfs), IO(msync), IO(openat), IO(close), IO(newfstatat), IO(statx), IO(statfs),
     IO(unlinkat), IO(renameat2), IO(mkdirat), IO(linkat), IO(faccessat), IO(readlinkat),
-    IO(truncate), IO(ftruncate), IO(fallocate), IO(fadvise64), IO(lseek), IO(ioctl),
-    IO(sendfile), IO(splice), IO(copy_file_range), IO(io_submit),
+    IO(truncate), IO(splice), IO(copy_file_range), IO(io_submit),
     IO(connect), IO(sendto), IO(sendmsg), IO(sendmmsg), IO(recvfrom), IO(recvmsg), IO(recvmmsg),
     POLLS(ppoll), POLLS(pselect6), POLLS(epoll_pwait), POLLS(accept), POLLS(accept4),
     POLLS(io_getevents), POLLS(io_pgetevents), POLLS(io_uring_enter),
@@ -134,8 +136,8 @@ struct system_call call_before_restart(const struct system_call *call,
 
 const struct blocking_call *blocking_call_of(const struct system_call *call)
 {
-    static const struct blocking_call unknown = {"", STATE_UNEXPLAINED, STATE_UNEXPLAINED};
-    static const struct blocking_call timer = {"", STATE_SLEEPING, STATE_SLEEPING};
+    static const struct blocking_call unknown = {"", STATE_UNEXPLAINED, STATE_UNEXPLAINED, false};
+    static const struct blocking_call timer = {"", STATE_SLEEPING, STATE_SLEEPING, false};
     if (is_futex_wait(call))
         return &calls[SYS_futex];
     if ((uint64_t)call->number >= G_N_ELEMENTS(calls) || !calls[call->number].name)

@@ -10,6 +10,7 @@ struct blocking_call {
     const char *name; /* "" if it is not known */
     enum thread_state state;
     enum thread_state state_of_holder; /* who polls while holding a lock is not idle, but in I/O */
+    bool takes_descriptor;             /* as its first argument */
 };
 
 const struct blocking_call *blocking_call_of(const struct system_call *call);

@@ -2,9 +2,24 @@
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/observe/acquisitions.h"
+#include "lockprof/observe/open_files.h"
 #include "lockprof/observe/sampling.h"
 
 #include <errno.h>
+#include <unistd.h>
+
+/* Each catch interrupts a holder, so there are no more of them when the observer may spend more. */
+#define CATCH_SPACING_NS (10 * MILLISECOND_NS)
+#define CATCHES_AT_ONCE 32
+
+static bool may_probe_now(struct sampling *sampling)
+{
+    int64_t now_ns = monotonic_ns();
+    if (sampling->catches_paid_ns > now_ns + CATCHES_AT_ONCE * CATCH_SPACING_NS)
+        return false;
+    sampling->catches_paid_ns = MAX(sampling->catches_paid_ns, now_ns) + CATCH_SPACING_NS;
+    return true;
+}
 
 static struct cpu_probe *probe_of(struct sampling *sampling, struct subject *subject,
                                   struct task *task)
@@ -64,6 +79,12 @@ static void catch_running(struct sampling *sampling, struct subject *subject, st
                             look_finds_stack(sampling, subject, task, &record->asleep) &&
                             read_owner(subject, waiter) == task->own_tid;
     holder->stack = is_at_last_sleep ? record->asleep.stack : holder->stack;
+    if (!may_probe_now(sampling)) {
+        holder->state = draw_awake_state(sampling, task);
+        if (!is_at_last_sleep && record->caught && record->inside >= record->outside)
+            holder->stack = record->caught;
+        return;
+    }
     struct cpu_probe *probe = probe_of(sampling, subject, task);
     if (!probe) {
         sampling->ledger->incidents |=
@@ -129,11 +150,26 @@ static struct task *find_reader(struct sampling *sampling, struct subject *subje
     return reader;
 }
 
-static void describe_sleeping(struct task *task, struct holder *holder)
+/* A thread that is not listed yet is none of these. */
+static const struct seen_stack *absent_owner(const struct subject *subject,
+                                             const struct look *waiter, int32_t owner)
+{
+    g_autofree char *name = g_strdup_printf("%d", owner);
+    if (owner <= 0 || !waiter->futex.is_private || subject->is_in_other_namespace ||
+        waiter->since_ns > monotonic_ns() - STALL_NS ||
+        faccessat(subject->directory_fd, name, F_OK, 0) == 0)
+        return &absent_owner_stack;
+    return getpgid(owner) < 0 && errno == ESRCH ? &ended_owner_stack : &forked_owner_stack;
+}
+
+static void describe_sleeping(struct sampling *sampling, struct task *task, struct holder *holder)
 {
     const struct look *look = &task->look;
     holder->state = look->blocked_in->state_of_holder;
     holder->call = look->blocked_in->name;
+    if (look->blocked_in->takes_descriptor)
+        holder->file =
+            file_of_descriptor(sampling->files, &task->files, (int)look->call.arguments[0]);
     if (!look->stack)
         return;
     holder->stack = look->stack;
@@ -155,7 +191,7 @@ static struct task *find_holder(struct sampling *sampling, struct subject *subje
     holder->stack = owner == OWNER_NONE      ? &wake_up_stack
                     : owner == OWNER_READERS ? &ownerless_stack
                     : task                   ? &uncaught_stack
-                                             : &absent_owner_stack;
+                                             : absent_owner(subject, waiter, owner);
     holder->state = owner == OWNER_NONE ? STATE_RUNNABLE : STATE_UNEXPLAINED;
     if (!task || !look_at(sampling, subject, task, true))
         return NULL;
@@ -168,7 +204,7 @@ static struct task *find_holder(struct sampling *sampling, struct subject *subje
     holder->state = STATE_RUNNING;
     bool is_asleep = task->look.blocked_in && read_owner(subject, waiter) == owner;
     if (is_asleep)
-        describe_sleeping(task, holder);
+        describe_sleeping(sampling, task, holder);
     else if (!task->look.blocked_in && owner != OWNER_READERS)
         catch_running(sampling, subject, task, waiter, holder);
     describe_awake(holder);
@@ -209,6 +245,7 @@ void follow_holders(struct sampling *sampling, struct subject *subject, struct h
         chain->links[chain->length++] = (struct chain_link){waiter.lock, hold->holder.stack};
         chain->state = hold->holder.state;
         chain->call = hold->holder.call;
+        chain->file = hold->holder.file;
         waiter = hold->next;
     }
 }

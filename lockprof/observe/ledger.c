@@ -32,6 +32,8 @@ struct ledger *ledger_new(void)
         .instances = tally_new(sizeof(struct instance)),
         .bins = tally_new(sizeof(struct bin_tally)),
         .waits = g_array_new(FALSE, FALSE, sizeof(struct wait_in_progress)),
+        .last_waits = g_array_new(FALSE, FALSE, sizeof(struct wait_in_progress)),
+        .long_holds = g_array_new(FALSE, FALSE, sizeof(struct long_hold)),
     };
     ledger_open_account(ledger, NAME_OTHER, 0);
     return ledger;
@@ -44,6 +46,8 @@ void ledger_free(struct ledger *ledger)
         tally_clear(tallies[i]);
     g_array_unref(ledger->accounts);
     g_array_unref(ledger->waits);
+    g_array_unref(ledger->last_waits);
+    g_array_unref(ledger->long_holds);
     g_hash_table_unref(ledger->shared_accounts);
     g_free(ledger);
 }

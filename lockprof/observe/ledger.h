@@ -65,7 +65,7 @@ struct chain_link {
 
 struct chain {
     struct chain_link links[CAUSE_MAX_LINKS];
-    const char *call;
+    const char *call, *file;
     uint32_t length; /* 0 if the lock keeps no owner */
     uint16_t state;
     uint16_t unused;
@@ -107,20 +107,38 @@ struct bin_tally {
 
 struct holder {
     int32_t tid; /* 0 if not known */
+    int32_t pid; /* 0 unless it is in another process */
     char name[THREAD_NAME_BYTES];
     const struct seen_stack *stack;
     const struct call_site *taken_at; /* NULL if not known */
     enum thread_state state;
     const char *call;
+    const char *file; /* NULL if the call is on none */
 };
 
 struct wait_in_progress {
     struct lock_ref lock;
-    int32_t tid;
+    int32_t tid, pid;
     char name[THREAD_NAME_BYTES];
     int64_t duration_ns;
+    int64_t seen_ns; /* when it had lasted that long */
     bool has_deadline;
+    bool is_in_standstill;
     struct holder holder;
+    const struct seen_stack *joining; /* in place of `lock`: where it waits for `holder` to end */
+};
+
+/* A hold for which some thread was seen to wait for long, with no break. */
+struct long_hold {
+    struct lock_ref lock;
+    uint64_t address;
+    int32_t pid, victim_tid;
+    char victim_name[THREAD_NAME_BYTES];
+    int64_t first_ns, last_ns; /* the looks that saw that wait */
+    uint32_t waiters;
+    struct holder holder; /* as it mostly was */
+    int32_t lead;         /* of that over other activities, in looks */
+    bool goes_on;         /* past the end of its ledger */
 };
 
 /* What the profile should tell of. */
@@ -147,7 +165,9 @@ struct ledger {
     GArray *accounts;
     GHashTable *shared_accounts; /* by name, to the index */
     struct tally times, chains, instances, bins;
-    GArray *waits; /* struct wait_in_progress */
+    GArray *waits;      /* struct wait_in_progress */
+    GArray *last_waits; /* likewise, of processes that then died */
+    GArray *long_holds;
 };
 
 struct ledger *ledger_new(void);

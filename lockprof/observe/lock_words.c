@@ -55,6 +55,15 @@ static bool looks_like_join(const struct subject *subject, struct futex_wait wai
     return is_join;
 }
 
+static int32_t joined_thread(const struct subject *subject, struct futex_wait wait)
+{
+    int32_t tid = wait.expected > 2
+                      ? (int32_t)wait.expected
+                      : id_in_descriptor(subject, (wait.word & ~UINT64_C(7)) - DESCRIPTOR_REACH,
+                                         &(bool){false});
+    return tid > 0 ? tid : -1;
+}
+
 /* A condition wait ends by taking its mutex back, and sleeps for that as a mutex does. */
 static bool is_retake(const struct seen_stack *stack, struct futex_wait wait)
 {
@@ -142,10 +151,12 @@ static bool find_sleep(struct sampling *sampling, struct subject *subject, struc
         return false;
     }
     enum primitive primitive = primitive_of(subject, look, look->futex);
-    if (primitive == PRIMITIVE_JOIN)
+    if (primitive == PRIMITIVE_JOIN) {
         look->state = STATE_IDLE;
-    else
+        look->joined_tid = joined_thread(subject, look->futex);
+    } else {
         find_lock(look, primitive, look->futex);
+    }
     return primitive != PRIMITIVE_JOIN;
 }
 

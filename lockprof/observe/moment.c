@@ -1,4 +1,5 @@
 /* One moment: which threads are looked at, and the time that each look stands for. */
+#include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/clock.h"
 #include "lockprof/observe/leading_stacks.h"
 #include "lockprof/observe/sampling.h"
@@ -26,7 +27,7 @@ struct sample {
 struct moment {
     struct sampling *sampling;
     struct subject *subject;
-    bool saw_one_run;
+    bool saw_one_run, saw_one_stuck;
     struct holds holds;
     unsigned count;
     struct sample samples[MOST_SAMPLES];
@@ -216,8 +217,11 @@ static void sample_task(struct moment *moment, struct task *task)
     if (sample->key.lock.stack && moment->sampling->leading)
         leading_stacks_record(moment->sampling->leading, task->name, task->own_tid,
                               &sample->key.lock, sample->weight_ns);
-    if (task->look.lock.stack)
+    if (task->look.lock.stack) {
         find_cause(moment, task, sample);
+        note_long_hold(ledger, moment->subject, task, now_ns);
+        moment->saw_one_stuck |= task->waits_for.tid && now_ns - task->look.since_ns >= STALL_NS;
+    }
     if (moment->count == MOST_SAMPLES)
         commit(moment);
 }
@@ -234,17 +238,24 @@ void take_moment(struct sampling *sampling, struct subject *subject, bool of_eve
     struct moment moment;
     moment.sampling = sampling;
     moment.subject = subject;
-    moment.saw_one_run = false;
+    moment.saw_one_run = moment.saw_one_stuck = false;
     moment.count = moment.holds.count = 0;
     guint most_active = of_every_thread ? G_MAXUINT : MOST_ACTIVE;
     guint active = MIN(subject->active.length, most_active);
     guint quiet =
         MIN(subject->quiet.length, of_every_thread ? G_MAXUINT : LEAST_QUIET + active / 8);
+    guint threads = subject->active.length + subject->quiet.length;
     sample_from(&moment, &subject->active, active);
     sample_from(&moment, &subject->quiet, quiet);
     guint found = subject_find_new_tasks(subject);
     sample_from(&moment, &subject->active, MIN(found, most_active));
     commit(&moment);
+    bool is_whole = !subject->problem && subject->active.length + subject->quiet.length >= threads;
+    subject->moments_unstuck = is_whole && (moment.saw_one_stuck || !moment.saw_one_run)
+                                   ? 0
+                                   : subject->moments_unstuck + 1;
+    if (!subject->moments_unstuck)
+        remember_if_stuck(subject);
     subject->may_be_stopped = !moment.saw_one_run;
     sampling->ledger->incidents |= subject->is_stopped ? FOUND_STOPPED : 0;
 }
@@ -263,16 +274,6 @@ static void close_account(struct ledger *ledger, struct task *task, int64_t now_
                  rest_ns);
     }
     task->account = 0;
-    if (!task->look.lock.stack)
-        return;
-    struct wait_in_progress wait = {.lock = task->look.lock,
-                                    .tid = task->own_tid,
-                                    .duration_ns =
-                                        MAX(task->measured_at_ns - task->look.since_ns, 0),
-                                    .has_deadline = task->look.futex.has_deadline,
-                                    .holder = task->waits_for};
-    memcpy(wait.name, task->name, sizeof wait.name);
-    g_array_append_val(ledger->waits, wait);
 }
 
 void close_accounts(struct sampling *sampling, struct subject *subject, int64_t now_ns)
@@ -281,4 +282,5 @@ void close_accounts(struct sampling *sampling, struct subject *subject, int64_t 
     for (size_t i = 0; i < G_N_ELEMENTS(queues); i++)
         for (const GList *link = queues[i]->head; link; link = link->next)
             close_account(sampling->ledger, link->data, now_ns);
+    list_waits(subject, sampling->ledger->waits);
 }

@@ -80,6 +80,8 @@ static void append_calls(struct naming *naming, GArray *path, const struct call_
         const struct call_site *site = frames[depth];
         if (!site)
             callee = callee ?: &unknown;
+        if (site && site->rule.is_signal && site->location.file->role == ROLE_KERNEL)
+            append_frame(naming, path, &(struct profile_frame){.function = NAME_SIGNAL});
         if (!site || site->location.file->role == ROLE_KERNEL ||
             site->location.file->role == ROLE_SHIM)
             continue;

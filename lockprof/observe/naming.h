@@ -6,6 +6,7 @@
 
 struct naming {
     struct symbols *symbols;
+    int64_t stall_threshold_ns;
     GHashTable *classes;    /* from the name of a site to that of another in its class */
     GHashTable *mutex_like; /* the stacks that sleep on a word as on a mutex's */
     GHashTable *instances;  /* the locks that have been counted */

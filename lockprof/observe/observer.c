@@ -68,6 +68,7 @@ static struct observer *observer_new(int32_t pid, const struct observer_options 
     g_mutex_init(&observer->mutex);
     g_cond_init(&observer->wake);
     naming_init(&observer->naming, symbols);
+    observer->naming.stall_threshold_ns = options->stall_threshold_ns;
     int problem = sampling_loop_init(&observer->loop, pid, options->target_pct);
     if (access("/proc/self/schedstat", F_OK) != 0 || access("/proc/self/syscall", F_OK) != 0)
         problem = ENOSYS;

@@ -18,7 +18,8 @@ struct observer;
 #define OBSERVER_NO_PROCESS 1 /* the code of the error for a process that has ended */
 
 struct observer_options {
-    double target_pct;   /* of one CPU */
+    double target_pct;          /* of one CPU */
+    int64_t stall_threshold_ns; /* where no shim gives one */
     bool is_beside_shim; /* a segment is read into the same profiles, before each observer_read */
     bool follows_children;
     bool spends_idle_cpu;  /* beyond the target, up to a tenth of one */

@@ -13,9 +13,10 @@ enum {
 
 struct sampling {
     struct ledger *ledger;
-    GHashTable *code_files, *stacks;
+    GHashTable *code_files, *stacks, *files;
     bool is_beside_shim;
     bool probes_are_forbidden;
+    int64_t catches_paid_ns;
     struct lockprof_random random;
     struct leading_stacks *leading; /* or NULL */
     uint8_t stack_bytes[STACK_COPY_BYTES];
@@ -72,6 +73,20 @@ struct holds {
 /* holders.c: follows a waiter's lock to its holder, and on to a thread that waits for no lock. */
 void follow_holders(struct sampling *sampling, struct subject *subject, struct holds *holds,
                     struct look waiter, struct chain *chain, struct holder *first);
+
+/* long_holds.c: after a look at a thread that waits for a lock. */
+void note_long_hold(struct ledger *ledger, const struct subject *subject, struct task *waiter,
+                    int64_t now_ns);
+
+/* Those that go on belong to the next ledger. */
+void carry_long_holds(struct ledger *ledger, struct ledger *next, const struct subject *subject);
+
+/* stuck_threads.c: appends the waits in progress. */
+void list_waits(const struct subject *subject, GArray *waits);
+
+/* After a moment in which nothing ran, or a wait had lasted: in case the process is then killed. */
+void remember_if_stuck(struct subject *subject);
+void leave_last_waits(struct ledger *ledger, const struct subject *subject);
 
 /* moment.c: looks at some threads, or at all. */
 void take_moment(struct sampling *sampling, struct subject *subject, bool of_every_thread);

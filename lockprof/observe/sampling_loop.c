@@ -3,6 +3,7 @@
 #include "lockprof/base/clock.h"
 #include "lockprof/observe/cpus.h"
 #include "lockprof/observe/leading_stacks.h"
+#include "lockprof/observe/open_files.h"
 
 #include <errno.h>
 
@@ -25,6 +26,7 @@ int sampling_loop_init(struct sampling_loop *loop, int32_t pid, double target_pc
     struct sampling *sampling = &loop->sampling;
     sampling->code_files = code_files_new();
     sampling->stacks = seen_stacks_new();
+    sampling->files = file_names_new();
     sampling->random.state = g_random_int();
     sampling->ledger = ledger_new();
     loop->pid = pid;
@@ -51,6 +53,7 @@ void sampling_loop_clear(struct sampling_loop *loop)
     g_array_unref(loop->period_times);
     leading_stacks_free(loop->sampling.leading);
     g_hash_table_unref(loop->sampling.stacks);
+    g_hash_table_unref(loop->sampling.files);
     g_hash_table_unref(loop->sampling.code_files);
 }
 
@@ -97,6 +100,8 @@ static bool visit(struct sampling_loop *loop, struct subject *subject, bool of_e
     enum subject_change change = subject_check(subject);
     if (change == SUBJECT_ENDED) {
         ledger->incidents |= subject->problem == ESRCH ? 0 : FOUND_RIGHT_LOST;
+        if (subject->problem == ESRCH)
+            leave_last_waits(ledger, subject);
         if (subject->pid == loop->pid)
             loop->ended_at_ns = monotonic_ns();
         return false;
@@ -180,8 +185,10 @@ struct ledger *sampling_loop_take(struct sampling_loop *loop)
     g_autoptr(GArray) before = loop->machine_times;
     loop->machine_times = machine_times_read();
     ledger->machine = machine_time_between(before, loop->machine_times, &loop->cpu_set);
-    for (const GList *link = loop->subjects.head; link; link = link->next)
+    for (const GList *link = loop->subjects.head; link; link = link->next) {
         close_accounts(&loop->sampling, link->data, ledger->end_ns);
+        carry_long_holds(ledger, next, link->data);
+    }
     loop->sampling.ledger = next;
     return ledger;
 }

@@ -11,6 +11,8 @@ enum {
 const struct seen_stack ownerless_stack = {NAME_UNKNOWN_HOLDER, HOLDER_NOT_KEPT, .entry = ""};
 const struct seen_stack uncaught_stack = {NAME_UNKNOWN_HOLDER, HOLDER_UNCAUGHT, .entry = ""};
 const struct seen_stack absent_owner_stack = {NAME_UNKNOWN_HOLDER, HOLDER_ABSENT, .entry = ""};
+const struct seen_stack ended_owner_stack = {NAME_UNKNOWN_HOLDER, HOLDER_ENDED, .entry = ""};
+const struct seen_stack forked_owner_stack = {NAME_UNKNOWN_HOLDER, HOLDER_FORKED, .entry = ""};
 const struct seen_stack wake_up_stack = {.marker = NAME_WAKE_UP, .entry = ""};
 
 static enum primitive primitive_of(const char *function)

@@ -22,7 +22,8 @@ struct seen_stack {
     const struct call_site *frames[]; /* as in struct stack_walk */
 };
 
-extern const struct seen_stack wake_up_stack, ownerless_stack, uncaught_stack, absent_owner_stack;
+extern const struct seen_stack wake_up_stack, ownerless_stack, uncaught_stack, absent_owner_stack,
+    ended_owner_stack, forked_owner_stack;
 
 GHashTable *seen_stacks_new(void);
 

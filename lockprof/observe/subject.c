@@ -216,13 +216,15 @@ struct subject *subject_open(int32_t pid, GHashTable *code_files)
         return NULL;
     }
     struct subject *subject = g_new(struct subject, 1);
-    *subject = (struct subject){.pid = pid,
-                                .directory_fd = fd,
-                                .memory_fd = -1,
-                                .is_in_other_namespace = process_own_id(pid) != pid,
-                                .may_be_stopped = true,
-                                .tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free),
-                                .by_own_tid = g_hash_table_new(NULL, NULL)};
+    *subject =
+        (struct subject){.pid = pid,
+                         .directory_fd = fd,
+                         .memory_fd = -1,
+                         .is_in_other_namespace = process_own_id(pid) != pid,
+                         .may_be_stopped = true,
+                         .tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free),
+                         .by_own_tid = g_hash_table_new(NULL, NULL),
+                         .last_waits = g_array_new(FALSE, FALSE, sizeof(struct wait_in_progress))};
     address_space_init(&subject->space, pid, code_files);
     int problem = take_up_program(subject);
     if (!problem)
@@ -237,6 +239,7 @@ void subject_close(struct subject *subject)
     forget_program(subject);
     g_hash_table_unref(subject->tasks);
     g_hash_table_unref(subject->by_own_tid);
+    g_array_unref(subject->last_waits);
     close(subject->directory_fd);
     g_free(subject);
 }

@@ -19,6 +19,7 @@ struct look {
     struct futex_wait futex;
     uint64_t lock_address;
     bool keeps_owner, is_on_stream;
+    int32_t joined_tid; /* the thread whose end it waits for; -1 if that is not known, else 0 */
 };
 
 struct remembered_stack {
@@ -49,7 +50,8 @@ struct task {
     uint64_t stack_end; /* what a copy of its stack must reach; 0 if not known */
     struct remembered_stack remembered[4];
     struct running_holder as_holder;
-    struct holder waits_for; /* if it waits for a lock */
+    struct holder waits_for;    /* if it waits for a lock */
+    int64_t counted_in_hold_ns; /* when it was last seen behind a long hold */
 
     /* Its time is accounted for up to `counted_at_ns`. */
     int64_t counted_at_ns, moved_at_ns;
@@ -74,6 +76,10 @@ struct subject {
     bool lost_a_task;
     unsigned listing, moments_since_listing;
     int64_t listed_at_ns;
+
+    GArray *last_waits; /* as of the last moment at which it was stuck */
+    int64_t checked_at_ns;
+    unsigned moments_unstuck;
 };
 
 /* Returns NULL with errno set: ESRCH if it has ended, EACCES or EPERM if it may not be read. */

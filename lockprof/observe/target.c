@@ -47,6 +47,7 @@ bool target_find(struct target *target, const struct settings *settings, const c
         .is_to_be_observed = may_observe && is_in_sight,
         .needs_observer = !segment || settings->observe == OBSERVE_ON,
         .options = {.target_pct = settings->tunables.sampler.target_pct,
+                    .stall_threshold_ns = (int64_t)settings->stall_threshold_ns,
                     .is_beside_shim = segment,
                     .spends_idle_cpu = settings->spends_idle_cpu},
     };

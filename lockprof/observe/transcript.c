@@ -1,10 +1,11 @@
 #include "lockprof/observe/transcript.h"
 
-#include "lockprof/analysis/deadlocks.h"
 #include "lockprof/collect/blind_spots.h"
 #include "lockprof/observe/cpu_probe.h"
 #include "lockprof/observe/lock_classes.h"
 #include "lockprof/observe/transcript_rows.h"
+#include "lockprof/observe/transcript_waits.h"
+#include "lockprof/profile/stalls.h"
 
 /* It sees all that sleeps, but only as time. */
 #define COVERAGE_OBSERVER                                                                   \
@@ -59,81 +60,13 @@ static struct coverage coverage_of(const struct ledger *ledger)
                                         : COVERAGE_OBSERVER;
 }
 
-/* The shim's record of the wait of each thread, by id. */
-static GHashTable *index_live_waits(const struct profile *profile)
-{
-    GHashTable *by_tid = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < profile->live_waits->len; i++) {
-        uint32_t thread = profile_wait_at(profile->live_waits, i)->key.thread;
-        g_hash_table_insert(by_tid, GINT_TO_POINTER(profile_thread_at(profile, thread)->tid),
-                            GUINT_TO_POINTER(i + 1));
-    }
-    return by_tid;
-}
-
-static void describe_owner(struct naming *naming, struct profile_wait *wait,
-                           const struct holder *holder)
-{
-    struct profile *profile = naming->profile;
-    if (holder->tid && !wait->owner)
-        wait->owner = profile_intern_thread(profile, holder->name, holder->tid);
-    if (!holder->tid || profile_thread_at(profile, wait->owner)->tid != holder->tid)
-        return;
-    wait->owner_site = wait->owner_site ?: name_site(naming, holder->taken_at);
-    wait->owner_stack = name_stack(naming, holder->stack, true);
-    wait->owner_state = holder->state;
-    wait->owner_call = name_call(naming, holder->call);
-}
-
-static struct profile_wait *add_live_wait(struct naming *naming, const struct ledger *ledger,
-                                          const struct wait_in_progress *seen)
-{
-    struct profile *profile = naming->profile;
-    int64_t end_unix_ns = ledger->start_unix_ns + (ledger->end_ns - ledger->start_ns);
-    struct profile_wait wait = {
-        .key = {.lock = class_of(naming, &seen->lock),
-                .stack = waiter_stack(naming, &seen->lock),
-                .thread = profile_intern_thread(profile, seen->name, seen->tid),
-                .mode = seen->lock.mode,
-                .traits = seen->lock.traits | TRAIT_OBSERVED |
-                          (seen->has_deadline ? TRAIT_TIMED_OUT : 0)},
-        .span = {end_unix_ns - seen->duration_ns, seen->duration_ns},
-        .trace_id = profile_intern_string(profile, "")};
-    g_array_append_val(profile->live_waits, wait);
-    return profile_wait_at(profile->live_waits, profile->live_waits->len - 1);
-}
-
-/* The two sources looked at different instants, so they agree only on a wait that has lasted. */
-static void add_live_waits(struct naming *naming, const struct ledger *ledger)
-{
-    struct profile *profile = naming->profile;
-    g_autoptr(GHashTable) of_shim = index_live_waits(profile);
-    for (guint i = 0; i < ledger->waits->len; i++) {
-        const struct wait_in_progress *seen =
-            &g_array_index(ledger->waits, struct wait_in_progress, i);
-        guint known = GPOINTER_TO_UINT(g_hash_table_lookup(of_shim, GINT_TO_POINTER(seen->tid)));
-        struct profile_wait *wait = NULL;
-        if (!known && !is_counted_by_shim(naming, &seen->lock)) {
-            wait = add_live_wait(naming, ledger, seen);
-        } else if (known && seen->duration_ns >= STALL_NS) {
-            wait = profile_wait_at(profile->live_waits, known - 1);
-            /* A wait that the shim did not sample has only its call site. */
-            uint32_t stack = waiter_stack(naming, &seen->lock);
-            if (profile_stack_at(profile, stack)->depth >
-                profile_stack_at(profile, wait->key.stack)->depth)
-                wait->key.stack = stack;
-        }
-        if (wait)
-            describe_owner(naming, wait, &seen->holder);
-    }
-}
-
 /* Without the shim, the observer's cost is the profile's. */
 static void describe_as_only_source(struct profile *profile, const struct ledger *ledger,
                                     double target_pct, struct span span)
 {
     profile->sampler = profile_intern_string(profile, SAMPLER_OBSERVER);
     profile->target_overhead_pct = target_pct;
+    profile_add_stall_threshold(profile, 0);
     profile->coverage = coverage_of_both(profile->coverage, coverage_of(ledger));
     profile->cost.budget_ns += span.duration_ns;
     profile->cost.overhead_ns += ledger->cost_ns;
@@ -155,7 +88,8 @@ void transcribe(struct naming *naming, const struct ledger *ledger, double targe
     naming_begin(naming, profile);
     learn_classes(naming, ledger);
     transcribe_sums(naming, ledger);
-    add_live_waits(naming, ledger);
+    transcribe_live_waits(naming, ledger);
+    transcribe_long_holds(naming, ledger);
     profile_add_observer_totals(
         profile, (struct observer_totals){span.duration_ns,
                                           (int64_t)(ledger->cpus * (double)span.duration_ns),
@@ -182,6 +116,6 @@ void transcribe_waits_alone(struct naming *naming, const struct ledger *ledger,
 {
     naming_begin(naming, profile);
     learn_classes(naming, ledger);
-    add_live_waits(naming, ledger);
+    transcribe_live_waits(naming, ledger);
     note_restraint(profile, ledger);
 }

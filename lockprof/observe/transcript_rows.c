@@ -1,5 +1,6 @@
 #include "lockprof/observe/transcript_rows.h"
 
+#include "lockprof/analysis/deadlocks.h"
 #include "lockprof/analysis/thresholds.h"
 #include "lockprof/observe/calibration.h"
 #include "lockprof/observe/lock_classes.h"
@@ -92,7 +93,9 @@ static void add_wait(struct transcript *transcript, const struct time_tally *tal
     struct class_sums *sums = sums_of(transcript, lock);
     estimate_add(&sums->wait_ns, wait_ns);
     double duration_ns = (double)(transcript->ledger->end_ns - transcript->ledger->start_ns);
-    if (glibc_lock_of(lock) && (double)sums->wait_ns.value > NOTABLE_THREADS * duration_ns)
+    /* A remedy for throughput is none for a hang. */
+    if (glibc_lock_of(lock) && tally->moved_ns > SELDOM * tally->weight_ns &&
+        (double)sums->wait_ns.value > NOTABLE_THREADS * duration_ns)
         profile_add_note(profile, "For the %s: %s", glibc_lock_of(lock)->what,
                          glibc_lock_of(lock)->remedy);
 }
@@ -141,8 +144,10 @@ static void add_cause(struct transcript *transcript, const struct chain_tally *t
 {
     struct naming *naming = transcript->naming;
     const struct chain *chain = &tally->key.chain;
-    struct cause_key key = {
-        .length = chain->length, .state = chain->state, .call = name_call(naming, chain->call)};
+    struct cause_key key = {.length = chain->length,
+                            .state = chain->state,
+                            .call = name_call(naming, chain->call),
+                            .file = chain->file};
     for (uint32_t i = 0; i < chain->length; i++)
         key.links[i] = (struct cause_link){class_of(naming, &chain->links[i].lock),
                                            name_stack(naming, chain->links[i].holder, true)};
@@ -166,6 +171,9 @@ static void add_blame(struct transcript *transcript, const struct chain_tally *t
                           .thread = account ? thread_of(transcript, account) : 0,
                           .mode = link->lock.kind == LOCK_RWLOCK ? MODE_WRITE : MODE_EXCLUSIVE,
                           .traits = link->holder->marker ? 0 : TRAIT_OBSERVED};
+    /* A signal handler only interrupts the code that holds the lock. */
+    if (key.acquired_at && signal_handler_in(transcript->profile, key.stack))
+        key.stack = key.acquired_at;
     struct estimate blame_ns = {llround(scale * tally->weight_ns),
                                 scale * scale * tally->products * (1 - share) +
                                     share * share * sums->wait_ns.variance};

@@ -58,6 +58,7 @@ static bool read_run(struct reader *reader, const void *message)
     profile->used_locks = run->used_locks;
     profile->coverage = coverage_of(run->coverage);
     profile->gaps = run->gaps;
+    profile->stall_threshold_ns = amount(run->stall_threshold_ns);
     profile->filter = profile_intern_string(profile, reader_string(reader, run->filter));
     profile->left_out =
         (struct left_out){amount(run->left_out_wait_ns), amount(run->left_out_blame_ns)};
@@ -122,6 +123,8 @@ static bool read_lock(struct reader *reader, const void *message)
     for (size_t i = 0; i < fitted && i < FITTED_METRICS; i++)
         lock->fittings[i] = (struct fitting){sane_amount(stored->fitted_variance[i]),
                                              sane_amount(stored->cancelled_variance[i])};
+    lock->dropped_stalls = amount(stored->dropped_stalls);
+    lock->stalls_dropped_until_ns = amount(stored->stalls_dropped_until_ns);
     lock->has_exact = stored->has_exact;
     lock->exact_contentions = amount(stored->exact_contentions);
     lock->exact_wait_ns = amount(stored->exact_wait_ns);
@@ -180,6 +183,7 @@ static bool read_wait(struct reader *reader, const Pb__Wait *stored, GArray *wai
         .owner = reader_look_up(reader, reader->threads, stored->owner),
         .owner_site = reader_stack(reader, stored->owner_site, stored->n_owner_site),
         .is_final = stored->is_final,
+        .is_in_standstill = stored->is_in_standstill,
         .owner_stack = reader_stack(reader, stored->owner_location_id, stored->n_owner_location_id),
         .owner_state = reader_state(stored->owner_state),
         .owner_call = reader_string(reader, stored->owner_call),
@@ -198,6 +202,43 @@ static bool read_exemplar(struct reader *reader, const void *message)
 static bool read_live_wait(struct reader *reader, const void *message)
 {
     return read_wait(reader, message, reader->profile->live_waits);
+}
+
+static struct stall_party party_of(struct reader *reader, const Pb__Party *stored)
+{
+    return (struct stall_party){
+        reader_look_up(reader, reader->threads, stored->thread),
+        reader_stack(reader, stored->location_id, stored->n_location_id),
+        reader_look_up(reader, reader->label_sets, stored->label_set), stored->pid,
+        profile_intern_string(reader->profile, reader_string(reader, stored->trace_id))};
+}
+
+static bool read_stall(struct reader *reader, const void *message)
+{
+    const Pb__Stall *stored = message;
+    if (!stored->victim || !stored->holder)
+        return input_damaged(reader->input, "a stall lacks one of its sides");
+    struct profile_stall stall = {
+        .span = span_of(stored->span),
+        .lock = reader_look_up(reader, reader->locks, stored->lock),
+        .waiters = stored->waiters,
+        .wait_ns = amount(stored->wait_ns),
+        .victim = party_of(reader, stored->victim),
+        .holder = party_of(reader, stored->holder),
+        .is_observed = stored->is_observed,
+        .state = reader_state(stored->state),
+        .inner_stack = reader_stack(reader, stored->inner_location_id, stored->n_inner_location_id),
+        .call = profile_intern_string(reader->profile, reader_string(reader, stored->call)),
+        .file = profile_intern_string(reader->profile, reader_string(reader, stored->file)),
+    };
+    size_t lanes = MIN(stored->n_lane_thread, MIN(stored->n_lane_pid, stored->n_lane_wait_ns));
+    for (size_t i = 0; i < lanes && i < STALL_LANES_KEPT; i++)
+        stall.lanes[i] = (struct stall_lane){
+            reader_look_up(reader, reader->threads, stored->lane_thread[i]), stored->lane_pid[i],
+            CLAMP(stored->lane_wait_ns[i], 0, stall.span.duration_ns)};
+    if (!reader->input->failed)
+        g_array_append_val(reader->profile->stalls, stall);
+    return !reader->input->failed;
 }
 
 static struct estimate sane_estimate(int64_t value, double variance)
@@ -235,7 +276,8 @@ static bool read_cause(struct reader *reader, const void *message)
         return input_damaged(reader->input, "a cause has no locks, or too many");
     struct cause_key key = {.length = (uint32_t)stored->n_link,
                             .state = reader_state(stored->state),
-                            .call = reader_string(reader, stored->call)};
+                            .call = reader_string(reader, stored->call),
+                            .file = reader_string(reader, stored->file)};
     for (uint32_t i = 0; i < key.length; i++) {
         const Pb__CauseLink *link = stored->link[i];
         key.links[i].lock = reader_look_up(reader, reader->locks, link->lock);
@@ -269,6 +311,7 @@ bool read_own_fields(struct reader *reader)
         {"lock_tick", 2 * sizeof(struct profile_lock_tick), read_lock_tick},
         {"exemplar", 2 * sizeof(struct profile_wait), read_exemplar},
         {"live_wait", 2 * sizeof(struct profile_wait), read_live_wait},
+        {"stall", 2 * sizeof(struct profile_stall), read_stall},
     };
     if (wire_find(reader->wire, "run").count != 1)
         return input_damaged(reader->input, "it does not describe one run");

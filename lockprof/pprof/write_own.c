@@ -31,6 +31,7 @@ static void write_run(struct writer *writer)
     Pb__Run run = PB__RUN__INIT;
     run.coverage = &coverage;
     run.gaps = profile->gaps;
+    run.stall_threshold_ns = MAX(profile->stall_threshold_ns, 0);
     run.filter = writer_string(writer, profile->filter);
     run.left_out_wait_ns = profile->left_out.wait_ns;
     run.left_out_blame_ns = profile->left_out.blame_ns;
@@ -101,6 +102,8 @@ static void write_lock(struct writer *writer, const struct profile_lock *lock)
         if (fitted[i] > 0)
             message.n_fitted_variance = message.n_cancelled_variance = i + 1;
     }
+    message.dropped_stalls = lock->dropped_stalls;
+    message.stalls_dropped_until_ns = lock->stalls_dropped_until_ns;
     message.has_exact = lock->has_exact;
     message.exact_contentions = lock->exact_contentions;
     message.exact_wait_ns = lock->exact_wait_ns;
@@ -167,6 +170,7 @@ static void write_waits(struct writer *writer, const char *field, const GArray *
         message.trace_id = writer_string(writer, wait->trace_id);
         message.owner = wait->owner;
         message.is_final = wait->is_final;
+        message.is_in_standstill = wait->is_in_standstill;
         message.owner_site = writer_locations(writer, wait->owner_site, site_ids);
         message.n_owner_site = site_ids->len;
         message.owner_location_id = writer_locations(writer, wait->owner_stack, owner_ids);
@@ -175,6 +179,54 @@ static void write_waits(struct writer *writer, const char *field, const GArray *
         message.owner_call = writer_string(writer, wait->owner_call);
         wire_put_message(writer->out, field, &message.base);
     }
+}
+
+static Pb__Party party_message(struct writer *writer, const struct stall_party *party, GArray *ids)
+{
+    Pb__Party message = PB__PARTY__INIT;
+    message.thread = party->thread;
+    message.location_id = writer_locations(writer, party->stack, ids);
+    message.n_location_id = ids->len;
+    message.label_set = party->labels;
+    message.pid = party->pid;
+    message.trace_id = writer_string(writer, party->trace_id);
+    return message;
+}
+
+static void write_stall(struct writer *writer, const struct profile_stall *stall)
+{
+    g_autoptr(GArray) victim_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) holder_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    Pb__Span span = span_message(stall->span);
+    Pb__Party victim = party_message(writer, &stall->victim, victim_ids);
+    Pb__Party holder = party_message(writer, &stall->holder, holder_ids);
+    Pb__Stall message = PB__STALL__INIT;
+    message.span = &span;
+    message.lock = stall->lock;
+    message.waiters = stall->waiters;
+    message.wait_ns = stall->wait_ns;
+    message.victim = &victim;
+    message.holder = &holder;
+    uint32_t threads[STALL_LANES_KEPT];
+    int32_t pids[STALL_LANES_KEPT];
+    int64_t waits_ns[STALL_LANES_KEPT];
+    size_t lanes = 0;
+    for (; lanes < STALL_LANES_KEPT && stall->lanes[lanes].thread; lanes++) {
+        threads[lanes] = stall->lanes[lanes].thread;
+        pids[lanes] = stall->lanes[lanes].pid;
+        waits_ns[lanes] = stall->lanes[lanes].wait_ns;
+    }
+    message.lane_thread = threads;
+    message.lane_pid = pids;
+    message.lane_wait_ns = waits_ns;
+    message.n_lane_thread = message.n_lane_pid = message.n_lane_wait_ns = lanes;
+    message.is_observed = stall->is_observed;
+    message.state = stall->state;
+    message.inner_location_id = writer_locations(writer, stall->inner_stack, writer->stack_ids);
+    message.n_inner_location_id = writer->stack_ids->len;
+    message.call = writer_string(writer, stall->call);
+    message.file = writer_string(writer, stall->file);
+    wire_put_message(writer->out, "stall", &message.base);
 }
 
 static void write_state_time(struct writer *writer, const struct state_time *time)
@@ -207,6 +259,7 @@ static void write_cause(struct writer *writer, const struct profile_cause *cause
     message.n_link = cause->key.length;
     message.state = cause->key.state;
     message.call = writer_string(writer, cause->key.call);
+    message.file = writer_string(writer, cause->key.file);
     message.wait_ns = cause->wait_ns.value;
     message.variance = cause->wait_ns.variance;
     wire_put_message(writer->out, "cause", &message.base);
@@ -251,5 +304,7 @@ void write_own_fields(struct writer *writer)
         write_lock_tick(writer, &g_array_index(profile->lock_ticks, struct profile_lock_tick, i));
     write_waits(writer, "exemplar", profile->exemplars);
     write_waits(writer, "live_wait", profile->live_waits);
+    for (guint i = 0; i < profile->stalls->len; i++)
+        write_stall(writer, profile_stall_at(profile, i));
     write_observation(writer);
 }

@@ -4,6 +4,7 @@
 #include "lockprof/profile/observation.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/single_waits.h"
+#include "lockprof/profile/stalls.h"
 
 /* Each map gives, for an index of `from`, one more than the index in `into`; 0 until needed. */
 struct merge {
@@ -79,6 +80,8 @@ static void add_lock(struct profile_lock *sum, const struct profile_lock *part, 
         sum->hottest_instance = part->hottest_instance;
         sum->hottest_wait_ns = part->hottest_wait_ns;
     }
+    add_to(&sum->dropped_stalls, part->dropped_stalls);
+    sum->stalls_dropped_until_ns = MAX(sum->stalls_dropped_until_ns, part->stalls_dropped_until_ns);
     sum->has_exact = has_exact;
     add_to(&sum->exact_contentions, part->exact_contentions);
     add_to(&sum->exact_wait_ns, part->exact_wait_ns);
@@ -178,6 +181,41 @@ static void merge_waits(struct merge *merge, GArray *into, const GArray *from)
     }
 }
 
+static bool keeps_party(const struct merge *merge, uint32_t lock, const struct stall_party *party)
+{
+    return !merge->keep ||
+           merge->keep(&(struct row_key){lock, party->stack, .thread = party->thread,
+                                         .labels = party->labels},
+                       merge->context);
+}
+
+static void map_party(struct merge *merge, struct stall_party *party)
+{
+    *party = (struct stall_party){map_thread(merge, party->thread), map_stack(merge, party->stack),
+                                  map_labels(merge, party->labels), party->pid,
+                                  profile_intern_string(merge->into, party->trace_id)};
+}
+
+static void merge_stalls(struct merge *merge)
+{
+    profile_add_stall_threshold(merge->into, merge->from->stall_threshold_ns);
+    for (guint i = 0; i < merge->from->stalls->len; i++) {
+        struct profile_stall stall = *profile_stall_at(merge->from, i);
+        if (!keeps_party(merge, stall.lock, &stall.victim) &&
+            !keeps_party(merge, stall.lock, &stall.holder))
+            continue;
+        stall.lock = map_lock(merge, stall.lock);
+        map_party(merge, &stall.victim);
+        map_party(merge, &stall.holder);
+        for (int lane = 0; lane < STALL_LANES_KEPT; lane++)
+            stall.lanes[lane].thread = map_thread(merge, stall.lanes[lane].thread);
+        stall.inner_stack = map_stack(merge, stall.inner_stack);
+        stall.call = profile_intern_string(merge->into, stall.call);
+        stall.file = profile_intern_string(merge->into, stall.file);
+        g_array_append_val(merge->into->stalls, stall);
+    }
+}
+
 static void merge_timeline(struct merge *merge)
 {
     const struct profile *from = merge->from;
@@ -263,6 +301,7 @@ static void merge_all(struct merge merge)
     merge_rows(&merge);
     merge_waits(&merge, into->exemplars, from->exemplars);
     merge_waits(&merge, into->live_waits, from->live_waits);
+    merge_stalls(&merge);
     merge_timeline(&merge);
     merge_observation(&merge);
     merge_description(into, from);

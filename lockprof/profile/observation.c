@@ -25,6 +25,7 @@ void profile_add_cause(struct profile *profile, const struct cause_key *key,
     struct observation *observation = profile->observation;
     struct cause_key own = *key;
     own.call = profile_intern_string(profile, key->call);
+    own.file = profile_intern_string(profile, key->file);
     struct profile_cause *sum =
         index_entry(&observation->cause_index, observation->causes, &own, sizeof own);
     estimate_add(&sum->wait_ns, wait_ns);

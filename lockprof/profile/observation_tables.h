@@ -48,6 +48,7 @@ struct cause_key {
     uint32_t length;                          /* at least 1 */
     uint32_t state;                           /* of the last holder: enum thread_state */
     const char *call;                         /* the call that it was blocked in, or "" */
+    const char *file;                         /* that this call was on, or "" */
 };
 
 struct profile_cause {

@@ -39,6 +39,8 @@ struct profile *profile_new(void)
     profile->lock_ticks = new_table(sizeof(struct profile_lock_tick));
     profile->exemplars = new_table(sizeof(struct profile_wait));
     profile->live_waits = new_table(sizeof(struct profile_wait));
+    profile->stalls = new_table(sizeof(struct profile_stall));
+    profile->stall_threshold_ns = STALL_LOG_UNSET;
     profile->observation = observation_new();
 
     profile->sampler = profile->filter = profile_intern_string(profile, "");
@@ -62,9 +64,10 @@ void profile_free(struct profile *profile)
         g_free(profile_lock_at(profile, i)->wait.weights);
         g_free(profile_lock_at(profile, i)->hold.weights);
     }
-    GArray *tables[] = {profile->spans,      profile->frames,    profile->stacks,    profile->locks,
-                        profile->threads,    profile->labels,    profile->rows,      profile->ticks,
-                        profile->lock_ticks, profile->exemplars, profile->live_waits};
+    GArray *tables[] = {profile->spans,     profile->frames,     profile->stacks,
+                        profile->locks,     profile->threads,    profile->labels,
+                        profile->rows,      profile->ticks,      profile->lock_ticks,
+                        profile->exemplars, profile->live_waits, profile->stalls};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_ptr_array_unref(profile->commands);

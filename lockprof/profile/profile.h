@@ -18,6 +18,8 @@
 #define NAME_WAKE_UP "[wake-up]"               /* blame for the time a lock was free */
 #define NAME_UNKNOWN "[unknown]"               /* a holder, or a frame, that was not seen */
 #define NAME_UNKNOWN_HOLDER "[unknown holder]" /* see unknown_holders.h */
+#define NAME_SIGNAL "[signal handler]"         /* the frame from which the kernel called one */
+#define NAME_JOIN "pthread_join"               /* the class of waits for a thread to end */
 #define NAME_FILTERED_OUT "[filtered out]"
 #define NAME_NOT_SAMPLED "[not sampled]" /* waits that were counted, and that no sample is like */
 #define NAME_TRUNCATED "[truncated]"     /* the root of a stack that was cut short */
@@ -96,6 +98,8 @@ struct profile_lock {
     bool has_exact;
     int64_t exact_contentions;
     int64_t exact_wait_ns;
+    int64_t dropped_stalls;          /* at most */
+    int64_t stalls_dropped_until_ns; /* Unix time */
 };
 
 struct row_key {
@@ -118,6 +122,8 @@ struct span {
     int64_t start_ns;
     int64_t duration_ns;
 };
+
+#define ALL_TIME ((struct span){0, INT64_MAX})
 
 static inline int64_t span_end_ns(struct span span)
 {
@@ -148,11 +154,47 @@ struct profile_wait {
     uint32_t owner;       /* the thread that held the lock, or 0 */
     uint32_t owner_site;  /* the stack of the call with which it took the lock, or 0 */
     bool is_final; /* its process ended during it, with each lock's holder known to the last */
+    bool is_in_standstill; /* every thread of its process slept with no deadline */
     /* What the observer saw that thread do. The rest means nothing if the stack is 0. */
     uint32_t owner_stack;
     uint32_t owner_state;   /* enum thread_state */
     const char *owner_call; /* as in struct cause_key */
 };
+
+/* A thread's part in a stall. */
+struct stall_party {
+    uint32_t thread; /* 0 if it is not known */
+    uint32_t stack;
+    uint32_t labels;
+    int32_t pid;
+    const char *trace_id; /* "" if none */
+};
+
+enum {
+    STALL_LANES_KEPT = 8
+};
+
+/* One event in which a lock kept threads waiting for longer than the threshold. */
+struct profile_stall {
+    struct span span;
+    uint32_t lock;
+    uint32_t waiters;
+    int64_t wait_ns; /* of them all */
+    struct stall_party victim;
+    struct stall_party holder; /* its stack is that of the release, unless it was only observed */
+    struct stall_lane {
+        uint32_t thread; /* 0 past the last */
+        int32_t pid;
+        int64_t wait_ns; /* up to the stall's end */
+    } lanes[STALL_LANES_KEPT];
+    bool is_observed; /* only from outside, so its times are good to the gap between two looks */
+    /* What the observer saw the holder do. The rest means nothing if the state is unexplained. */
+    uint32_t state; /* enum thread_state */
+    uint32_t inner_stack;
+    const char *call, *file; /* as in struct cause_key */
+};
+
+#define STALL_LOG_UNSET (-1)
 
 /* What making the profile cost. Overhead in percent is 100 * overhead_ns / budget_ns. */
 struct profile_cost {
@@ -174,10 +216,11 @@ struct profile {
     const char *filter;       /* as typed: "--thread reader"; "" if there was none */
     struct left_out left_out; /* of all locks, those that have gone included */
     struct profile_cost cost;
-    GPtrArray *commands; /* const char *: what was profiled, each once */
-    GPtrArray *builds;   /* const char *: the build id of each module, in hex; "" for one without */
-    GPtrArray *notes;    /* const char *: sentences on what the profile lacks, each once */
-    GArray *spans;       /* struct span: the time covered, sorted, without overlaps */
+    int64_t stall_threshold_ns; /* of the log; 0 if some source kept none, or STALL_LOG_UNSET */
+    GPtrArray *commands;        /* const char *: what was profiled, each once */
+    GPtrArray *builds; /* const char *: the build id of each module, in hex; "" for one without */
+    GPtrArray *notes;  /* const char *: sentences on what the profile lacks, each once */
+    GArray *spans;     /* struct span: the time covered, sorted, without overlaps */
 
     /* Read these freely. Add to the first six only through the functions below. */
     GArray *frames;     /* struct profile_frame */
@@ -190,6 +233,7 @@ struct profile {
     GArray *lock_ticks; /* struct profile_lock_tick */
     GArray *exemplars;  /* struct profile_wait */
     GArray *live_waits; /* struct profile_wait; not yet part of any row */
+    GArray *stalls;     /* struct profile_stall, newest first once sorted */
 
     struct observation *observation; /* observation.h; never NULL */
     struct profile_index *index;
@@ -270,6 +314,7 @@ void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight)
 #define profile_thread_at(profile, i) (&g_array_index((profile)->threads, struct profile_thread, i))
 #define profile_labels_at(profile, i) (&g_array_index((profile)->labels, struct profile_labels, i))
 #define profile_row_at(profile, i) (&g_array_index((profile)->rows, struct profile_row, i))
+#define profile_stall_at(profile, i) (&g_array_index((profile)->stalls, struct profile_stall, i))
 #define profile_wait_at(waits, i) (&g_array_index(waits, struct profile_wait, i))
 
 #endif

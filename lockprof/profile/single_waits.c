@@ -2,6 +2,7 @@
 
 #include "lockprof/base/scratch.h"
 #include "lockprof/profile/order.h"
+#include "lockprof/profile/stalls.h"
 
 static int longest_first(const void *left, const void *right, void *profile)
 {
@@ -31,4 +32,5 @@ void profile_sort_waits(struct profile *profile)
         exemplars[kept++] = exemplars[i];
     }
     g_array_set_size(profile->exemplars, kept);
+    profile_sort_stalls(profile);
 }

@@ -9,7 +9,7 @@ enum {
     EXEMPLARS_IN_ALL = 256 /* besides the slowest of each lock; as many again for other waits */
 };
 
-/* Puts exemplars and waits in progress longest first, and drops exemplars past the bounds above. */
+/* Puts exemplars and waits in progress longest first, within those bounds, and sorts the stalls. */
 void profile_sort_waits(struct profile *profile);
 
 #endif

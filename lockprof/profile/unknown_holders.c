@@ -21,6 +21,9 @@ static const struct {
     [HOLDER_NOT_KEPT] = {"[no owner kept]", "the lock does not record who holds or reads it"},
     [HOLDER_UNCAUGHT] = {"[not caught]", "it was running, and was not caught inside its hold"},
     [HOLDER_ABSENT] = {"[no such thread]", "it has ended, or is in another process"},
+    [HOLDER_ENDED] = {"[ended]", "it has ended, and left the lock held"},
+    [HOLDER_FORKED] = {"[before fork]",
+                       "it held the lock when this process was forked, and is not in it"},
     [HOLDER_STILL_HOLDING] = {"[not yet released]",
                               "it still had the lock when the profile was taken"},
 };
@@ -44,6 +47,12 @@ const char *unknown_holder_reason(const struct profile *profile, uint32_t stack)
         if (strcmp(profile_frame_at(profile, path->frames[0])->function, reasons[i].frame) == 0)
             return reasons[i].clause;
     return NULL;
+}
+
+bool holder_is_gone(const struct profile *profile, uint32_t stack)
+{
+    const char *reason = unknown_holder_reason(profile, stack);
+    return reason == reasons[HOLDER_ENDED].clause || reason == reasons[HOLDER_FORKED].clause;
 }
 
 struct balance {

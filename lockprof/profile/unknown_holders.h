@@ -13,6 +13,8 @@ enum unknown_holder {
     HOLDER_NOT_KEPT,
     HOLDER_UNCAUGHT,
     HOLDER_ABSENT,
+    HOLDER_ENDED,
+    HOLDER_FORKED,
     HOLDER_STILL_HOLDING,
     UNKNOWN_HOLDER_COUNT
 };
@@ -22,6 +24,9 @@ uint32_t unknown_holder_stack(struct profile *profile, enum unknown_holder reaso
 
 /* For such a stack, its reason as a clause: "it died holding the lock". Else NULL. */
 const char *unknown_holder_reason(const struct profile *profile, uint32_t stack);
+
+/* Whether the stack says that the lock will never be released. */
+bool holder_is_gone(const struct profile *profile, uint32_t stack);
 
 /*
  * A lock that processes share has its wait in some and its blame in others. Once a profile is

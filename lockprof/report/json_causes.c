@@ -67,7 +67,8 @@ void put_causes(const struct document *document, uint32_t lock)
     if (profile->observation->totals.observed_ns == 0 &&
         find_nested_wait(document->summary, lock, &nested)) {
         struct profile_cause cause = {
-            {{{.lock = lock}, {nested.lock, nested.stack}}, 2, STATE_WAITING, ""}, nested.wait_ns};
+            {{{.lock = lock}, {nested.lock, nested.stack}}, 2, STATE_WAITING, "", ""},
+            nested.wait_ns};
         g_array_append_val(causes, cause);
     }
     json_begin_array(json, "causes");
@@ -78,6 +79,7 @@ void put_causes(const struct document *document, uint32_t lock)
         json_string(json, "lock", profile_lock_at(profile, cause_root(cause)->lock)->name);
         json_string(json, "state", thread_state_name(cause->key.state));
         json_string(json, "call", cause->key.call[0] ? cause->key.call : NULL);
+        json_string(json, "file", cause->key.file[0] ? cause->key.file : NULL);
         put_estimate(json, "wait_ns", cause->wait_ns);
         json_begin_array(json, "chain");
         for (uint32_t j = 0; j < cause->key.length; j++)

@@ -51,6 +51,11 @@ void put_thread_time(const struct document *document);
 void put_observer(const struct document *document);
 void put_causes(const struct document *document, uint32_t lock);
 
+void put_stalls(const struct document *document);
+
+/* The members of one stall, in an open object. */
+void put_stall(struct json *json, const struct profile *profile, const struct profile_stall *stall);
+
 void put_locks(const struct document *document);
 void put_other_waits(const struct document *document);
 void put_idle_locks(const struct document *document);

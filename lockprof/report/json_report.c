@@ -168,6 +168,7 @@ void report_write_json(FILE *out, const struct profile *profile,
     put_estimate(&json, "other_wait_ns", summary->other_wait_ns);
     json_end_object(&json);
     put_live_waits(&document);
+    put_stalls(&document);
     put_locks(&document);
     put_other_waits(&document);
     if (options->idle)

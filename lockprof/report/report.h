@@ -10,20 +10,25 @@ enum report_view {
     VIEW_LOCK,
     VIEW_STACK,
     VIEW_THREAD,
-    VIEW_LABEL
+    VIEW_LABEL,
+    VIEW_STALLS,
 };
 
 /* Zeroed for the defaults. */
 struct report_options {
     enum report_view view;
-    unsigned top; /* entries to show; 0 is one screen of text, and everything in JSON */
-    bool idle;    /* show conditions, semaphores and barriers too */
+    unsigned top;       /* entries to show; 0 is one screen of text, and everything in JSON */
+    bool idle;          /* show conditions, semaphores and barriers too */
+    struct span period; /* to which the stalls were narrowed; for VIEW_STALLS */
 };
 
 void report_write_text(FILE *out, const struct profile *profile,
                        const struct report_options *options);
 void report_write_json(FILE *out, const struct profile *profile,
                        const struct report_options *options);
+
+/* The stalls as Chrome's trace JSON, which Perfetto and Chromium read. */
+void report_write_trace(FILE *out, const struct profile *profile);
 
 /*
  * One line for each stack that has some of `metric`, as flamegraph.pl and speedscope read them;

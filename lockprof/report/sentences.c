@@ -4,6 +4,8 @@
 #include "lockprof/profile/describe.h"
 #include "lockprof/profile/order.h"
 #include "lockprof/profile/own_code.h"
+#include "lockprof/profile/unknown_holders.h"
+#include "lockprof/report/stall_words.h"
 #include "lockprof/report/wording.h"
 
 enum {
@@ -23,19 +25,18 @@ char *sentence_plain(char *sentence, bool with_spaces)
     return sentence;
 }
 
-/* Takes `text`. */
-static char *as_name(char *text)
+char *as_name(char *text)
 {
     g_autofree char *unbroken = g_strdelimit(text, " ", '\t');
     return g_strconcat(NAME_BEGINS, unbroken, NAME_ENDS, NULL);
 }
 
-static char *lock_name(const struct profile *profile, uint32_t lock)
+char *lock_name(const struct profile *profile, uint32_t lock)
 {
     return as_name(lock_text(profile, lock, NAME_COLUMNS));
 }
 
-static char *function_name(const struct profile_frame *frame)
+char *function_name(const struct profile_frame *frame)
 {
     return frame ? as_name(name_fit(frame->function, NAME_COLUMNS)) : g_strdup("a thread");
 }
@@ -111,28 +112,53 @@ static void append_deadlocked_locks(GString *text, const struct findings *findin
     }
 }
 
-static char *alarm_sentence(const struct findings *findings)
+static void append_deadlock(GString *text, const struct findings *findings)
+{
+    guint count = findings->waits->len;
+    g_autofree char *handler = function_name(findings->handler);
+    bool has_join = false;
+    for (guint i = 0; i < findings->deadlocked; i++)
+        has_join |= strcmp(profile_lock_at(findings->profile,
+                                           live_wait_at(findings->waits, i)->wait->key.lock)
+                               ->name,
+                           NAME_JOIN) == 0;
+    if (findings->handler)
+        g_string_append_printf(
+            text, "the signal handler %s waits for a lock that its own thread holds (", handler);
+    else if (findings->deadlocked == 1)
+        g_string_append(text, "a thread waits for a lock that it holds (");
+    else
+        g_string_append(text, has_join ? "threads wait for each other ("
+                                       : "threads wait for each other's locks (");
+    append_deadlocked_locks(text, findings);
+    g_string_append_printf(text, "), and %u in all %s still waiting", count,
+                           count == 1 ? "is" : "are");
+}
+
+static void append_stall(GString *text, const struct findings *findings)
 {
     guint count = findings->waits->len;
     g_autofree char *lock = lock_name(findings->profile, findings->lock);
     g_autofree char *holder = function_name(findings->culprit);
-    GString *text = g_string_new(NULL);
-    if (findings->deadlocked) {
-        g_string_printf(text, "DEADLOCK: %s (",
-                        findings->deadlocked == 1 ? "a thread waits for a lock that it holds"
-                                                  : "threads wait for each other's locks");
-        append_deadlocked_locks(text, findings);
-        g_string_append_printf(text, "), and %u in all %s still waiting", count,
-                               count == 1 ? "is" : "are");
-        return g_string_free(text, FALSE);
-    }
-    g_string_printf(text, "STALLED: %u thread%s still waiting when the profile was taken, ", count,
-                    count == 1 ? " was" : "s were");
+    uint32_t owner_stack = live_wait_at(findings->waits, 0)->wait->owner_stack;
+    g_string_append_printf(text, "%u thread%s still waiting when the profile was taken, ", count,
+                           count == 1 ? " was" : "s were");
     if (findings->waiting_for_lock < count)
         g_string_append_printf(text, "%u of them ", findings->waiting_for_lock);
     g_string_append_printf(text, "for %s", lock);
-    if (findings->culprit)
+    if (holder_is_gone(findings->profile, owner_stack))
+        g_string_append_printf(text, ". Its holder is gone: %s",
+                               unknown_holder_reason(findings->profile, owner_stack));
+    else if (findings->culprit)
         g_string_append_printf(text, ", which %s holds", holder);
+    if (findings->stands_still)
+        g_string_append(text, ". Nothing moves: every thread sleeps with no deadline");
+}
+
+static char *alarm_sentence(const struct findings *findings)
+{
+    GString *text = g_string_new(findings->deadlocked ? "DEADLOCK: " : "STALLED: ");
+    (findings->deadlocked ? append_deadlock : append_stall)(text, findings);
     return g_string_free(text, FALSE);
 }
 
@@ -312,24 +338,27 @@ GPtrArray *finding_sentences(const struct findings *findings)
         g_auto(story_t) story = story_of(findings, findings->lead);
         add(sentences, cause_sentence(findings, &story));
     }
+    add(sentences, stalls_sentence(findings));
     add(sentences, costly_calls_sentence(findings));
     add(sentences, herd_sentence(findings));
     add(sentences, other_wait_sentence(findings));
     return sentences;
 }
 
-static void append_activity(GString *text, struct activity activity)
+char *activity_words(enum thread_state state, const char *call, const char *file)
 {
     static const char *const doings[THREAD_STATE_COUNT] = {
-        [STATE_RUNNING] = "while it computes", [STATE_RUNNABLE] = "while it is queued for a CPU",
-        [STATE_SLEEPING] = "while it sleeps",  [STATE_IO] = "across I/O",
-        [STATE_WAITING] = "while it waits",
+        [STATE_RUNNING] = "while it computes",
+        [STATE_RUNNABLE] = "while it is queued for a CPU",
+        [STATE_SLEEPING] = "while it sleeps",
+        [STATE_IO] = "across I/O",
     };
-    g_autofree char *call = name_fit(activity.call, NAME_COLUMNS);
-    if (call[0])
-        g_string_append_printf(text, "across %s", call);
-    else
-        g_string_append(text, doings[activity.state]);
+    if (!call[0])
+        return g_strdup(doings[state] ?: "while it waits");
+    g_autofree char *name = name_fit(call, NAME_COLUMNS);
+    g_autofree char *path =
+        file[0] == '/' ? as_name(name_squeeze(file, TITLE_COLUMNS)) : g_strdup(file);
+    return g_strconcat("across ", name, file[0] ? " on " : "", path, NULL);
 }
 
 static char *describe_hold(const struct root *root, const char *lock)
@@ -338,8 +367,9 @@ static char *describe_hold(const struct root *root, const char *lock)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s holds %s ", holder, lock);
     for (unsigned i = 0; i < root->activity_count; i++) {
-        g_string_append(text, i ? " and " : "");
-        append_activity(text, root->activities[i]);
+        const struct activity *activity = &root->activities[i];
+        g_autofree char *words = activity_words(activity->state, activity->call, activity->file);
+        g_string_append_printf(text, "%s%s", i ? " and " : "", words);
         if (root->activity_count > 1)
             g_string_append_printf(
                 text, "\t(%s)",

@@ -15,6 +15,14 @@
 /* Drops the marks around names, in place, and returns it. Tabs stay unless `with_spaces`. */
 char *sentence_plain(char *sentence, bool with_spaces);
 
+/* Marks `text`, which it takes, as a name. */
+char *as_name(char *text);
+char *lock_name(const struct profile *profile, uint32_t lock);
+char *function_name(const struct profile_frame *frame); /* "a thread" for NULL */
+
+/* "across fdatasync on /var/log/app.log", "while it computes" */
+char *activity_words(enum thread_state state, const char *call, const char *file);
+
 /* The finding itself; then its scale, and what could not be seen. It is never empty. */
 GPtrArray *opening_sentences(const struct findings *findings);
 
@@ -22,7 +30,7 @@ GPtrArray *opening_sentences(const struct findings *findings);
 char *costly_calls_sentence(const struct findings *findings);
 char *herd_sentence(const struct findings *findings);
 
-/* The opening, the lead's cause, those two, and an other wait that rivals the locks. */
+/* The opening, the lead's cause, the stalls, those two, and an other wait that rivals the locks. */
 GPtrArray *finding_sentences(const struct findings *findings);
 
 /* "table: 12 s of waiting (91% of all), mostly because of put (table.c:40)" */

@@ -4,7 +4,9 @@
 #include "lockprof/base/names.h"
 #include "lockprof/profile/describe.h"
 #include "lockprof/report/sentences.h"
+#include "lockprof/report/stall_words.h"
 #include "lockprof/report/text_live.h"
+#include "lockprof/report/text_stalls.h"
 #include "lockprof/report/text_story.h"
 #include "lockprof/report/text_tables.h"
 #include "lockprof/report/wording.h"
@@ -59,10 +61,9 @@ static void write_profiler(const struct page *page)
     double efficiency_pct = summary_efficiency_pct(page->summary);
     if (!isnan(efficiency_pct))
         g_string_append_printf(line, ", %s on hot locks", human_percent(efficiency_pct).text);
-    page_say(page, page->palette->dim, 2,
-             "%s; overhead\t%s\t(target\t%g%%), of\twhich\tfast\tpath\t%s.", line->str,
-             human_percent(profile_overhead_pct(profile)).text, profile->target_overhead_pct,
-             human_percent(profile_fast_path_pct(profile)).text);
+    page_say(page, page->palette->dim, 2, "%s; overhead\t%s\t(target\t%g%%;\tfast\tpath\t%s).",
+             line->str, human_percent(profile_overhead_pct(profile)).text,
+             profile->target_overhead_pct, human_percent(profile_fast_path_pct(profile)).text);
     if (!page->brevity && strcmp(profile->sampler, "hybrid") == 0 &&
         profile_overhead_pct(profile) - profile_fast_path_pct(profile) >
             OVERSPENT * profile->target_overhead_pct)
@@ -124,6 +125,10 @@ static void write_asides(const struct page *page, const struct group *told)
 {
     const struct group *costly = page->findings->costly_calls;
     char *calls = costly_calls_sentence(page->findings), *herd = herd_sentence(page->findings);
+    char *stalls = stalls_sentence(page->findings);
+    if (stalls && told && !page->brevity)
+        fputc('\n', page->out);
+    page_tell(page, page->palette->bold, 0, stalls);
     if (calls && costly != told)
         fputc('\n', page->out);
     page_tell(page, page->palette->bold, 0, calls);
@@ -171,8 +176,23 @@ static void write_ranking(const struct page *page)
         write_thread_groups(page);
 }
 
+/* A stall that still goes on is in no log. */
+static void write_stall_view(const struct page *page)
+{
+    if (findings_are_alarming(page->findings))
+        write_opening(page, opening_sentences(page->findings), true);
+    else
+        write_subject(page);
+    write_stalls(page);
+    write_notes(page);
+}
+
 static void write_report(const struct page *page)
 {
+    if (page->options->view == VIEW_STALLS) {
+        write_stall_view(page);
+        return;
+    }
     write_opening(page, opening_sentences(page->findings), true);
     (page->options->view == VIEW_LOCK ? write_lock_view : write_ranking)(page);
     if (page->options->idle)

@@ -3,11 +3,13 @@
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/profile/observation.h"
 #include "lockprof/profile/own_code.h"
+#include "lockprof/profile/unknown_holders.h"
 #include "lockprof/report/callers.h"
 #include "lockprof/report/wording.h"
 
 enum {
     LIVE_WAITS_SHOWN = 4,
+    STUCK_STACKS_SHOWN = 20,
     LOCK_COLUMNS = 60,
     STACK_INDENT = 6,
 };
@@ -58,6 +60,11 @@ static void write_observed_owner(const struct page *page, const struct profile_w
         [STATE_IDLE] = "waiting for work",
     };
     g_autofree char *owner = thread_text(page->profile, wait->owner);
+    const char *reason = unknown_holder_reason(page->profile, wait->owner_stack);
+    if (reason && wait->owner_state == STATE_UNEXPLAINED) {
+        page_say(page, "", STACK_INDENT, "  %s: %s", owner, reason);
+        return;
+    }
     g_autofree char *code =
         frame_text(stack_shown_site(page->profile, wait->owner_stack), LOCK_COLUMNS);
     page_say(page, "", STACK_INDENT, "  %s is %s, in %s", owner, doings[wait->owner_state], code);
@@ -86,10 +93,14 @@ static void write_live_wait(const struct page *page, const struct live_wait *liv
         site = NULL;
     g_autofree char *taking = describe_taking(profile, wait);
     g_autofree char *code = site ? frame_text(site, LOCK_COLUMNS) : g_strdup("");
-    page_say(page, "", STACK_INDENT, "  %s has waited %s for %s%s%s%s%s%s", thread,
-             human_duration((double)wait->span.duration_ns).text, lock, site ? " in " : "", code,
-             wait->owner ? ", held by " : "", owner, taking);
-    if (live->in_deadlock ||
+    struct human time = human_duration((double)wait->span.duration_ns);
+    if (strcmp(lock, NAME_JOIN) == 0)
+        page_say(page, "", STACK_INDENT, "  %s has waited %s in %s for %s to end", thread,
+                 time.text, code, wait->owner ? owner : "a thread");
+    else
+        page_say(page, "", STACK_INDENT, "  %s has waited %s for %s%s%s%s%s%s", thread, time.text,
+                 lock, site ? " in " : "", code, wait->owner ? ", held by " : "", owner, taking);
+    if (live->in_deadlock || wait->is_in_standstill ||
         (wait->key.traits & TRAIT_OBSERVED && wait->span.duration_ns >= STALL_NS))
         write_stack(page, wait->key.stack);
 }
@@ -121,6 +132,27 @@ guint write_live_sleeps(const struct page *page)
     return sleeps->len;
 }
 
+static bool are_alike(const struct live_wait *a, const struct live_wait *b)
+{
+    return !b->in_deadlock && a->wait->key.lock == b->wait->key.lock &&
+           a->wait->key.stack == b->wait->key.stack && a->wait->owner == b->wait->owner;
+}
+
+/* Marks the later waits that are like this one as told, and tells of them in a line. */
+static guint write_alike(const struct page *page, const GArray *waits, guint first, bool *is_told)
+{
+    guint count = 0;
+    for (guint i = first + 1; !page->options->top && i < waits->len; i++)
+        if (!is_told[i] && are_alike(live_wait_at(waits, first), live_wait_at(waits, i))) {
+            is_told[i] = true;
+            count++;
+        }
+    if (count)
+        page_say(page, "", STACK_INDENT, "%*s%u more thread%s the same stack", STACK_INDENT - 1, "",
+                 count, count == 1 ? " has" : "s have");
+    return count;
+}
+
 void write_live_waits(const struct page *page)
 {
     const GArray *waits = page->findings->waits;
@@ -129,18 +161,32 @@ void write_live_waits(const struct page *page)
         page_say(page, page->palette->yellow, 2,
                  "%u thread%s still waiting when the profile was taken", waits->len,
                  waits->len == 1 ? " was" : "s were");
-    guint shown = page_limit(page, waits, stalled ? LIVE_WAITS_SHOWN : 1);
+    guint room = page_limit(page, waits,
+                            page->findings->is_hang ? STUCK_STACKS_SHOWN
+                            : stalled               ? LIVE_WAITS_SHOWN
+                                                    : 1),
+          told = 0;
+    g_autofree bool *is_told = g_new0(bool, waits->len + 1);
     const struct profile_wait *sleep = NULL, *observed = NULL;
-    for (guint i = 0; i < shown; i++) {
+    for (guint i = 0; i < waits->len && room > 0; i++) {
+        if (is_told[i])
+            continue;
         const struct live_wait *live = live_wait_at(waits, i);
         write_live_wait(page, live);
+        room--;
+        told += 1 + (stalled ? write_alike(page, waits, i, is_told) : 0);
+        if (is_waiting(waits, live->wait->owner))
+            continue;
         sleep = sleep ?: sleep_of(page->profile, live->wait->owner);
-        if (live->wait->owner_stack && !is_waiting(waits, live->wait->owner))
+        if (live->wait->owner_stack &&
+            !(i == 0 && stalled && holder_is_gone(page->profile, live->wait->owner_stack)))
             observed = observed ?: live->wait;
     }
     if (stalled)
-        page_say_omitted(page, waits, shown, "wait");
-    if (sleep)
+        page_say_omitted(page, waits, told, "wait");
+    if (sleep && strcmp(profile_lock_at(page->profile, sleep->key.lock)->name, NAME_JOIN) == 0)
+        write_live_wait(page, &(struct live_wait){.wait = sleep});
+    else if (sleep)
         write_sleeper(page, sleep);
     else if (observed)
         write_observed_owner(page, observed);

@@ -30,6 +30,14 @@ struct branch call_before(const struct elf_file *file, uint64_t address)
     return code_call((struct code_end){machine, bytes + LONGEST_CALL, address});
 }
 
+bool is_signal_return(const struct elf_file *file, uint64_t address)
+{
+    static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+    uint8_t bytes[sizeof sigreturn];
+    return machine_of(file) == EM_X86_64 && read_code(file, address, bytes, sizeof bytes) &&
+           memcmp(bytes, sigreturn, sizeof bytes) == 0;
+}
+
 GArray *jumps_out_of(const struct elf_file *file, uint64_t start, uint64_t size)
 {
     GArray *jumps = g_array_new(FALSE, FALSE, sizeof(struct branch));

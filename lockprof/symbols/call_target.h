@@ -8,6 +8,9 @@
 /* The call that returns to `address`. */
 struct branch call_before(const struct elf_file *file, uint64_t address);
 
+/* Whether the code there returns from a signal handler. On aarch64 such code is in no file. */
+bool is_signal_return(const struct elf_file *file, uint64_t address);
+
 /* The jumps in a stretch of code that leave it: a GArray of struct branch. */
 GArray *jumps_out_of(const struct elf_file *file, uint64_t start, uint64_t size);
 

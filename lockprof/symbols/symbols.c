@@ -225,6 +225,10 @@ static GArray *find_frames(struct module *module, uint64_t offset)
     uint64_t call = offset - 1; /* what follows a call may be another line, or another function */
     struct profile_frame real = {.file = "", .module = module->name};
     struct symbol symbol;
+    if (image && is_signal_return(image->binary, offset)) {
+        real.function = NAME_SIGNAL;
+        image = NULL;
+    }
     if (image && symtab_find(image->symtab, call, &symbol))
         real.function = keep(module->symbols, demangle(symbol.name));
     GArray *frames = g_array_sized_new(false, false, sizeof real, 1);

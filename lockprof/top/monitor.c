@@ -3,7 +3,9 @@
 #include "lockprof/analysis/arrays.h"
 #include "lockprof/analysis/groups.h"
 #include "lockprof/base/clock.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/profile/merge.h"
+#include "lockprof/report/stall_words.h"
 #include "lockprof/symbols/symbols.h"
 
 #include <unistd.h>
@@ -32,6 +34,14 @@ static void set_recent(struct process *process, struct profile *recent)
     }
     process->recent = recent;
     process->findings = recent ? findings_new(recent) : NULL;
+    if (!recent || !process->findings->stalls.stalls->len)
+        return;
+    const struct profile_stall *stall = stall_of_list(&process->findings->stalls, 0);
+    g_autofree char *time = moment_local_text(stall->span.start_ns, false),
+                    *sentence = stall_sentence(recent, stall);
+    g_free(process->latest_stall);
+    process->latest_stall = g_strdup_printf("%s %s", time, sentence);
+    process->stalled_at_ns = stall->span.start_ns;
 }
 
 static void process_free(void *data)
@@ -41,6 +51,7 @@ static void process_free(void *data)
     g_queue_clear_full(&process->slices, slice_free);
     observer_stop(process->observer);
     watch_close(process->watch);
+    g_free(process->latest_stall);
     g_free(process);
 }
 

@@ -19,6 +19,8 @@ struct process {
     struct profile *recent; /* the sum of the slices, with the waits now in progress */
     struct findings *findings;
     int64_t covered_ns;
+    char *latest_stall; /* in words, even if it has left the window; or NULL */
+    int64_t stalled_at_ns;
 };
 
 /* One lock, or one other wait, of one process. */

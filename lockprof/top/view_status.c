@@ -76,6 +76,21 @@ static void add_findings(struct view *view, const struct monitor *monitor)
     add_sentence(view, STYLE_STRONG, g_strdup(restraint_note(process->recent->gaps)));
 }
 
+static void add_latest_stall(struct view *view, const struct monitor *monitor)
+{
+    const struct process *latest = NULL;
+    for (unsigned i = 0; i < monitor->processes->len; i++) {
+        const struct process *process = monitor->processes->pdata[i];
+        if (process->latest_stall && (!latest || process->stalled_at_ns > latest->stalled_at_ns))
+            latest = process;
+    }
+    if (latest)
+        add_sentence(view, STYLE_PLAIN,
+                     monitor->pid ? g_strdup_printf("latest stall: %s", latest->latest_stall)
+                                  : g_strdup_printf("latest stall, in process %d: %s", latest->pid,
+                                                    latest->latest_stall));
+}
+
 static bool lost_its_stack(const struct profile *profile, const struct profile_row *row)
 {
     return strcmp(stack_leaf_name(profile, row->key.stack), NAME_OTHER) == 0;
@@ -127,6 +142,7 @@ void view_add_status(struct view *view, const struct monitor *monitor)
     else
         view_add(view, STYLE_PLAIN, "%s", monitor->processes->len ? "collecting..." : "");
     add_findings(view, monitor);
+    add_latest_stall(view, monitor);
     if (monitor->refusal)
         view_add(view, STYLE_PLAIN, "shim only: %s", monitor->refusal);
     add_lost_detail(view, monitor);

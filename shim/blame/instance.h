@@ -30,6 +30,7 @@ struct instance {
     double wait_ns;
     uint64_t scan_until_ns;  /* 0 while every wait is tracked */
     float track_probability; /* lately */
+    uint16_t last_stall;     /* its place in the log, which another may have taken since */
 
     _Alignas(64) uint64_t waiting; /* these three are blame.h's */
     uint64_t charged;

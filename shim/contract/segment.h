@@ -39,7 +39,8 @@
     X(7, HISTOGRAMS, histograms, struct segment_histogram) \
     X(8, SERIES, series, struct segment_series)            \
     X(9, WAITERS, waiters, struct segment_waiter)          \
-    X(11, EXEMPLARS, exemplars, struct segment_exemplar)
+    X(11, EXEMPLARS, exemplars, struct segment_exemplar)   \
+    X(12, STALLS, stalls, struct segment_stall)
 
 #define TABLE_NUMBER(number, name, member, type) TABLE_##name = (number),
 #define TABLE_MEMBER(number, name, member, type) _Alignas(64) type member[SEGMENT_##name];
@@ -66,6 +67,7 @@ enum segment_flag {
     SEGMENT_CHANGED_ROOT = 1 << 10,    /* away from the runtime directory: children go unprofiled */
     SEGMENT_HELD_BACK = 1 << 11,      /* no new privileges: no more system calls, but in children */
     SEGMENT_NO_MODULE_ROOM = 1 << 12, /* some code is in modules that have no record */
+    SEGMENT_MISSED_STALLS = 1 << 13,  /* not every wait was timed */
     SEGMENT_SEES_SLEEPS = 1 << 20,    /* futex waits, retakes, try loops and wakers are recorded */
 };
 
@@ -99,6 +101,7 @@ struct segment_header {
     };
     uint32_t eviction_sequence; /* a copy is sound if this stood still; odd while `move` is made */
     struct segment_move move;
+    uint64_t stall_threshold_ns;
 };
 
 struct segment_table_layout {

@@ -17,6 +17,7 @@ enum {
     SEGMENT_WAITERS = 2048,
     SEGMENT_TICKS = 64,
     SEGMENT_EXEMPLARS = 577,
+    SEGMENT_STALLS = 513,
     SEGMENT_MAX_FRAMES = 128,
     SEGMENT_NAME_BYTES = 64,
     SEGMENT_LABEL_BYTES = 188,
@@ -84,6 +85,8 @@ struct segment_lock {
     uint32_t marked_as;        /* the class that one of its locks last went to, once contended */
     uint32_t instances_marked; /* how many have gone so */
     uint64_t unshown_waits;    /* in progress, without a waiter's record: see UNSHOWN_COUNT_BITS */
+    uint64_t dropped_stalls;
+    uint64_t stalls_dropped_until_ns; /* as a stall's `ended_ns` */
 };
 
 /*
@@ -212,6 +215,36 @@ struct segment_exemplar {
     uint64_t ended_ns; /* since the segment's start */
     char labels[SEGMENT_LABEL_BYTES + 4];
     char trace_id[SEGMENT_NAME_BYTES];
+};
+
+/* A thread's part in a stall. */
+struct segment_party {
+    int32_t tid; /* 0 if it is not known */
+    uint16_t thread;
+    uint16_t stack;
+    char labels[SEGMENT_LABEL_BYTES + 4];
+    char trace_id[SEGMENT_NAME_BYTES];
+};
+
+#define STALL_LANES 8
+
+/* One event in which a lock kept threads waiting for longer than the threshold. */
+struct segment_stall {
+    uint32_t sequence;
+    uint32_t serial; /* counts the process's stalls */
+    uint16_t lock;
+    uint16_t is_whole; /* a victim has added what only it knows */
+    uint32_t waiters;  /* 0 if it is empty, or no victim has confirmed it */
+    uint64_t ended_ns; /* by CLOCK_MONOTONIC, since the segment's start */
+    uint64_t length_ns;
+    uint64_t wait_ns; /* of all its victims */
+    segment_address acquired_at;
+    struct segment_party holder;
+    struct segment_party victim;
+    struct segment_lane {
+        int32_t tid;
+        uint32_t wait_us; /* up to the end */
+    } lanes[STALL_LANES];
 };
 
 /* Running totals of what profiling cost. */

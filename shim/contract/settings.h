@@ -46,6 +46,7 @@ struct settings {
     uint32_t spends_idle_cpu; /* the observer may; it has no key, and the command sets it */
     uint32_t keep_ended;      /* how many segments of ended processes stay */
     double keep_ended_ns;     /* and for how long */
+    double stall_threshold_ns;
     char runtime_dir[SETTINGS_PATH_MAX];
 };
 

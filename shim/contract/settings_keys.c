@@ -35,7 +35,7 @@ const struct settings_key settings_keys[] = {
     {"sampler", SETTING_CHOICE, SAMPLER(policy), 0, LOCKPROF_POLICY_COUNT - 1,
      "the policy that picks which events to capture", lockprof_policy_name},
     {"target_overhead", SETTING_PERCENT, SAMPLER(target_pct), TINY, 100,
-     "the share of the process's CPU time that sampling may cost", NULL},
+     "the share of the process's CPU time that profiling may cost", NULL},
     {"contention_threshold", SETTING_DURATION, SAMPLER(threshold_ns), 1, DAY_NS,
      "a lock is hot above this average wait, and warm above a tenth of it", NULL},
     {"exact_counters", SETTING_SWITCH, AT(tunables.exact_counters), 0, 1,
@@ -79,6 +79,8 @@ const struct settings_key settings_keys[] = {
      "the share of a correction that one steering step applies", NULL},
     {"cpu_floor", SETTING_PERCENT, SAMPLER(cpu_floor_pct), TINY, 1e5,
      "a process that uses less of a core than this is budgeted as if it used this much", NULL},
+    {"stall_threshold", SETTING_DURATION, AT(stall_threshold_ns), 1e7, DAY_NS,
+     "a lock that keeps a thread waiting for this long is logged as a stall", NULL},
     {"fast_path", SETTING_SWITCH, AT(fast_path), 0, 1,
      "use the tuned fast path; off tries the lock first, which is slower", NULL},
     {"mark_locks", SETTING_SWITCH, AT(mark_locks), 0, 1,
@@ -107,6 +109,7 @@ void settings_defaults(struct settings *settings)
     settings->tunables.max_frames = 64;
     lockprof_sampler_default_options(&settings->tunables.sampler,
                                      sizeof settings->tunables.sampler);
+    settings->stall_threshold_ns = 5e7;
     settings->fast_path = 1;
     settings->mark_locks = 1;
     settings->clock = CLOCK_CHOICE_AUTO;

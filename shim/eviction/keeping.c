@@ -62,7 +62,16 @@ static void begin(void)
     eviction_visit_classes_in_use(keep_class);
 }
 
-/* What the sampler's state, the waits in progress and the slowest waits refer to. */
+static void keep_stall(const struct segment_stall *stall)
+{
+    keep(TABLE_LOCKS, stall->lock);
+    keep(TABLE_STACKS, stall->holder.stack);
+    keep(TABLE_THREADS, stall->holder.thread);
+    keep(TABLE_STACKS, stall->victim.stack);
+    keep(TABLE_THREADS, stall->victim.thread);
+}
+
+/* What the sampler's state, the waits in progress, the slowest waits and the stalls refer to. */
 bool keep_what_is_in_use(uint32_t at)
 {
     if (at == 0)
@@ -82,6 +91,8 @@ bool keep_what_is_in_use(uint32_t at)
         keep(TABLE_STACKS, exemplar->stack);
         keep(TABLE_THREADS, exemplar->thread);
     }
-    return at + 1 < table_extent(TABLE_WAITERS) || at + 1 < table_extent(TABLE_EXEMPLARS) ||
-           at + 1 < table_extent(TABLE_LOCKS);
+    if (is_record(TABLE_STALLS, at))
+        keep_stall(&shim.segment->stalls[at]);
+    return at + 1 < table_extent(TABLE_WAITERS) || at + 1 < table_extent(TABLE_STALLS) ||
+           at + 1 < table_extent(TABLE_EXEMPLARS) || at + 1 < table_extent(TABLE_LOCKS);
 }

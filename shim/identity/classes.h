@@ -16,6 +16,7 @@ struct class
     uint8_t origin;
     uint8_t contended_instances; /* counted up to its largest value */
     uint64_t slow_wait_ns;       /* a longer wait is among its slowest */
+    uint64_t stalls_paid_ns;     /* until when the stalls that it has logged use up its rate */
 };
 
 struct classes {

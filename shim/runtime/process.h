@@ -19,6 +19,7 @@ struct shim {
     uint64_t random_seed;
     struct lockprof_sampler sampler;
     uint64_t long_wait_ns;    /* the sampler's, for use outside own work; 0 if not in use */
+    uint64_t stall_ns;        /* the setting, as an integer */
     struct settings settings; /* its tunables change under process->steering_claim */
     char command[sizeof(((struct segment_header *)0)->command)];
 };

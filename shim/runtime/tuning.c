@@ -45,6 +45,9 @@ void tuning_apply(void)
     double long_wait_ns = clock_is_cheap() ? lockprof_sampler_long_wait_ns(&sampler) : 0;
     store_relaxed(shim.long_wait_ns, long_wait_ns > 0 ? (uint64_t)long_wait_ns + 1 : 0);
 
+    if (!tunables->enabled || long_wait_ns <= 0)
+        process_flag(SEGMENT_MISSED_STALLS);
+
     header->policy = tunables->enabled ? options.policy : tunables->sampler.policy;
     header->multiplier = sampler.multiplier;
     store_relaxed(process->is_switched_off, !tunables->enabled);
@@ -58,6 +61,8 @@ void tuning_apply(void)
 void tuning_open(void)
 {
     shim.segment->header.control.tunables = shim.settings.tunables;
+    shim.stall_ns = shim.segment->header.stall_threshold_ns =
+        (uint64_t)shim.settings.stall_threshold_ns;
     shim.sampler = (struct lockprof_sampler){0};
     if (shim.settings.tunables.exact_counters)
         process_flag(SEGMENT_EXACT_THROUGHOUT);

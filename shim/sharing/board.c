@@ -130,24 +130,27 @@ static struct board_slot *find(uint64_t key)
     return NULL;
 }
 
-static uint64_t take_accrued_ns(struct board_slot *slot, uint64_t at_ns)
+static struct board_charge take_accrued(struct board_slot *slot, uint64_t at_ns)
 {
     uint64_t stretch_ns =
         elapsed_ns(__atomic_exchange_n(&slot->charged_ns, at_ns, __ATOMIC_RELAXED), at_ns);
-    uint64_t sum_ns = 0, longest_ns = 0, waited_ns;
-    bool has_waiters = false;
+    struct board_charge charge = {0};
     for (int i = 0; i < ENTRIES; i++) {
+        uint64_t waited_ns;
         if (!read_entry(&slot->entries[i], at_ns, stretch_ns, &waited_ns))
             continue;
-        has_waiters = true;
-        sum_ns += waited_ns;
-        longest_ns = waited_ns > longest_ns ? waited_ns : longest_ns;
+        charge.waiters++;
+        charge.wait_ns += waited_ns;
+        charge.longest_ns = waited_ns > charge.longest_ns ? waited_ns : charge.longest_ns;
     }
     /* Nobody takes a killed waiter out of the crowd, so it is counted afresh when all is quiet. */
-    if (!has_waiters && load_relaxed(slot->crowd))
+    if (!charge.waiters && load_relaxed(slot->crowd))
         store_relaxed(slot->crowd, 0);
-    return sum_ns + longest_ns * (uint16_t)load_relaxed(slot->crowd) +
-           __atomic_exchange_n(&slot->left_ns, 0, __ATOMIC_RELAXED);
+    uint16_t crowd = (uint16_t)load_relaxed(slot->crowd);
+    charge.waiters += crowd;
+    charge.wait_ns +=
+        charge.longest_ns * crowd + __atomic_exchange_n(&slot->left_ns, 0, __ATOMIC_RELAXED);
+    return charge;
 }
 
 static struct board_slot *idlest_of(struct board_slot *set)
@@ -176,7 +179,7 @@ static struct board_slot *claim(uint64_t key, uint64_t at_ns)
                                               __ATOMIC_RELAXED))
         return find(key);
     store_relaxed(slot->stranger_ns, 0);
-    take_accrued_ns(slot, at_ns);
+    take_accrued(slot, at_ns);
     return slot;
 }
 
@@ -224,14 +227,14 @@ bool board_has_waiters(uint64_t key)
     return slot && (load_relaxed(slot->left_ns) || load_relaxed(slot->crowd) || has_entries(slot));
 }
 
-uint64_t board_charge_ns(uint64_t key)
+struct board_charge board_charge(uint64_t key)
 {
     struct board_slot *slot = find(key);
     if (!slot)
-        return 0;
+        return (struct board_charge){0};
     uint64_t at_ns = clock_monotonic_ns();
     store_relaxed(slot->released_ns, at_ns);
-    return take_accrued_ns(slot, at_ns);
+    return take_accrued(slot, at_ns);
 }
 
 struct board_rest board_take_rest(const struct board_ticket *ticket)
@@ -249,6 +252,6 @@ struct board_rest board_take_rest(const struct board_ticket *ticket)
         store_relaxed(slot->stranger_ns, at_ns);
     uint64_t stranger_ns = load_relaxed(slot->stranger_ns);
     bool has_strangers = stranger_ns && elapsed_ns(stranger_ns, at_ns) < STRANGER_NS;
-    return (struct board_rest){take_accrued_ns(slot, at_ns),
+    return (struct board_rest){take_accrued(slot, at_ns).wait_ns,
                                was_released && (is_prompt || !has_strangers)};
 }

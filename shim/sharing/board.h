@@ -32,8 +32,15 @@ void board_wait_end(const struct board_ticket *ticket);
 /* Whether anybody is listed. It needs no clock. */
 bool board_has_waiters(uint64_t key);
 
-/* For a release, or a wake: takes the waiting that has accrued since the last charge. */
-uint64_t board_charge_ns(uint64_t key);
+/* The waiting that has accrued since the last charge. */
+struct board_charge {
+    uint64_t wait_ns;
+    uint64_t longest_ns;
+    uint32_t waiters; /* those that still wait */
+};
+
+/* For a release, or a wake. */
+struct board_charge board_charge(uint64_t key);
 
 /* The waiting that no release took. */
 struct board_rest {

@@ -61,7 +61,7 @@ always_inline bool brief_wait_begin(struct wait *wait, const struct call *call, 
 always_inline bool brief_wait_end(struct wait *wait, uint64_t now_ns)
 {
     uint64_t wait_ns = elapsed_ns(wait->began_ns, now_ns);
-    if (wait_ns >= tuning_thrifty_ns(load_relaxed(shim.long_wait_ns)))
+    if (wait_ns >= tuning_thrifty_ns(load_relaxed(shim.long_wait_ns)) || wait_ns >= shim.stall_ns)
         return false;
     tally_save(wait->class, wait_ns, wait->coarse_ns);
     live_wait_end(wait->waiter);

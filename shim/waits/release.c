@@ -9,6 +9,7 @@
 #include "shim/sharing/board.h"
 #include "shim/upkeep/own_work.h"
 #include "shim/waits/record.h"
+#include "shim/waits/stalls.h"
 
 /* What the steps that need no own work cost, in readings of the clock. */
 #define CHARGING_READS 2
@@ -55,14 +56,16 @@ void release_look_for_sharing(const void *lock, enum lock_kind kind)
     own_work_leave_quickly(&work, ACCOUNT_CONTENDED);
 }
 
-static void charge_from_board(struct release *release)
+static struct board_charge charge_from_board(struct release *release)
 {
     uint64_t key = load_relaxed(release->instance->shared_key);
     if (!board_has_waiters(key))
-        return;
-    release->charge.wait_ns += board_charge_ns(key);
+        return (struct board_charge){0};
+    struct board_charge shared = board_charge(key);
+    release->charge.wait_ns += shared.wait_ns;
     release->charge.is_counted = true;
     budget_count_unsampled(BOARD_READS);
+    return shared;
 }
 
 /*
@@ -107,8 +110,13 @@ void release_take_blame(struct release *release)
         release->now_ns = clock_now_ns();
     blame_note_release(release->instance, release->now_ns);
     release->charge = blame_charge(release->instance, release->now_ns, self.tid);
+    struct board_charge shared = {0};
     if (unlikely(load_relaxed(release->instance->is_shared)))
-        charge_from_board(release);
+        shared = charge_from_board(release);
+    uint64_t stretch_ns =
+        shared.waiters ? shared.longest_ns : elapsed_ns(release->charge.from_ns, release->now_ns);
+    if (unlikely(stretch_ns >= shim.stall_ns) && release->charge.wait_ns)
+        stall_note_holder(release, taken_ns, shared);
     if (lock) {
         find_watched_part(release, taken_ns);
         sighting_note(lock, SIGHTING_RELEASED, release->now_ns);

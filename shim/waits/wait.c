@@ -15,6 +15,7 @@
 #include "shim/upkeep/budget.h"
 #include "shim/upkeep/own_work.h"
 #include "shim/waits/record.h"
+#include "shim/waits/stalls.h"
 #include "shim/waits/thinning.h"
 
 #include <errno.h>
@@ -440,6 +441,9 @@ void wait_end(struct wait *wait, int result, struct hold *hold, bool *is_left)
         return;
     uint64_t wait_ns = measured_ns(wait, now_ns);
     uint64_t length_ns = length_of(wait, has_lock, wait_ns);
+    if (unlikely(length_ns >= shim.stall_ns) &&
+        wait_is_whole(wait->call->primitive->kind, has_lock))
+        stall_note_victim(wait, length_ns, now_ns);
     if (wait->is_exact)
         record_exactly(wait->class, !wait->earlier_ns, wait_ns);
     if (wait->is_tracked || wait_is_captured_for_its_length(wait, length_ns))

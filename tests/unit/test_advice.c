@@ -41,7 +41,7 @@ static void expect(struct profile *profile, const char *kinds, const char *words
 static void add_cause(struct profile *profile, const char *stack, enum thread_state state,
                       const char *call, int64_t wait_ms)
 {
-    struct cause_key key = {{{0, made_stack(profile, stack)}}, 1, state, call};
+    struct cause_key key = {{{0, made_stack(profile, stack)}}, 1, state, call, ""};
     profile_add_cause(profile, &key, (struct estimate){.value = wait_ms * MILLISECOND_NS});
 }
 

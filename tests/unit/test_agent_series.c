@@ -1,6 +1,6 @@
 #include "lockprof/agent/exposition.h"
 #include "lockprof/base/clock.h"
-#include "lockprof/fleet/moment.h"
+#include "lockprof/base/moment.h"
 
 #include <setjmp.h>
 

@@ -1,6 +1,6 @@
 #include "lockprof/base/clock.h"
+#include "lockprof/base/moment.h"
 #include "lockprof/fleet/clickhouse.h"
-#include "lockprof/fleet/moment.h"
 #include "lockprof/fleet/slices.h"
 
 #include <setjmp.h>

@@ -158,9 +158,10 @@ static struct profile *observed(int64_t running_ms, int64_t idle_ms, double cpus
                                {log, made_stack(profile, "main;flush;save;fdatasync")}},
                               2,
                               STATE_IO,
-                              "fdatasync"};
+                              "fdatasync",
+                              ""};
     profile_add_cause(profile, &chain, (struct estimate){900 * MILLISECOND_NS, 1e14});
-    struct cause_key own = {{{0, made_stack(profile, "main;get")}}, 1, STATE_RUNNING, ""};
+    struct cause_key own = {{{0, made_stack(profile, "main;get")}}, 1, STATE_RUNNING, "", ""};
     profile_add_cause(profile, &own, (struct estimate){100 * MILLISECOND_NS, 1e14});
     profile_add_observer_totals(
         profile,

@@ -112,6 +112,21 @@ interface Wait {
   trace_id: string;
 }
 
+interface StallParty { thread: number; title: string; stack: string[] }
+
+interface Stall {
+  sentence: string;
+  start_ms: number;
+  began_ns: number;
+  duration_ns: number;
+  holder: StallParty | null;
+  victim: StallParty | null;
+  /** Where the observer saw the holder meanwhile. */
+  inner_stack: string[];
+  /** Some of its victims. Each waited up to its end. */
+  lanes: {thread: number; wait_ns: number}[];
+}
+
 /** The parts are in the order of ReportData.time_parts. */
 interface ThreadTime { name: string | null; threads: number; total_ns: number; parts: Estimate[] }
 
@@ -153,6 +168,8 @@ interface ReportData {
   slowest_of_each: number;
   slowest: Wait[];
   in_progress: Wait[];
+  stalls: Stall[];
+  stall_remark: string;
 }
 
 interface ReportFlameData {

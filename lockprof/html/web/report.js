@@ -1,7 +1,7 @@
 /* Puts the report together. */
 /* global LockChoice, byId, leadingLock, onThemeChange, readPageData, setUpTheme, showHeatmap,
    showHistogram, showLead, showLockTables, showReportFlame, showSampler, showScope, showSites,
-   showStory, showThreadTime, showWaitTables */
+   showStalls, showStory, showThreadTime, showWaitTables */
 
 /**
  * The parts that show one lock: the chosen one, or else the one that the page opens with.
@@ -32,6 +32,7 @@ function showReport(data) {
     id => data.lock_names[id]);
   setUpTheme();
   showLead(data);
+  showStalls(data);
   showThreadTime(data);
   showWaitTables(data, choice);
   if (data.locks.length + data.idle_locks.length === 0) {
