@@ -1,11 +1,11 @@
 add_subdirectory(unwind)
 
-file(GLOB contract_sources CONFIGURE_DEPENDS contract/*.c)
+file(GLOB contract_sources CONFIGURE_DEPENDS contract/*.c python/*.c)
 add_library(lockprof_contract STATIC ${contract_sources})
 target_link_libraries(lockprof_contract PUBLIC lockprof_sampler_static)
 
 file(GLOB shim_sources CONFIGURE_DEPENDS */*.c)
-list(FILTER shim_sources EXCLUDE REGEX "/((contract|unwind)/[^/]*|kernel_calls.c)$")
+list(FILTER shim_sources EXCLUDE REGEX "/((contract|python|unwind)/[^/]*|kernel_calls.c)$")
 add_library(lockprof-shim SHARED ${shim_sources})
 target_link_libraries(lockprof-shim PRIVATE lockprof_contract lockprof_unwind)
 # Before glibc 2.34 the functions behind the wrappers are here, and not every host loads it.

@@ -1,6 +1,7 @@
 #include "lockprof/analysis/known_frames.h"
 
 #include "lockprof/base/names.h"
+#include "lockprof/profile/frame_kinds.h"
 
 /* Further out, a known function is running a callback rather than sleeping. Inlined ones count. */
 #define FRAMES_FROM_LEAF 16
@@ -30,6 +31,9 @@ static const struct known_name *innermost(enum knowledge kind, const struct prof
     for (uint32_t i = 0; !known && i < MIN(frames->depth, FRAMES_FROM_LEAF); i++) {
         struct profile_frame *frame =
             profile_frame_at(profile, frames->frames[frames->depth - 1 - i]);
+        /* What is further out only runs it. */
+        if (frame_is_python_work(frame))
+            break;
         if (answers && g_hash_table_lookup_extended(answers, frame, NULL, &known))
             continue;
         known = (void *)known_frame(kind, frame);

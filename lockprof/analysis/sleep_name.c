@@ -2,6 +2,7 @@
 
 #include "lockprof/analysis/known_frames.h"
 #include "lockprof/base/names.h"
+#include "lockprof/profile/frame_kinds.h"
 #include "lockprof/profile/own_code.h"
 
 /*
@@ -19,7 +20,7 @@ static bool is_inside_wrapper(const struct profile_frame *const *frames, size_t 
     size_t named = at;
     while (named < count && frame_is_unnamed(frames[named]))
         named++;
-    return named < count && name_is_lock_plumbing(frames[named]->function) &&
+    return named < count && frame_is_plumbing(frames[named]) &&
            (named == at || (frame_is_in_library(frames[at]) &&
                             strcmp(frames[named]->module, frames[at]->module) == 0));
 }
@@ -36,7 +37,7 @@ static size_t find_known(const struct profile_frame *const *frames, size_t count
 {
     size_t at = 0;
     while (at < count && !known_sleep_of(frames[at]))
-        at++;
+        at = frame_is_python_work(frames[at]) ? count : at + 1;
     return at;
 }
 

@@ -9,6 +9,7 @@
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 #define JVM "libjvm.so"
+#define STDLIB MODULE_PYTHON_LIBRARY
 #define SQL_SERVER "mariadbd* mysqld* libmariadbd.so* ha_innodb.so"
 #define ENTRIES(...) ((const struct known_name[]){__VA_ARGS__, {0}})
 
@@ -51,9 +52,17 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
         {"rocksdb::ThreadPoolImpl::Impl::BGThread", GROUP_IDLE, "RocksDB's thread pool"},
         {"LWLockAcquire* LWLockWaitForVar", GROUP_LOCK, "a PostgreSQL LWLock",
          .modules = "postgres* postmaster"},
-        {"take_gil* drop_gil* PyEval_RestoreThread PyEval_AcquireThread", GROUP_LOCK,
-         "Python's GIL",
+        {"take_gil* drop_gil*", GROUP_LOCK, "Python's GIL",
          "one thread runs Python at a time. Use processes, or code that releases the GIL."},
+        {"PyMutex_Lock* PyCriticalSection*", GROUP_LOCK, "a lock inside Python"},
+        {"PyEvent_Wait*", GROUP_IDLE, "a Python event"},
+        {"Event.wait Thread.join Thread._wait_for_tstate_lock shutdown", GROUP_IDLE,
+         "a wait for an event, or for a thread to end", .modules = STDLIB "threading.py"},
+        {"Barrier.*", GROUP_OTHER, "a Python barrier", .modules = STDLIB "threading.py"},
+        {"worker Future.result Future.exception", GROUP_IDLE, "a Python pool or future",
+         .modules = STDLIB "concurrent/*"},
+        {"*Queue.get Queue._feed Pool._handle_* worker", GROUP_IDLE, "a Python pool",
+         .modules = STDLIB "multiprocessing/*"},
         {"ObjectMonitor::*[eE]nter*", GROUP_LOCK, "a Java monitor", .modules = JVM},
         {"ObjectMonitor::wait*", GROUP_IDLE, "Java's Object.wait", .modules = JVM},
         {"Parker::park*", GROUP_IDLE, "a parked Java thread", .modules = JVM},
@@ -63,9 +72,7 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
     /* A stripped program hides the function that sleeps. */
     [KNOWN_CALLER] = ENTRIES(
         {"handler::ha_*", LOCK_CONDITION, .modules = SQL_SERVER,
-         .remedy = "this is usually a row lock. Commit sooner, or spread the hot rows."},
-        {"PyEval_EvalFrameDefault", LOCK_SEMAPHORE,
-         .remedy = "this is a Lock of the Python code, whose frames are not seen. Try --by thread."}),
+         .remedy = "this is usually a row lock. Commit sooner, or spread the hot rows."}),
 
     [KNOWN_GO_WAIT] = ENTRIES(
         {"runtime.chan* runtime.select* reflect.chan* reflect.rselect* sync.(?WaitGroup).* "
@@ -128,7 +135,11 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
         {"read readv pread* write writev pwrite* fsync fdatasync msync send* recv* open open64 "
          "openat* close fflush ftruncate* rename unlink"}),
     [KNOWN_WORK_CALL] = ENTRIES({"accept accept4 epoll_*wait*"}),
-    [KNOWN_INTERPRETER] = ENTRIES({"PyEval_EvalFrame*"}),
+    [KNOWN_INTERPRETER] = ENTRIES({"PyEval_EvalFrameDefault*"}),
+    [KNOWN_PYTHON_INSIDES] = ENTRIES(
+        {.modules = "python python[23]* libpython* " STDLIB "* _queue.cpython* _ctypes.cpython* "
+                    "_multiprocessing.cpython*"},
+        {"Py[A-Z]*_* Py_*"}),
     [KNOWN_SLEEP_CALL] = ENTRIES({"sleep usleep nanosleep* clock_nanosleep* thrd_sleep"}),
     [KNOWN_POLL_CALL] = ENTRIES({"poll poll_chk libc_poll"}),
 
@@ -148,7 +159,7 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
         {"*_lock *::lock *_timedlock *_clocklock *wrlock *Lock *_enter *::lock_guard* "
          "*::unique_lock* *::scoped_lock*", MODE_EXCLUSIVE}),
 
-    [KNOWN_GIL_HOME] = ENTRIES({"PyRuntime*"}),
+    [KNOWN_GIL_HOME] = ENTRIES({"PyRuntime* GIL"}),
 
     /* rpm and dpkg leave a file that they replaced with a suffix to its name. */
     [KNOWN_SYSTEM_MODULE] = ENTRIES(

@@ -6,6 +6,11 @@
 
 #include <stdbool.h>
 
+/* The modules of Python's frames. The last is followed by a path, such as "logging/__init__.py". */
+#define MODULE_PYTHON_PROGRAM "[python]"
+#define MODULE_PYTHON_PACKAGE "[python-package]"
+#define MODULE_PYTHON_LIBRARY "python:"
+
 /* What an entry says of a function, or of a whole module. */
 enum knowledge {
     KNOWN_SLEEP,   /* threads sleep under it; `value` is the enum wait_group of that */
@@ -16,6 +21,7 @@ enum knowledge {
     KNOWN_PRIMITIVE,    /* the C library sleeps in it; `value` is an enum primitive */
     KNOWN_GLIBC_LOCK,   /* it takes a lock of glibc's own; with a `value`, one that has an owner */
     KNOWN_INTERPRETER,  /* the frames of the code that it runs are not seen */
+    KNOWN_PYTHON_INSIDES, /* of the interpreter or its standard library */
     KNOWN_IO_CALL,
     KNOWN_WORK_CALL, /* a thread waits in it for new work, never for a reply */
     KNOWN_SLEEP_CALL,

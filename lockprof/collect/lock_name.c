@@ -2,6 +2,7 @@
 
 #include "lockprof/base/path.h"
 #include "lockprof/collect/class_name.h"
+#include "lockprof/python/locks.h"
 
 #include <inttypes.h>
 
@@ -105,12 +106,45 @@ static const char *lock_name(struct translator *translator, uint32_t index)
     return names->pdata[index];
 }
 
+static bool has_python(const struct segment_copy *copy, uint32_t index)
+{
+    const struct segment_stack *stack = &copy->stacks[index];
+    return stack->depth &&
+           frame_address_is_python(copy->frames[stack->first_frame + stack->depth - 1]);
+}
+
+/* A semaphore that processes share has no stack of its own, and a name that was made up. */
+static uint32_t python_stack_of(const struct segment_copy *copy, uint32_t index)
+{
+    const struct segment_lock *lock = &copy->locks[index];
+    if (lock->kind != LOCK_SEMAPHORE)
+        return 0;
+    if (lock->origin != ORIGIN_NAMED || !lock->is_shared)
+        return has_python(copy, lock->stack) ? lock->stack : 0;
+    for (uint32_t i = 0; i < copy->header.counts[TABLE_ROWS]; i++)
+        if (copy->rows[i].lock == index && has_python(copy, copy->rows[i].stack))
+            return copy->rows[i].stack;
+    for (uint32_t i = 0; i < copy->header.counts[TABLE_WAITERS]; i++)
+        if (copy->waiters[i].lock == index && has_python(copy, copy->waiters[i].stack))
+            return copy->waiters[i].stack;
+    return 0;
+}
+
 static uint32_t intern_lock(struct translator *translator, uint32_t index)
 {
+    struct profile *profile = translator->profile;
     const struct segment_lock *lock = &translator->copy->locks[index];
-    bool has_callers = lock->origin == ORIGIN_SLEPT_AT && lock->stack;
-    return profile_intern_sleep(translator->profile, lock_name(translator, index), lock->kind,
-                                has_callers ? translate_stack(translator, lock->stack) : 0);
+    uint32_t python = python_stack_of(translator->copy, index);
+    uint32_t stack = python ?: lock->origin == ORIGIN_SLEPT_AT ? lock->stack : 0;
+    uint32_t callers = stack ? translate_stack(translator, stack) : 0;
+    g_autofree char *python_lock =
+        python ? python_lock_of_stack(translator_sources(translator), profile, callers) : NULL;
+    if (python_lock)
+        return profile_intern_lock(profile, python_lock, LOCK_MUTEX);
+    g_autofree char *python_sleep = python ? python_sleep_name(profile, callers) : NULL;
+    return profile_intern_sleep(
+        profile, python_sleep ?: python_global_name(lock_name(translator, index), lock->kind),
+        lock->kind, callers);
 }
 
 uint32_t translate_lock(struct translator *translator, uint32_t lock)

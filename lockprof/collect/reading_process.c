@@ -1,4 +1,5 @@
 #include "lockprof/collect/reading.h"
+#include "lockprof/python/stacks.h"
 
 /* A script may start thousands of programs, each with other arguments. */
 #define COMMANDS_MAX 32
@@ -24,6 +25,7 @@ static const struct {
                              "code in the last of them is [unknown]."},
     {SEGMENT_CHANGED_ROOT, "The process changed its root, away from the runtime directory; "
                            "children that it forked after that were not profiled."},
+    {SEGMENT_UNREAD_PYTHON, PYTHON_UNREAD_NOTE},
     {SEGMENT_STOPPED, "The process forbade reading the clock; nothing after that was profiled."},
     {SEGMENT_UNTIMED_HOLDS, "Some holds were not timed: their lock was released by another "
                             "thread, or too many were held at once."},

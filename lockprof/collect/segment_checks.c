@@ -235,6 +235,10 @@ void segment_check_names(struct segment_copy *copy)
     }
     for (uint32_t i = 0; i < counts[TABLE_LABELS]; i++)
         END_STRING(copy->labels[i].text);
+    for (uint32_t i = 0; i < counts[TABLE_CODES]; i++) {
+        END_STRING(copy->codes[i].function);
+        END_STRING(copy->codes[i].file);
+    }
 }
 
 void segment_check_timeline(struct segment_copy *copy)

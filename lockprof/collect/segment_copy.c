@@ -133,8 +133,8 @@ static bool read_changing_tables(struct segment_copy *copy)
 
 static void read_names(struct segment_copy *copy)
 {
-    static const enum segment_table tables[] = {TABLE_STACKS, TABLE_FRAMES, TABLE_MODULES,
-                                                TABLE_THREADS, TABLE_LABELS};
+    static const enum segment_table tables[] = {TABLE_STACKS,  TABLE_FRAMES, TABLE_MODULES,
+                                                TABLE_THREADS, TABLE_LABELS, TABLE_CODES};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         read_table(copy, tables[i]);
 }

@@ -2,6 +2,7 @@
 
 #include "lockprof/collect/process.h"
 #include "lockprof/collect/takers.h"
+#include "lockprof/python/stacks.h"
 
 #define LABELS_OTHER 1
 
@@ -23,6 +24,7 @@ void host_names_clear(struct host_names *names)
     g_ptr_array_unref(names->locks);
     g_hash_table_unref(names->global_modules);
     g_hash_table_unref(names->threads);
+    python_sources_free(names->sources);
 }
 
 void host_names_trim(struct host_names *names)
@@ -109,9 +111,49 @@ static const struct profile_frame *generated_frame(const struct translator *tran
     return symbols_generated_frame(translator->names->symbols, &process, address) ?: &unknown_frame;
 }
 
+struct sources *translator_sources(struct translator *translator)
+{
+    struct host_names *names = translator->names;
+    names->sources = names->sources ?: python_sources_new();
+    python_sources_choose(names->sources, names->pid,
+                          (int64_t)translator->copy->header.start_unix_ns);
+    return names->sources;
+}
+
+static uint32_t intern_code(struct translator *translator, uint32_t index)
+{
+    GStringChunk *strings = g_string_chunk_new(sizeof(struct segment_code));
+    struct profile_frame frame =
+        python_frame_of(translator_sources(translator), &translator->copy->codes[index], strings);
+    uint32_t id = profile_intern_frame(translator->profile, &frame);
+    g_string_chunk_free(strings);
+    return id;
+}
+
+static uint32_t with_python(struct translator *translator, const GArray *path,
+                            const segment_address *frames, uint32_t depth)
+{
+    struct python_call calls[SEGMENT_MAX_FRAMES];
+    uint32_t count = 0;
+    for (; count < depth; count++) {
+        uint32_t index = (uint32_t)frames[count];
+        if (!index || index >= translator->copy->header.counts[TABLE_CODES] ||
+            !translator->copy->codes[index].ready)
+            break;
+        uint32_t id = translate_once(translator, TABLE_CODES, index, intern_code);
+        calls[count] = (struct python_call){*profile_frame_at(translator->profile, id),
+                                            frames[count] & FRAME_IS_ENTRY};
+    }
+    return python_weave(translator->profile, path, calls, count, count < depth);
+}
+
 static uint32_t intern_addresses(struct translator *translator, const segment_address *leaf_first,
                                  uint32_t depth, bool truncated)
 {
+    uint32_t whole_depth = depth;
+    while (depth > 0 && frame_address_is_python(leaf_first[depth - 1]))
+        depth--;
+    uint32_t first_python = depth;
     g_autoptr(GArray) path = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), depth + 1);
     if (truncated)
         append_frame(translator, path, &truncated_frame);
@@ -140,6 +182,8 @@ static uint32_t intern_addresses(struct translator *translator, const segment_ad
     }
     if (callee)
         append_frame(translator, path, callee);
+    if (first_python < whole_depth)
+        return with_python(translator, path, leaf_first + first_python, whole_depth - first_python);
     return profile_intern_stack(translator->profile, (const uint32_t *)(void *)path->data,
                                 path->len);
 }

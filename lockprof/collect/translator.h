@@ -3,6 +3,7 @@
 #define LOCKPROF_COLLECT_TRANSLATOR_H
 
 #include "lockprof/collect/segment_copy.h"
+#include "lockprof/python/sources.h"
 #include "lockprof/symbols/symbols.h"
 
 /* What is worth keeping from one read of a host to the next. */
@@ -13,6 +14,7 @@ struct host_names {
     GPtrArray *locks;           /* char *, by segment index. A lock keeps its first name */
     GHashTable *global_modules; /* the name of a global lock to the file name of its module */
     GHashTable *threads;        /* "TID recorded name" to the name in /proc */
+    struct sources *sources;    /* of Python code; made on demand */
 };
 
 void host_names_init(struct host_names *names, struct symbols *symbols);
@@ -50,6 +52,8 @@ uint32_t translate_thread(struct translator *translator, uint32_t thread);
 uint32_t translate_tid(struct translator *translator, int32_t tid);
 uint32_t translate_labels(struct translator *translator, uint32_t labels);
 uint32_t translate_label_text(struct translator *translator, const char *text, size_t size);
+
+struct sources *translator_sources(struct translator *translator);
 
 /* NULL for an address that is in no module. */
 struct module *translator_module(struct translator *translator, segment_address address);

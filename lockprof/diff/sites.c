@@ -15,7 +15,7 @@ static uint64_t name_site(struct diff_site *site, unsigned callers)
     uint64_t hash = place_of_name(profile_frame_at(profile, frames[depth])->function).exact;
     for (unsigned found = 0; found < callers && depth-- > 0;) {
         const char *function = profile_frame_at(profile, frames[depth])->function;
-        if (is_scaffolding(function))
+        if (is_scaffolding(profile_frame_at(profile, frames[depth])))
             continue;
         site->callers[found++] = function;
         hash = place_mix(hash, g_str_hash(function));

@@ -67,7 +67,8 @@ static void append_code(GPtrArray *names, const struct profile *profile, uint32_
          depth++) {
         const char *function = profile_frame_at(profile, stack->frames[depth])->function;
         if (depth + 1 == site ||
-            !(is_scaffolding(function) || profile_frame_is_plumbing(profile, stack->frames[depth])))
+            !(is_scaffolding(profile_frame_at(profile, stack->frames[depth])) ||
+              profile_frame_is_plumbing(profile, stack->frames[depth])))
             g_ptr_array_add(names, (char *)function);
     }
 }

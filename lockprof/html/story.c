@@ -34,7 +34,7 @@ static void write_root_stack(struct json *json, const struct profile *profile,
     json_begin_array(json, "stack");
     for (uint32_t depth = root->holder ? site : 0; depth > 0; depth--) {
         const struct profile_frame *frame = stack_frame_at(profile, stack, depth);
-        if (depth == site || !is_scaffolding(frame->function))
+        if (depth == site || !is_scaffolding(frame))
             page_write_frame(json, NULL, frame);
     }
     json_end_array(json);

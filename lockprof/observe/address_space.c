@@ -1,6 +1,7 @@
 #include "lockprof/observe/address_space.h"
 
 #include "lockprof/base/clock.h"
+#include "lockprof/base/path.h"
 #include "lockprof/base/proc.h"
 #include "lockprof/symbols/mapped_file.h"
 #include "lockprof/symbols/memory_copy.h"
@@ -201,5 +202,23 @@ uint64_t address_space_address_of(struct address_space *space, struct location l
             load->is_code)
             return load->mapped.start + location.offset - location.file->first_address;
     }
+    return 0;
+}
+
+/* The program comes first, since it may have its own copy of a library's variable. */
+uint64_t address_space_python_symbol(struct address_space *space, const char *name)
+{
+    g_autofree char *program = proc_program_path(space->tid);
+    for (int is_library = 0; is_library < 2; is_library++)
+        for (guint i = 0; i < space->loads->len; i++) {
+            struct load *load = &g_array_index(space->loads, struct load, i);
+            bool is_wanted = is_library
+                                 ? g_str_has_prefix(file_name_of(load->mapped.path), "libpython")
+                                 : g_strcmp0(load->mapped.path, program) == 0;
+            struct code_file *file = is_wanted ? file_of(space, load) : NULL;
+            uint64_t offset = file ? code_file_python_symbol(file, name) : 0;
+            if (offset)
+                return load->mapped.start + offset - file->first_address;
+        }
     return 0;
 }

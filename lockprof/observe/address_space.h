@@ -28,6 +28,9 @@ struct location address_space_locate(struct address_space *space, uint64_t addre
 /* The other way round; 0 if the file is not loaded here. */
 uint64_t address_space_address_of(struct address_space *space, struct location location);
 
+/* The address of a symbol that the program or a libpython exports, or 0. */
+uint64_t address_space_python_symbol(struct address_space *space, const char *name);
+
 /*
  * Lists the loaded files afresh if the list is old; sooner if it `missed` an address of code.
  * Returns whether it did.

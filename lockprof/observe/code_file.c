@@ -66,6 +66,7 @@ void code_file_free(struct code_file *code)
         return;
     g_hash_table_unref(code->sites);
     g_hash_table_unref(code->acquisitions);
+    g_clear_pointer(&code->python_symbols, g_hash_table_unref);
     g_clear_pointer(&code->symtab, symtab_free);
     dwarf_cfi_end(code->eh_frame);
     dwarf_end(code->dwarf);
@@ -88,6 +89,29 @@ Dwarf_Frame *code_file_frame(struct code_file *code, uint64_t offset)
     if (!code->dwarf && code->file && !code->is_go && elf_file_section(code->file, ".debug_frame"))
         code->dwarf = dwarf_begin_elf(code->elf, DWARF_C_READ, NULL);
     return dwarf_cfi_addrframe(dwarf_getcfi(code->dwarf), offset, &frame) == 0 ? frame : NULL;
+}
+
+static GHashTable *list_python_symbols(const struct code_file *code)
+{
+    GHashTable *symbols = g_hash_table_new(g_str_hash, g_str_equal);
+    Elf_Scn *section = code->file && code->machine ? elf_file_section(code->file, ".dynsym") : NULL;
+    GElf_Shdr header;
+    Elf_Data *data = section && gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        char *name = symbol.st_shndx == SHN_UNDEF
+                         ? NULL
+                         : elf_strptr(code->elf, header.sh_link, symbol.st_name);
+        if (name && g_str_has_prefix(name + (name[0] == '_'), "Py"))
+            g_hash_table_insert(symbols, name, (void *)symbol.st_value);
+    }
+    return symbols;
+}
+
+uint64_t code_file_python_symbol(struct code_file *code, const char *name)
+{
+    code->python_symbols = code->python_symbols ?: list_python_symbols(code);
+    return (uint64_t)g_hash_table_lookup(code->python_symbols, name);
 }
 
 static bool find_symbol(struct location location, struct symbol *symbol)

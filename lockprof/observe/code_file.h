@@ -22,8 +22,9 @@ struct code_file {
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
     struct symtab *symtab;
-    GHashTable *sites;        /* what call_sites.h has found out, by offset */
-    GHashTable *acquisitions; /* the same for acquisitions.h */
+    GHashTable *sites;          /* what call_sites.h has found out, by offset */
+    GHashTable *acquisitions;   /* the same for acquisitions.h */
+    GHashTable *python_symbols; /* made on demand */
 };
 
 /* An address as its file has it. `file` is NULL for an address that is in none. */
@@ -41,6 +42,9 @@ void code_file_free(struct code_file *code);
 
 /* The unwind table's row for an offset, or NULL. Free it with free. */
 Dwarf_Frame *code_file_frame(struct code_file *code, uint64_t offset);
+
+/* The offset of an exported symbol whose name begins with Py or _Py, or 0. */
+uint64_t code_file_python_symbol(struct code_file *code, const char *name);
 
 /* The function at `location`, as its symbol has it; "" if there is none. */
 const char *location_symbol(struct location location);

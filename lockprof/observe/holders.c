@@ -3,6 +3,7 @@
 #include "lockprof/base/clock.h"
 #include "lockprof/observe/acquisitions.h"
 #include "lockprof/observe/open_files.h"
+#include "lockprof/observe/python_threads.h"
 #include "lockprof/observe/sampling.h"
 
 #include <errno.h>
@@ -150,6 +151,69 @@ static struct task *find_reader(struct sampling *sampling, struct subject *subje
     return reader;
 }
 
+static const struct python_stack *python_stack_of(struct sampling *sampling,
+                                                  struct subject *subject, struct task *task)
+{
+    if (!look_at(sampling, subject, task, true))
+        return NULL;
+    if (task->look.blocked_in)
+        return task->look.stack ? task->look.stack->python : NULL;
+    /* It runs, so only what two reads agree on is not torn. */
+    const struct python_stack *first = python_read_stack(sampling->python, subject, task);
+    return first == python_read_stack(sampling->python, subject, task) ? first : NULL;
+}
+
+/* The one thread whose code is inside a hold of that name; the waiter itself only if no other is.
+ */
+static int32_t find_python_holder(struct sampling *sampling, struct subject *subject,
+                                  const struct look *waiter)
+{
+    g_autoptr(GPtrArray) tasks = subject_tasks(subject);
+    int32_t other = 0, own = 0;
+    for (guint i = 0; i < tasks->len; i++) {
+        struct task *task = tasks->pdata[i];
+        const struct python_stack *stack = task->look.stack ? task->look.stack->python : NULL;
+        if (!task->has_ended && !task->is_quiet)
+            stack = python_stack_of(sampling, subject, task);
+        if (!stack || !g_ptr_array_find(stack->held, waiter->python_lock, NULL))
+            continue;
+        if (task->look.python_lock && task->look.lock_address == waiter->lock_address)
+            own = task->own_tid;
+        else if (other)
+            return OWNER_UNKNOWN;
+        else
+            other = task->own_tid;
+    }
+    return other ?: own ?: OWNER_UNKNOWN;
+}
+
+/* C frames are kept only if the Python frames were the same before and after they were caught. */
+static void catch_running_python(struct sampling *sampling, struct subject *subject,
+                                 struct task *task, const struct look *waiter,
+                                 struct holder *holder)
+{
+    const struct python_stack *before = python_read_stack(sampling->python, subject, task);
+    struct cpu_probe *probe = may_probe_now(sampling) ? probe_of(sampling, subject, task) : NULL;
+    if (probe)
+        cpu_probe_collect(probe);
+    struct cpu_catch caught = probe ? cpu_probe_catch(probe) : (struct cpu_catch){0};
+    holder->state = !probe              ? draw_awake_state(sampling, task)
+                    : caught.was_on_cpu ? STATE_RUNNING
+                                        : STATE_RUNNABLE;
+    const struct python_stack *after = python_read_stack(sampling->python, subject, task);
+    struct stack_walk walk;
+    struct seen_stack *plain = caught.is_caught && before == after
+                                   ? look_unwind(sampling, subject, &caught.copy, &walk)
+                                   : NULL;
+    if (before != after)
+        after = after == python_read_stack(sampling->python, subject, task) ? after : NULL;
+    bool is_held =
+        after && (waiter->python_lock ? g_ptr_array_find(after->held, waiter->python_lock, NULL)
+                                      : read_owner(subject, waiter) == task->own_tid);
+    if (is_held)
+        holder->stack = seen_stacks_add_python(sampling->stacks, plain, after) ?: holder->stack;
+}
+
 /* A thread that is not listed yet is none of these. */
 static const struct seen_stack *absent_owner(const struct subject *subject,
                                              const struct look *waiter, int32_t owner)
@@ -184,14 +248,17 @@ static void describe_sleeping(struct sampling *sampling, struct task *task, stru
 static struct task *find_holder(struct sampling *sampling, struct subject *subject,
                                 const struct look *waiter, struct holder *holder)
 {
+    if (waiter->python_lock)
+        subject->python_holder = find_python_holder(sampling, subject, waiter);
     int32_t owner = read_owner(subject, waiter);
     struct task *task = owner == OWNER_READERS ? find_reader(sampling, subject, waiter)
                                                : subject_task(subject, owner);
+    bool is_pythons = waiter->python_lock || waiter->is_on_gil;
     *holder = (struct holder){.tid = task ? task->own_tid : MAX(owner, 0), .call = ""};
-    holder->stack = owner == OWNER_NONE      ? &wake_up_stack
-                    : owner == OWNER_READERS ? &ownerless_stack
-                    : task                   ? &uncaught_stack
-                                             : absent_owner(subject, waiter, owner);
+    holder->stack = owner == OWNER_NONE                               ? &wake_up_stack
+                    : owner == OWNER_READERS || (is_pythons && !task) ? &ownerless_stack
+                    : task                                            ? &uncaught_stack
+                           : absent_owner(subject, waiter, owner);
     holder->state = owner == OWNER_NONE ? STATE_RUNNABLE : STATE_UNEXPLAINED;
     if (!task || !look_at(sampling, subject, task, true))
         return NULL;
@@ -205,12 +272,15 @@ static struct task *find_holder(struct sampling *sampling, struct subject *subje
     bool is_asleep = task->look.blocked_in && read_owner(subject, waiter) == owner;
     if (is_asleep)
         describe_sleeping(sampling, task, holder);
+    else if (!task->look.blocked_in && is_pythons)
+        catch_running_python(sampling, subject, task, waiter, holder);
     else if (!task->look.blocked_in && owner != OWNER_READERS)
         catch_running(sampling, subject, task, waiter, holder);
     describe_awake(holder);
-    holder->taken_at = find_acquisition(&subject->space, holder->stack, waiter->lock.global,
-                                        owner == OWNER_READERS ? MODE_READ : MODE_EXCLUSIVE)
-                           .call;
+    if (!is_pythons)
+        holder->taken_at = find_acquisition(&subject->space, holder->stack, waiter->lock.global,
+                                            owner == OWNER_READERS ? MODE_READ : MODE_EXCLUSIVE)
+                               .call;
     return is_asleep ? task : NULL;
 }
 

@@ -150,6 +150,7 @@ enum incident {
     FOUND_NO_PROBE = 1 << 4,
     FOUND_FULL_TABLE = 1 << 5,
     FOUND_RIGHT_LOST = 1 << 6,
+    FOUND_UNREAD_PYTHON = 1 << 7,
 };
 
 struct ledger {

@@ -2,6 +2,7 @@
 
 #include "lockprof/base/names.h"
 #include "lockprof/collect/call_names.h"
+#include "lockprof/observe/python_threads.h"
 #include "lockprof/profile/describe.h"
 
 enum {
@@ -109,7 +110,7 @@ void learn_classes(struct naming *naming, const struct ledger *ledger)
         bool is_mutex_like = first->kind == LOCK_FUTEX && instance->has_several_sleepers &&
                              instance->sleeps >= LEAST_SLEEPS_TO_JUDGE &&
                              instance->sleeps_on_two == instance->sleeps;
-        bool is_one_class = instance->alternates && !first->global.file &&
+        bool is_one_class = instance->alternates && !first->stack->python && !first->global.file &&
                             (first->kind == LOCK_MUTEX || first->kind == LOCK_RWLOCK);
         for (uint32_t j = 0; j < instance->stacks; j++) {
             if (is_mutex_like)
@@ -203,18 +204,24 @@ static const char *global_name(struct naming *naming, const struct lock_ref *loc
 
 static uint32_t find_class(struct naming *naming, const struct lock_ref *lock)
 {
+    const struct python_stack *python = lock->stack->python;
+    bool is_python_lock = python && python->wanted && lock->stack->primitive == PRIMITIVE_SEMAPHORE;
     g_autofree char *name = NULL;
-    if (glibc_lock_of(lock))
+    if (is_python_lock)
+        name = g_strdup(python->wanted);
+    else if (glibc_lock_of(lock))
         name = g_strdup(glibc_lock_of(lock)->what);
     else if (lock->kind == LOCK_GLIBC)
         name = g_strconcat("glibc lock", lock->stack->entry[0] ? " in " : "",
                            name_call(naming, lock->stack->entry), NULL);
     else if (lock->global.file)
-        name = g_strdup(global_name(naming, lock));
+        name = g_strdup(python_global_name(global_name(naming, lock), lock->kind));
     uint32_t class = is_counted_by_shim(naming, lock) ? shim_class(naming, lock, name) : NO_LOCK;
     if (class != NO_LOCK)
         return class;
     bool is_by_code = !name && lock_kind_may_be_idle(lock->kind);
+    if (is_by_code && python && lock->kind == LOCK_SEMAPHORE)
+        name = python_sleep_name(naming->profile, waiter_stack(naming, lock));
     if (!name)
         name = is_by_code ? sleep_name(naming, lock) : class_name(naming, lock->stack);
     return profile_intern_sleep(naming->profile, name, lock->kind,

@@ -1,4 +1,5 @@
 /* All that knows where the C libraries keep the words of their locks. */
+#include "lockprof/observe/python_threads.h"
 #include "lockprof/observe/sampling.h"
 
 #include <errno.h>
@@ -42,6 +43,11 @@ static int32_t id_in_descriptor(const struct subject *subject, uint64_t start, b
                        !words[i + 1]))
             return i > 2 ? (int32_t)words[i - 3] : 0;
     return 0;
+}
+
+int32_t thread_of_descriptor(const struct subject *subject, uint64_t descriptor)
+{
+    return MAX(id_in_descriptor(subject, descriptor, &(bool){false}), 0);
 }
 
 /* A join sleeps on a word of the other's descriptor: its id, or from glibc 2.43 a state of 2. */
@@ -160,6 +166,23 @@ static bool find_sleep(struct sampling *sampling, struct subject *subject, struc
     return primitive != PRIMITIVE_JOIN;
 }
 
+/* From 3.13 on a thread sleeps on its own stack, just after the address of what it waits for. */
+static void identify_python_lock(const struct subject *subject, struct look *look)
+{
+    const uint64_t most_distance = 8192;
+    if (look->lock.kind == LOCK_CONDITION)
+        look->keeps_owner = look->is_on_gil =
+            python_gil_owner(subject, look->futex.word) != OWNER_UNKNOWN;
+    if (look->lock.kind != LOCK_SEMAPHORE || !look->stack->python || !look->stack->python->wanted)
+        return;
+    look->python_lock = look->stack->python->wanted;
+    look->keeps_owner = true;
+    look->lock.kind = LOCK_MUTEX;
+    if (look->futex.word - look->call.sp < most_distance)
+        address_space_read(&subject->space, look->futex.word - sizeof(uint64_t),
+                           &look->lock_address, sizeof look->lock_address);
+}
+
 void identify_lock(struct sampling *sampling, struct subject *subject, struct task *task)
 {
     struct look *look = &task->look;
@@ -168,11 +191,13 @@ void identify_lock(struct sampling *sampling, struct subject *subject, struct ta
     if (!look->stack || !may_be_lock_wait(&look->call) || !find_sleep(sampling, subject, task))
         return;
     look->lock.stack = look->stack;
+    if (subject->python)
+        identify_python_lock(subject, look);
     struct location global = address_space_locate(&subject->space, look->lock_address);
     enum code_role home = global.file ? global.file->role : ROLE_OTHER;
     if (home == ROLE_LIBC || home == ROLE_LOADER)
         look->lock.kind = LOCK_GLIBC;
-    look->lock.global = global;
+    look->lock.global = look->python_lock ? (struct location){0} : global;
     look->lock.is_the_shims = sampling->is_beside_shim && look->lock.kind != LOCK_GLIBC &&
                               look->stack->may_pass_shim &&
                               address_space_has_segment(&subject->space);
@@ -185,12 +210,15 @@ static int32_t read_stream_owner(const struct subject *subject, uint64_t address
     if (address_space_read(&subject->space, address + STREAM_OWNER, &owner, sizeof owner) <
         sizeof owner)
         return OWNER_UNKNOWN;
-    return owner ? MAX(id_in_descriptor(subject, owner, &(bool){false}), 0) ?: OWNER_UNKNOWN
-                 : OWNER_NONE;
+    return owner ? thread_of_descriptor(subject, owner) ?: OWNER_UNKNOWN : OWNER_NONE;
 }
 
 int32_t read_owner(const struct subject *subject, const struct look *waiter)
 {
+    if (waiter->python_lock)
+        return subject->python_holder;
+    if (waiter->is_on_gil)
+        return python_gil_owner(subject, waiter->futex.word);
     if (waiter->is_on_stream)
         return read_stream_owner(subject, waiter->lock_address);
     /* The kind may be LOCK_GLIBC, which says nothing of the layout. */

@@ -1,5 +1,6 @@
 /* One look at one thread. Reading is a race, so a stack counts only if the thread stayed put. */
 #include "lockprof/base/clock.h"
+#include "lockprof/observe/python_threads.h"
 #include "lockprof/observe/sampling.h"
 
 #include <errno.h>
@@ -62,6 +63,8 @@ static bool copy_stack(struct sampling *sampling, struct subject *subject, struc
                        struct look *look, struct stack_copy *copy)
 {
     *copy = read_stack(sampling, subject, task, look->call.sp, look->call.pc);
+    sampling->python_stack =
+        subject->python ? python_read_stack(sampling->python, subject, task) : NULL;
     struct cpu_times after;
     if (task_read_times(&task->files, &after) != 0 || after.turns != look->times.turns)
         return false;
@@ -94,7 +97,11 @@ static void take_stack(struct sampling *sampling, struct subject *subject, struc
     struct remembered_stack *memory =
         &task->remembered[(look->call.sp / 16 ^ look->call.pc) % G_N_ELEMENTS(task->remembered)];
     bool is_remembered = memory->sp == look->call.sp && memory->pc == look->call.pc;
-    if (is_remembered && is_fresh && memory->repeats >= COPY_EVERY &&
+    if (!subject->space.listed_at_ns)
+        address_space_refresh(&subject->space, false);
+    /* All Python code sleeps in the same C code. */
+    bool is_python = python_attach(subject, sampling->ledger);
+    if (!is_python && is_remembered && is_fresh && memory->repeats >= COPY_EVERY &&
         ++memory->repeats % COPY_EVERY) {
         look->stack = memory->stack;
         return;
@@ -118,6 +125,8 @@ static void take_stack(struct sampling *sampling, struct subject *subject, struc
     unsigned repeats = is_remembered && memory->stack == look->stack ? memory->repeats : 0;
     *memory =
         (struct remembered_stack){copy.sp, copy.pc, look->stack, repeats + (repeats < COPY_EVERY)};
+    if (look->stack)
+        look->stack = seen_stacks_add_python(sampling->stacks, look->stack, sampling->python_stack);
     if ((copy.size == 0 || !look->stack) && may_be_lock_wait(&look->call))
         sampling->ledger->incidents |= FOUND_UNREADABLE_STACK;
 }

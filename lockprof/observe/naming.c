@@ -1,5 +1,6 @@
 #include "lockprof/observe/naming.h"
 
+#include "lockprof/observe/python_threads.h"
 #include "lockprof/symbols/demangle.h"
 
 void naming_init(struct naming *naming, struct symbols *symbols)
@@ -129,6 +130,9 @@ static uint32_t intern_stack(struct naming *naming, const struct seen_stack *sta
         if (with_entry)
             append_frame(naming, path, &(struct profile_frame){entry, .module = module});
     }
+    if (stack->python)
+        return python_weave(naming->profile, path, stack->python->calls, stack->python->count,
+                            stack->python->is_cut);
     return profile_intern_stack(naming->profile, (void *)path->data, path->len);
 }
 

@@ -14,11 +14,13 @@ enum {
 struct sampling {
     struct ledger *ledger;
     GHashTable *code_files, *stacks, *files;
+    struct python_store *python;
     bool is_beside_shim;
     bool probes_are_forbidden;
     int64_t catches_paid_ns;
     struct lockprof_random random;
-    struct leading_stacks *leading; /* or NULL */
+    struct leading_stacks *leading;          /* or NULL */
+    const struct python_stack *python_stack; /* read with the last copy of a sleeper's stack */
     uint8_t stack_bytes[STACK_COPY_BYTES];
 };
 
@@ -39,6 +41,9 @@ bool look_finds_address(struct sampling *sampling, const struct subject *subject
 /* lock_words.c: from a sleep and its stack to the lock, if there is one, and from that to its
  * owner. */
 void identify_lock(struct sampling *sampling, struct subject *subject, struct task *task);
+
+/* The id of the thread whose pthread_t this is, or 0. */
+int32_t thread_of_descriptor(const struct subject *subject, uint64_t descriptor);
 
 int32_t read_owner(const struct subject *subject, const struct look *waiter);
 

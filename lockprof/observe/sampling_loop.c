@@ -4,6 +4,7 @@
 #include "lockprof/observe/cpus.h"
 #include "lockprof/observe/leading_stacks.h"
 #include "lockprof/observe/open_files.h"
+#include "lockprof/observe/python_threads.h"
 
 #include <errno.h>
 
@@ -27,6 +28,7 @@ int sampling_loop_init(struct sampling_loop *loop, int32_t pid, double target_pc
     sampling->code_files = code_files_new();
     sampling->stacks = seen_stacks_new();
     sampling->files = file_names_new();
+    sampling->python = python_store_new();
     sampling->random.state = g_random_int();
     sampling->ledger = ledger_new();
     loop->pid = pid;
@@ -45,15 +47,22 @@ int sampling_loop_init(struct sampling_loop *loop, int32_t pid, double target_pc
     return 0;
 }
 
+static void drop_subject(void *subject)
+{
+    python_detach(subject);
+    subject_close(subject);
+}
+
 void sampling_loop_clear(struct sampling_loop *loop)
 {
-    g_queue_clear_full(&loop->subjects, (GDestroyNotify)subject_close);
+    g_queue_clear_full(&loop->subjects, drop_subject);
     ledger_free(loop->sampling.ledger);
     g_array_unref(loop->machine_times);
     g_array_unref(loop->period_times);
     leading_stacks_free(loop->sampling.leading);
     g_hash_table_unref(loop->sampling.stacks);
     g_hash_table_unref(loop->sampling.files);
+    python_store_free(loop->sampling.python);
     g_hash_table_unref(loop->sampling.code_files);
 }
 
@@ -107,6 +116,8 @@ static bool visit(struct sampling_loop *loop, struct subject *subject, bool of_e
         return false;
     }
     ledger->incidents |= change == SUBJECT_REPLACED && !loop->follows_children ? FOUND_EXEC : 0;
+    if (change == SUBJECT_REPLACED)
+        python_detach(subject);
     take_moment(&loop->sampling, subject, of_every_thread);
     return true;
 }
@@ -160,7 +171,7 @@ int64_t sampling_loop_step(struct sampling_loop *loop, bool of_every_thread)
         if (visit(loop, subject, of_every_thread))
             g_queue_push_tail(&loop->subjects, subject);
         else
-            subject_close(subject);
+            drop_subject(subject);
     }
     if (loop->follows_children && now_ns >= loop->next_children_ns) {
         adopt_children(loop);

@@ -95,14 +95,15 @@ static void recognise(struct seen_stack *stack)
 static guint hash_stack(const void *key)
 {
     const struct seen_stack *stack = key;
-    return (guint)XXH3_64bits(stack->frames, stack->depth * sizeof(void *));
+    return (guint)XXH3_64bits_withSeed(stack->frames, stack->depth * sizeof(void *),
+                                       (uintptr_t)stack->python);
 }
 
 static gboolean stacks_equal(const void *left, const void *right)
 {
     const struct seen_stack *a = left, *b = right;
-    return a->depth == b->depth && a->is_whole == b->is_whole && a->is_musl == b->is_musl &&
-           memcmp(a->frames, b->frames, a->depth * sizeof(void *)) == 0;
+    return a->python == b->python && a->depth == b->depth && a->is_whole == b->is_whole &&
+           a->is_musl == b->is_musl && memcmp(a->frames, b->frames, a->depth * sizeof(void *)) == 0;
 }
 
 GHashTable *seen_stacks_new(void)
@@ -136,4 +137,22 @@ struct seen_stack *seen_stacks_intern(GHashTable *stacks, const struct stack_wal
     return intern_innermost(stacks, walk, walk->depth, MOST_WHOLE_STACKS)
                ?: intern_innermost(stacks, walk, MIN(walk->depth, 2 * STATIC_LIBRARY_FRAMES),
                                    MOST_STACKS);
+}
+
+struct seen_stack *seen_stacks_add_python(GHashTable *stacks, struct seen_stack *plain,
+                                          const struct python_stack *python)
+{
+    static const struct seen_stack empty = {.is_whole = true, .entry = ""};
+    if (!python)
+        return plain;
+    struct seen_stack *stack =
+        g_memdup2(plain ?: &empty, sizeof *stack + (plain ? plain->depth : 0) * sizeof(void *));
+    stack->python = python;
+    struct seen_stack *known = g_hash_table_lookup(stacks, stack);
+    if (known || g_hash_table_size(stacks) >= MOST_WHOLE_STACKS) {
+        g_free(stack);
+        return known ?: plain;
+    }
+    g_hash_table_add(stacks, stack);
+    return stack;
 }

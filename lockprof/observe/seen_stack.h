@@ -5,6 +5,8 @@
 #include "lockprof/observe/stack_walk.h"
 #include "lockprof/profile/unknown_holders.h"
 
+struct python_stack;
+
 /* Any thread may read one, except for `primitive`, which later evidence may correct. */
 struct seen_stack {
     const char *marker;         /* if set, it stands for no code, and is this name alone */
@@ -16,8 +18,9 @@ struct seen_stack {
     const struct known_name *glibc_lock; /* of the library frames' locks the innermost, or NULL */
     const char *entry;                   /* the library function that was called, or "" */
     const struct code_file *entry_file;
-    unsigned library_depth; /* how many frames lie in the C library or the shim */
-    uint64_t library_bytes; /* how much of the stack they are known to take */
+    unsigned library_depth;            /* how many frames lie in the C library or the shim */
+    uint64_t library_bytes;            /* how much of the stack they are known to take */
+    const struct python_stack *python; /* or NULL. With it, there may be no other frames */
     unsigned depth;
     const struct call_site *frames[]; /* as in struct stack_walk */
 };
@@ -29,5 +32,9 @@ GHashTable *seen_stacks_new(void);
 
 /* Once the table is full, a new stack is cut to its innermost frames. */
 struct seen_stack *seen_stacks_intern(GHashTable *stacks, const struct stack_walk *walk);
+
+/* The same frames, which may be NULL, with those of Python. If the table is full, without. */
+struct seen_stack *seen_stacks_add_python(GHashTable *stacks, struct seen_stack *plain,
+                                          const struct python_stack *python);
 
 #endif

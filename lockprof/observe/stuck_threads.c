@@ -32,16 +32,6 @@ static bool is_in_shared_memory(int32_t pid, uint64_t address)
     return is_shared;
 }
 
-static GPtrArray *tasks_of(const struct subject *subject)
-{
-    GPtrArray *tasks = g_ptr_array_new();
-    const GQueue *queues[] = {&subject->active, &subject->quiet};
-    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++)
-        for (const GList *link = queues[i]->head; link; link = link->next)
-            g_ptr_array_add(tasks, link->data);
-    return tasks;
-}
-
 /* No thread waits for input, for a time or for another process. */
 static bool stands_still(const struct subject *subject, const GPtrArray *tasks)
 {
@@ -85,7 +75,7 @@ static struct wait_in_progress wait_of(const struct subject *subject, const stru
 /* Returns whether any thread is stuck. A join is listed only then, as it may close a cycle. */
 static bool add_waits(const struct subject *subject, GArray *waits)
 {
-    g_autoptr(GPtrArray) tasks = tasks_of(subject);
+    g_autoptr(GPtrArray) tasks = subject_tasks(subject);
     bool is_in_standstill = stands_still(subject, tasks), is_stuck = is_in_standstill;
     for (guint i = 0; i < tasks->len; i++)
         is_stuck |= is_stuck_on_lock(tasks->pdata[i]);

@@ -63,6 +63,16 @@ void subject_lose_task(struct subject *subject, struct task *task)
         subject->space.tid = ((const struct task *)other->data)->files.tid;
 }
 
+GPtrArray *subject_tasks(const struct subject *subject)
+{
+    GPtrArray *tasks = g_ptr_array_new();
+    const GQueue *queues[] = {&subject->active, &subject->quiet};
+    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++)
+        for (const GList *link = queues[i]->head; link; link = link->next)
+            g_ptr_array_add(tasks, link->data);
+    return tasks;
+}
+
 struct task *subject_task(const struct subject *subject, int32_t own_tid)
 {
     return g_hash_table_lookup(subject->by_own_tid, GINT_TO_POINTER(own_tid));

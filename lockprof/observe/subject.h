@@ -18,7 +18,8 @@ struct look {
     struct lock_ref lock;                   /* has a stack if the thread sleeps on a futex */
     struct futex_wait futex;
     uint64_t lock_address;
-    bool keeps_owner, is_on_stream;
+    bool keeps_owner, is_on_stream, is_on_gil;
+    const char *python_lock; /* its name, if it is one */
     int32_t joined_tid; /* the thread whose end it waits for; -1 if that is not known, else 0 */
 };
 
@@ -49,6 +50,10 @@ struct task {
     struct look look;
     uint64_t stack_end; /* what a copy of its stack must reach; 0 if not known */
     struct remembered_stack remembered[4];
+    struct python_identity {
+        uint64_t state, id;
+        int64_t listed_at_ns;
+    } python;
     struct running_holder as_holder;
     struct holder waits_for;    /* if it waits for a lock */
     int64_t counted_in_hold_ns; /* when it was last seen behind a long hold */
@@ -67,6 +72,9 @@ struct subject {
     int directory_fd; /* /proc/PID/task */
     int memory_fd;    /* never read from, but to learn that the program has been replaced */
     struct address_space space;
+    struct python_process *python; /* or NULL */
+    int64_t python_sought_ns;      /* in the list of files of that time */
+    int32_t python_holder;         /* of the lock that was last asked about */
     bool is_in_other_namespace;
     bool is_stopped, may_be_stopped;
     int problem; /* an errno that ends the observation, or 0 */
@@ -100,6 +108,9 @@ unsigned subject_find_new_tasks(struct subject *subject);
 /* Moves a thread to the tail of a queue. */
 void subject_requeue(struct subject *subject, struct task *task, bool is_quiet);
 void subject_lose_task(struct subject *subject, struct task *task);
+
+/* Its live threads. Free the list with g_ptr_array_unref. */
+GPtrArray *subject_tasks(const struct subject *subject);
 
 /* NULL if it has no live thread with that id. */
 struct task *subject_task(const struct subject *subject, int32_t own_tid);

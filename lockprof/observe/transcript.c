@@ -6,6 +6,7 @@
 #include "lockprof/observe/transcript_rows.h"
 #include "lockprof/observe/transcript_waits.h"
 #include "lockprof/profile/stalls.h"
+#include "lockprof/python/stacks.h"
 
 /* It sees all that sleeps, but only as time. */
 #define COVERAGE_OBSERVER                                                                   \
@@ -20,6 +21,7 @@ static const struct {
 } incident_notes[] = {
     {FOUND_STOPPED, "The process was stopped for some of the time, which counts as unexplained."},
     {FOUND_EXEC, EXEC_NOTE},
+    {FOUND_UNREAD_PYTHON, PYTHON_UNREAD_NOTE},
     {FOUND_RIGHT_LOST, "A process could not be observed, or no longer, as after a change of user; "
                        "root could."},
     {FOUND_FOREIGN_CODE, "Some threads run 32-bit code, whose sleeps count as unexplained."},

@@ -1,6 +1,7 @@
 #include "lockprof/profile/describe.h"
 
 #include "lockprof/base/names.h"
+#include "lockprof/profile/frame_kinds.h"
 
 const struct profile_frame *stack_frame_at(const struct profile *profile, uint32_t stack,
                                            uint32_t depth)
@@ -42,7 +43,7 @@ bool stack_is_marker(const struct profile *profile, uint32_t stack)
 
 bool frame_is_real_work(const struct profile_frame *frame)
 {
-    return frame && !frame_is_marker(frame) && !name_is_lock_plumbing(frame->function);
+    return frame && !frame_is_marker(frame) && !frame_is_plumbing(frame);
 }
 
 const char *stack_leaf_name(const struct profile *profile, uint32_t stack)

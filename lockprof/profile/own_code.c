@@ -14,7 +14,8 @@ bool frame_is_unnamed(const struct profile_frame *frame)
 
 bool frame_is_in_library(const struct profile_frame *frame)
 {
-    return g_str_has_suffix(frame->module, ".so") || strstr(frame->module, ".so.");
+    return g_str_has_suffix(frame->module, ".so") || strstr(frame->module, ".so.") ||
+           strcmp(frame->module, MODULE_PYTHON_PACKAGE) == 0;
 }
 
 uint32_t stack_shown_depth(const struct profile *profile, uint32_t stack)

@@ -3,6 +3,7 @@
 #include "lockprof/base/index.h"
 #include "lockprof/base/names.h"
 #include "lockprof/base/text.h"
+#include "lockprof/profile/frame_kinds.h"
 #include "lockprof/profile/observation_tables.h"
 
 /* Strings are interned first, so the other tables can compare and hash their pointers. */
@@ -127,7 +128,7 @@ bool profile_frame_is_plumbing(const struct profile *profile, uint32_t frame)
         g_array_set_size(verdicts, profile->frames->len);
     int8_t *verdict = &g_array_index(verdicts, int8_t, frame);
     if (!*verdict)
-        *verdict = name_is_lock_plumbing(profile_frame_at(profile, frame)->function) ? 1 : -1;
+        *verdict = frame_is_plumbing(profile_frame_at(profile, frame)) ? 1 : -1;
     return *verdict > 0;
 }
 

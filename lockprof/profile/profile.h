@@ -256,7 +256,7 @@ uint32_t profile_intern_labels(struct profile *profile, const struct profile_lab
 /* The stack of one frame that has only a name, such as NAME_WAKE_UP. */
 uint32_t profile_intern_marker(struct profile *profile, const char *name);
 
-/* name_is_lock_plumbing (names.h) of a frame's function, worked out once. */
+/* frame_is_plumbing (frame_kinds.h), worked out once. */
 bool profile_frame_is_plumbing(const struct profile *profile, uint32_t frame);
 
 /* Makes it so for a frame that is known to be a wrapper by other means. */

@@ -110,7 +110,7 @@ void append_callers(GString *line, int width, const struct profile *profile, con
     int kept = own_step ? name_width(own_step) + (int)strlen(GAP) : 0;
     for (const struct profile_frame *caller; (caller = heaviest_caller(&walk));) {
         double share = follow(&walk, caller->function) / MAX(whole, 1);
-        if (is_scaffolding(caller->function))
+        if (is_scaffolding(caller))
             continue;
         g_autofree char *step = step_text(caller->function, site, share, shown);
         bool is_own = own.frame && caller->function == own.frame->function;
@@ -129,7 +129,7 @@ void append_stack_callers(GString *line, int width, const struct profile *profil
     const uint32_t *frames = profile_stack_at(profile, stack)->frames;
     for (uint32_t depth = stack_shown_depth(profile, stack); depth > 1; depth--) {
         const struct profile_frame *frame = profile_frame_at(profile, frames[depth - 2]);
-        if (is_scaffolding(frame->function))
+        if (is_scaffolding(frame))
             continue;
         g_autofree char *caller = frame_text(frame, CALLER_COLUMNS);
         if (name_width(line->str) + (int)strlen(" < ") + name_width(caller) > width)

@@ -3,6 +3,7 @@
 #include "lockprof/base/known_names.h"
 #include "lockprof/base/names.h"
 #include "lockprof/base/path.h"
+#include "lockprof/profile/frame_kinds.h"
 #include "lockprof/profile/uncertainty.h"
 
 enum {
@@ -88,8 +89,9 @@ char *group_text(const struct profile_lock *lock)
     return g_strconcat(groups[lock->group], lock->reason[0] ? ": " : "", lock->reason, NULL);
 }
 
-bool is_scaffolding(const char *function)
+bool is_scaffolding(const struct profile_frame *frame)
 {
+    const char *function = frame->function;
     return strcmp(function, "_start") == 0 || known_name(KNOWN_THREAD_START, function, "") ||
-           name_is_lock_plumbing(function);
+           frame_is_plumbing(frame);
 }

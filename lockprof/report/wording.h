@@ -23,6 +23,6 @@ char *frame_text(const struct profile_frame *frame, int width);    /* "lookup (c
 char *group_text(const struct profile_lock *lock);
 
 /* Frames that every thread starts with, or that have no name, tell a reader nothing. */
-bool is_scaffolding(const char *function);
+bool is_scaffolding(const struct profile_frame *frame);
 
 #endif

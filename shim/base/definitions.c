@@ -122,6 +122,11 @@ void *definition_in_glibc(const char *name)
     return search(_r_debug.r_map, true, (struct wanted){name, 0});
 }
 
+void *definition_anywhere(const char *name)
+{
+    return search(_r_debug.r_map, false, (struct wanted){name, 0});
+}
+
 void *definition_after_shim(const char *name)
 {
     const struct link_map *own = _r_debug.r_map;

@@ -11,6 +11,9 @@
 /* What a call would reach without the shim, or NULL. */
 void *definition_after_shim(const char *name);
 
+/* In any library that was loaded at the start, or the program. */
+void *definition_anywhere(const char *name);
+
 /* The C library's own, whoever stands in front of it. */
 void *definition_in_glibc(const char *name);
 

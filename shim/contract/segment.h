@@ -40,7 +40,8 @@
     X(8, SERIES, series, struct segment_series)            \
     X(9, WAITERS, waiters, struct segment_waiter)          \
     X(11, EXEMPLARS, exemplars, struct segment_exemplar)   \
-    X(12, STALLS, stalls, struct segment_stall)
+    X(12, STALLS, stalls, struct segment_stall)            \
+    X(13, CODES, codes, struct segment_code)
 
 #define TABLE_NUMBER(number, name, member, type) TABLE_##name = (number),
 #define TABLE_MEMBER(number, name, member, type) _Alignas(64) type member[SEGMENT_##name];
@@ -68,6 +69,7 @@ enum segment_flag {
     SEGMENT_HELD_BACK = 1 << 11,      /* no new privileges: no more system calls, but in children */
     SEGMENT_NO_MODULE_ROOM = 1 << 12, /* some code is in modules that have no record */
     SEGMENT_MISSED_STALLS = 1 << 13,  /* not every wait was timed */
+    SEGMENT_UNREAD_PYTHON = 1 << 14,  /* its version is unknown, or it may not be read */
     SEGMENT_SEES_SLEEPS = 1 << 20,    /* futex waits, retakes, try loops and wakers are recorded */
 };
 

@@ -18,6 +18,7 @@ enum {
     SEGMENT_TICKS = 64,
     SEGMENT_EXEMPLARS = 577,
     SEGMENT_STALLS = 513,
+    SEGMENT_CODES = 4096,
     SEGMENT_MAX_FRAMES = 128,
     SEGMENT_NAME_BYTES = 64,
     SEGMENT_LABEL_BYTES = 188,
@@ -37,6 +38,26 @@ struct segment_module {
 /* Frames are given out in blocks. FRAME_LINK with an index is no frame: the stack goes on there. */
 #define FRAME_BLOCK 8
 #define FRAME_LINK (UINT64_C(0xffff) << SEGMENT_OFFSET_BITS)
+
+/* A line of Python. Its texts are UTF-8, and may be cut short. */
+struct segment_code {
+    uint32_t ready;
+    uint32_t line;
+    char function[120];
+    char file[256];
+};
+
+/*
+ * A stack's Python frames follow all its others, innermost first. Each is FRAME_PYTHON with the
+ * index of its code, where 0 says that the rest are missing.
+ */
+#define FRAME_PYTHON (UINT64_C(0xfffe) << SEGMENT_OFFSET_BITS)
+#define FRAME_IS_ENTRY (UINT64_C(1) << 32) /* C code called it */
+
+static inline bool frame_address_is_python(segment_address address)
+{
+    return address >> SEGMENT_OFFSET_BITS == FRAME_PYTHON >> SEGMENT_OFFSET_BITS;
+}
 
 /* Return addresses, leaf first. After a signal frame the address is one past the instruction's. */
 struct segment_stack {

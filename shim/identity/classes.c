@@ -64,8 +64,9 @@ static uint16_t intern_class(const struct identity *identity, enum fill fill)
 
 static struct identity this_site(enum lock_kind kind, enum lock_origin origin, enum fill fill)
 {
-    uint32_t frames = origin == ORIGIN_SLEPT_AT ? SLEEP_FRAMES : SITE_FRAMES;
-    return (struct identity){kind, origin, .stack = stack_capture(frames, fill)};
+    uint16_t stack = origin == ORIGIN_SLEPT_AT ? stack_capture_with_python(SLEEP_FRAMES, fill)
+                                               : stack_capture(SITE_FRAMES, fill);
+    return (struct identity){kind, origin, .stack = stack};
 }
 
 static uint16_t intern_site(struct identity site, enum fill fill)

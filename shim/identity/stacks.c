@@ -1,6 +1,7 @@
 #include "shim/identity/stacks.h"
 
 #include "shim/identity/modules.h"
+#include "shim/identity/python_stacks.h"
 
 /* The linker marks where the shim's image starts and its code ends. */
 extern hidden const char __ehdr_start[], __etext[];
@@ -86,7 +87,7 @@ uint16_t stack_intern(const segment_address *frames, size_t depth, bool is_trunc
 static uint16_t intern_walked(uintptr_t *frames, size_t depth, bool is_truncated, enum fill fill)
 {
     /* A return address may be the first byte past its module. */
-    for (size_t i = 0; i < depth; i++)
+    for (size_t i = 0; i < depth && !frame_address_is_python(frames[i]); i++)
         frames[i] = module_address(frames[i] - 1) + 1;
     return stack_intern(frames, depth, is_truncated, fill);
 }
@@ -108,16 +109,28 @@ size_t stack_walk(uintptr_t *frames, uint32_t max_frames, bool *is_truncated)
     return depth;
 }
 
-uint16_t stack_capture(uint32_t max_frames, enum fill fill)
+static uint16_t capture(uint32_t max_frames, uint32_t python_frames, enum fill fill)
 {
-    if (max_frames > SEGMENT_MAX_FRAMES)
-        max_frames = SEGMENT_MAX_FRAMES;
-    uintptr_t frames[max_frames + STACK_OWN_FRAMES];
+    if (max_frames > SEGMENT_MAX_FRAMES - python_frames)
+        max_frames = SEGMENT_MAX_FRAMES - python_frames;
+    uintptr_t frames[max_frames + python_frames + STACK_OWN_FRAMES];
     bool is_truncated = false;
     size_t depth = stack_walk(frames, max_frames, &is_truncated);
+    depth += python_stack(frames + depth, python_frames);
     uint64_t key = hash_frames(frames, depth, is_truncated);
     uint16_t index = cache_find(key);
     if (!index && (index = intern_walked(frames, depth, is_truncated, fill)))
         cache_remember(key, index);
     return index;
+}
+
+uint16_t stack_capture(uint32_t max_frames, enum fill fill)
+{
+    return capture(max_frames, 0, fill);
+}
+
+uint16_t stack_capture_with_python(uint32_t max_frames, enum fill fill)
+{
+    uint32_t most = max_frames < SEGMENT_MAX_FRAMES / 2 ? max_frames : SEGMENT_MAX_FRAMES / 2;
+    return capture(max_frames, python_is_here ? most : 0, fill);
 }

@@ -17,6 +17,9 @@ uint16_t stack_intern(const segment_address *frames, size_t depth, bool is_trunc
 /* The stack's index, without the shim's own frames; 0 if the table has no room for it. */
 uint16_t stack_capture(uint32_t max_frames, enum fill fill);
 
+/* The same with as many Python frames besides, which cost some thirty times as much. */
+uint16_t stack_capture_with_python(uint32_t max_frames, enum fill fill);
+
 /* How many of the table's frames a stack takes: each block but its last ends in a link. */
 static inline uint32_t stack_room_for(uint32_t depth)
 {

@@ -35,7 +35,7 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *handler, int must_run)
     X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_cond_init) X(pthread_cond_destroy) \
     X(cnd_wait) X(cnd_timedwait) X(cnd_signal) X(cnd_broadcast) \
     X(sem_post) X(sem_destroy) X(_pthread_cleanup_push) X(_pthread_cleanup_pop) \
-    X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(pthread_barrier_wait) \
+    X(sem_open) X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(pthread_barrier_wait) \
     X(sched_yield) X(pthread_setname_np) X(prctl) X(syscall) X(chroot) X(dlclose) \
     X(mmap) X(mmap64) X(munmap) X(mremap) X(shmat) X(shmdt)
 /* clang-format on */

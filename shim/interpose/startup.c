@@ -8,6 +8,7 @@
 #include "shim/contract/settings_reader.h"
 #include "shim/eviction/eviction.h"
 #include "shim/identity/modules.h"
+#include "shim/identity/python_stacks.h"
 #include "shim/identity/thread_names.h"
 #include "shim/interpose/next.h"
 #include "shim/interpose/self_check.h"
@@ -78,6 +79,7 @@ static int start(void)
     shim.random_seed = random_bytes ? (uint32_t)hash_bytes(0, random_bytes, 16) : 0;
     modules_setup();
     unwind_init();
+    python_setup();
     clock_end_setup();
 
     int status = segment_reserve();

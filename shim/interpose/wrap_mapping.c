@@ -79,6 +79,18 @@ void *wrapped_mremap(void *old_start, size_t old_size, size_t size, int flags, v
                        old_size, flags, was_listed);
 }
 
+/* glibc maps a named semaphore by a call of its own. */
+exported sem_t *wrapped_sem_open(const char *name, int flags, mode_t mode,
+                                 unsigned value) __asm__("sem_open");
+
+sem_t *wrapped_sem_open(const char *name, int flags, mode_t mode, unsigned value)
+{
+    sem_t *semaphore = next(sem_open)(name, flags, mode, value);
+    if (semaphore != SEM_FAILED)
+        mappings_add(semaphore, sizeof *semaphore);
+    return semaphore;
+}
+
 exported void *shmat(int id, const void *place, int flags)
 {
     return after_attach(next(shmat)(id, place, flags), id);

@@ -46,7 +46,12 @@ static wait_key find_queue(struct sleep *sleep)
     struct sleep_word *word = sleep->word;
     if (word && load_relaxed(word->is_shared))
         return queue_of_word(sleep->call.lock);
-    wait_key queue = find_code(sleep, is_due_for_check());
+    wait_key queue = sleep_may_be_pythons(sleep->call.primitive->kind)
+                         ? python_queue(sleep->call.lock, sleep->call.site)
+                         : 0;
+    sleep->code.is_walked = queue != 0;
+    if (!queue)
+        queue = find_code(sleep, is_due_for_check());
     if (word && load_relaxed(word->is_global) &&
         sleep_site_has_one_global(&sleep->code, sleep->call.lock))
         queue = queue_of_word(sleep->call.lock);

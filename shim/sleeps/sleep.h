@@ -6,6 +6,7 @@
 #define SHIM_SLEEPS_SLEEP_H
 
 #include "shim/identity/mappings.h"
+#include "shim/identity/python_stacks.h"
 #include "shim/sleeps/shared_words.h"
 #include "shim/sleeps/yields.h"
 #include "shim/waits/brief_wait.h"
@@ -35,6 +36,13 @@ extern hidden const struct primitive sleep_primitives[LOCK_KIND_COUNT];
 
 bool sleep_begin_fully(struct sleep *sleep, const struct word_call *call);
 
+/* All of an interpreter's locks sleep in the same C code, so only its own frames tell them apart.
+ */
+always_inline bool sleep_may_be_pythons(enum lock_kind kind)
+{
+    return kind == LOCK_SEMAPHORE && unlikely(python_is_here);
+}
+
 /* 0 unless it is known at a glance. */
 always_inline wait_key sleep_known_queue(struct sleep_word *word, const struct sleep *sleep,
                                          uintptr_t site)
@@ -42,6 +50,8 @@ always_inline wait_key sleep_known_queue(struct sleep_word *word, const struct s
     if (load_relaxed(word->is_shared))
         return queue_of_word(load_relaxed(word->address));
     wait_key queue = load_relaxed(word->queue);
+    if (sleep_may_be_pythons(load_relaxed(word->kind)))
+        return 0;
     bool is_as_before = word_of_queue(queue)
                             ? load_relaxed(word->sleep_site) == (uint32_t)site
                             : queue == queue_of_code(sleep_site_recall(site, (uintptr_t)sleep));

@@ -2,6 +2,7 @@
 #ifndef SHIM_WAITS_HOLDS_H
 #define SHIM_WAITS_HOLDS_H
 
+#include "shim/blame/blame.h"
 #include "shim/runtime/clock.h"
 #include "shim/runtime/process.h"
 #include "shim/runtime/thread.h"
@@ -52,5 +53,16 @@ always_inline void hold_drop_if_stale(const void *lock)
     if (unlikely(stale))
         hold_abandon(stale);
 }
+
+/* A hold at its end. */
+struct release {
+    struct hold hold;
+    uint64_t now_ns; /* 0 until something needs the time */
+    struct instance *instance;
+    struct charge charge;
+    uint64_t watched_ns; /* for how long waiters saw this hold, if that was long */
+    double probability;  /* with which the charge is picked */
+    bool has_entry;
+};
 
 #endif

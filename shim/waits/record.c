@@ -13,8 +13,8 @@
 
 uint16_t record_stack(uint64_t time_ns)
 {
-    return stack_capture(load_relaxed(shim.settings.tunables.max_frames),
-                         time_ns >= HEAVY_SAMPLE_NS ? FILL_ALL : FILL_NEARLY_ALL);
+    return stack_capture_with_python(load_relaxed(shim.settings.tunables.max_frames),
+                                     time_ns >= HEAVY_SAMPLE_NS ? FILL_ALL : FILL_NEARLY_ALL);
 }
 
 uint16_t record_lesser_stack(void)

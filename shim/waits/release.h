@@ -9,16 +9,6 @@
 #include "shim/waits/brief_wait.h"
 #include "shim/waits/holds.h"
 
-struct release {
-    struct hold hold;
-    uint64_t now_ns; /* 0 until something needs the time */
-    struct instance *instance;
-    struct charge charge;
-    uint64_t watched_ns; /* for how long waiters saw this hold, if that was long */
-    double probability;  /* with which the charge is picked */
-    bool has_entry;
-};
-
 /* Whether a release of this lock has any use for the functions below. */
 always_inline bool release_needs_attention(const void *lock)
 {

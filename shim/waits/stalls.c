@@ -1,6 +1,7 @@
 #include "shim/waits/stalls.h"
 
 #include "shim/identity/classes.h"
+#include "shim/identity/modules.h"
 #include "shim/identity/stacks.h"
 #include "shim/identity/thread_names.h"
 #include "shim/recording/stall_log.h"
@@ -124,7 +125,7 @@ void stall_note_holder(const struct release *release, uint64_t taken_ns, struct 
 }
 
 /* The place of the stall that went on during a wait, or 0. */
-static uint16_t stall_during(const struct wait *wait, uint64_t began_ns)
+static uint16_t stall_during(const struct stalled_wait *wait, uint64_t began_ns)
 {
     uint16_t place = wait->instance ? load_relaxed(wait->instance->last_stall) : 0;
     const struct logged_stall *stall = stall_log_at(place);
@@ -154,7 +155,8 @@ static void add_victim(uint16_t place, uint16_t stack, uint64_t length_ns, uint6
     stall_log_close(place);
 }
 
-static bool log_wait(const struct wait *wait, uint16_t stack, uint64_t length_ns, uint64_t now_ns)
+static bool log_wait(const struct stalled_wait *wait, uint16_t stack, uint64_t length_ns,
+                     uint64_t now_ns)
 {
     if (!stall_log_claim())
         return false;
@@ -168,7 +170,7 @@ static bool log_wait(const struct wait *wait, uint16_t stack, uint64_t length_ns
     return place;
 }
 
-void stall_note_victim(const struct wait *wait, uint64_t length_ns, uint64_t now_ns)
+void stall_note_victim(const struct stalled_wait *wait, uint64_t length_ns, uint64_t now_ns)
 {
     uint16_t place = stall_during(wait, now_ns - length_ns);
     bool needs_stack = !place || !load_relaxed(stall_log_at(place)->is_whole);

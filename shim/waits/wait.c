@@ -443,7 +443,8 @@ void wait_end(struct wait *wait, int result, struct hold *hold, bool *is_left)
     uint64_t length_ns = length_of(wait, has_lock, wait_ns);
     if (unlikely(length_ns >= shim.stall_ns) &&
         wait_is_whole(wait->call->primitive->kind, has_lock))
-        stall_note_victim(wait, length_ns, now_ns);
+        stall_note_victim(&(struct stalled_wait){wait->key, wait->instance, wait->class}, length_ns,
+                          now_ns);
     if (wait->is_exact)
         record_exactly(wait->class, !wait->earlier_ns, wait_ns);
     if (wait->is_tracked || wait_is_captured_for_its_length(wait, length_ns))

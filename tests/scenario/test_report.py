@@ -38,7 +38,7 @@ def test_the_text_leads_with_the_deadlock_then_the_lock_and_its_cause(product):
         "stock 100 ms",
         "carts[3].mutex 1.00 s ±13% 1.02 s 500 ±13% 510 yes",
         "Note: libpay.so has no symbols.",
-        "overhead 1.0% (target 1.5%)",
+        "overhead 1.0% (target 1.5%; fast path 0.10%)",
     ]
     positions = [text.index(x) for x in in_order]
     assert positions == sorted(positions)

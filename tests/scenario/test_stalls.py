@@ -134,7 +134,7 @@ def test_the_page_draws_lanes_and_a_click_gives_both_stacks(product, page):
     assert "reload_config held" in page.text("#stall-details p")
     page.find(".mark.holds").click()
     holder, *_, victim = page.texts("#stall-details pre")
-    assert holder.startswith("rebuild_index") and victim.startswith("serve_request")
+    assert holder.startswith("rebuild_index") and victim.startswith("lock serve_request")
     page.resize(400)
     assert not page.overflows_sideways()
 
@@ -156,6 +156,6 @@ def test_the_agent_logs_each_once_and_the_fleet_keeps_them(product, fleet):
     wait_until(lambda: sum(x["holder"] is not None for x in lines()) >= 4, "the lines")
     agent.await_sent()
     assert_logged(truths, sorted(lines(), key=lambda stall: -stall["start_unix_ns"]))
-    stalls = fleet.report("--service", "truth_stalls")["stalls"]
+    stalls = fleet.report("--service", "shop")["stalls"]
     assert_logged(truths, stalls)
     assert entry_for(truths[0], stalls)["holder"]["trace_id"] == "job-7"

@@ -84,7 +84,7 @@ def test_resizing_and_the_end_of_the_process(product):
     terminal.resize(12, 2)
     terminal.expect(r"^\d\d:\d\d:\d\d[^\n]*\n q quit")
     terminal.resize(140, 40)
-    terminal.expect(r"top holder.*(\n *){20}\n q quit[^\n]*$")
+    terminal.expect(r"top holder.*(\n *){18}\n q quit[^\n]*$")
     host.kill()
     terminal.expect(rf"process {host.pid} has ended.*locks\[0\]")
     assert {cell.fg for line in terminal.screen.buffer.values() for cell in line.values()} == {
