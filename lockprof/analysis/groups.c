@@ -63,7 +63,8 @@ static const struct known_name *usual_frame(const struct acquaintance *sum)
 /* A lock can be built from any library's condition, so evidence outweighs a name that says idle. */
 static struct verdict with_known_frame(struct verdict verdict, const struct known_name *frame)
 {
-    if (frame->value == GROUP_IDLE && verdict.group == GROUP_LOCK)
+    bool names_its_use = g_str_has_prefix(frame->modules ?: "", MODULE_PYTHON_LIBRARY);
+    if (frame->value == GROUP_IDLE && verdict.group == GROUP_LOCK && !names_its_use)
         return (struct verdict){GROUP_OTHER, "it is known as idle, but behaves as a lock", false};
     return (struct verdict){frame->value, frame->what, false};
 }

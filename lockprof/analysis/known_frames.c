@@ -23,24 +23,38 @@ const struct known_name *known_sleep_of_lock(const struct profile_lock *lock)
     return is_gil ? known_name(KNOWN_SLEEP, "take_gil", "") : NULL;
 }
 
+static const struct known_name *remembered(enum knowledge kind, struct profile_frame *frame,
+                                           GHashTable *answers)
+{
+    void *known = NULL;
+    if (answers && g_hash_table_lookup_extended(answers, frame, NULL, &known))
+        return known;
+    known = (void *)known_frame(kind, frame);
+    if (answers)
+        g_hash_table_insert(answers, frame, known);
+    return known;
+}
+
 static const struct known_name *innermost(enum knowledge kind, const struct profile *profile,
                                           uint32_t stack, GHashTable *answers)
 {
     const struct profile_stack *frames = profile_stack_at(profile, stack);
-    void *known = NULL;
-    for (uint32_t i = 0; !known && i < MIN(frames->depth, FRAMES_FROM_LEAF); i++) {
+    const struct known_name *known = NULL, *primitive = NULL;
+    for (uint32_t i = 0, most = FRAMES_FROM_LEAF; !known && i < MIN(frames->depth, most); i++) {
         struct profile_frame *frame =
             profile_frame_at(profile, frames->frames[frames->depth - 1 - i]);
         /* What is further out only runs it. */
         if (frame_is_python_work(frame))
             break;
-        if (answers && g_hash_table_lookup_extended(answers, frame, NULL, &known))
-            continue;
-        known = (void *)known_frame(kind, frame);
-        if (answers)
-            g_hash_table_insert(answers, frame, known);
+        known = remembered(kind, frame, answers);
+        most += frame_is_python(frame) || (known && known->is_primitive) || primitive;
+        /* Python's library builds its events and queues from the interpreter's locks. */
+        if (frame_is_python(frame))
+            primitive = NULL;
+        else if (known && known->is_primitive)
+            primitive = g_steal_pointer(&known);
     }
-    return known;
+    return known ?: primitive;
 }
 
 const struct known_name *known_sleep_in(const struct profile *profile, uint32_t stack,

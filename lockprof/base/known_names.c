@@ -54,7 +54,7 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
          .modules = "postgres* postmaster"},
         {"take_gil* drop_gil*", GROUP_LOCK, "Python's GIL",
          "one thread runs Python at a time. Use processes, or code that releases the GIL."},
-        {"PyMutex_Lock* PyCriticalSection*", GROUP_LOCK, "a lock inside Python"},
+        {"PyMutex_Lock* PyCriticalSection*", GROUP_LOCK, "a lock inside Python", .is_primitive = true},
         {"PyEvent_Wait*", GROUP_IDLE, "a Python event"},
         {"Event.wait Thread.join Thread._wait_for_tstate_lock shutdown", GROUP_IDLE,
          "a wait for an event, or for a thread to end", .modules = STDLIB "threading.py"},

@@ -64,6 +64,7 @@ struct known_name {
     const char *what;    /* "a Rust Mutex" */
     const char *remedy;  /* what usually helps */
     const char *modules; /* needed unless the names alone tell the runtime */
+    bool is_primitive;   /* a library may have built something else from it */
 };
 
 /*

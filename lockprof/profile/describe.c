@@ -13,10 +13,17 @@ const struct profile_frame *stack_frame_at(const struct profile *profile, uint32
 uint32_t stack_site_depth(const struct profile *profile, uint32_t stack)
 {
     const struct profile_stack *frames = profile_stack_at(profile, stack);
-    for (uint32_t depth = frames->depth; depth > 0; depth--)
+    /* A thread of Python's library has none of the program's code. */
+    uint32_t library_depth = 0;
+    for (uint32_t depth = frames->depth; depth > 0; depth--) {
+        const struct profile_frame *frame = profile_frame_at(profile, frames->frames[depth - 1]);
         if (!profile_frame_is_plumbing(profile, frames->frames[depth - 1]))
-            return depth;
-    return frames->depth;
+            return library_depth && !frame_is_python(frame) ? library_depth : depth;
+        if (!library_depth && frame_is_python(frame) &&
+            !g_str_has_suffix(frame->module, ":threading.py"))
+            library_depth = depth;
+    }
+    return library_depth ?: frames->depth;
 }
 
 const struct profile_frame *stack_site(const struct profile *profile, uint32_t stack)
