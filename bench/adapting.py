@@ -1,4 +1,4 @@
-"""Profiles a program whose load rises and falls a thousandfold, and plots how the sampler follows."""
+"""Profiles a program whose load rises and falls a thousandfold, and plots the sampler."""
 import argparse
 import math
 from dataclasses import dataclass
@@ -97,7 +97,8 @@ def main() -> None:
               [count / slice_s / 1000 for count in load["contentions"]], is_logarithmic=True),
         Panel(f"Rate: percent of them that {arguments.sampler} captures", "#0072b2", bin_s,
               lock["timeline"]["rate_pct"], is_logarithmic=True),
-        Panel("Measured overhead with the fast path, percent", "#d55e00", bin_s, timeline["overhead_pct"],
+        Panel("Measured overhead with the fast path, percent", "#d55e00", bin_s,
+              timeline["overhead_pct"],
               report["profiler"]["target_overhead_pct"]),
     ]
     arguments.output.write_text(svg_of(panels, slice_s * len(load["contentions"])))

@@ -8,7 +8,7 @@ COUNT = 100
 
 
 def row(bench: Bench, target_pct: float) -> list[str]:
-    host = [bench.build / "tests/hosts/truth_stalls", "mutex", str(COUNT), "60", "2000"]
+    host = [str(bench.build / "tests/hosts/truth_stalls"), "mutex", str(COUNT), "60", "2000"]
     with subprocess.Popen(host, env=bench.lockprof(target_overhead=target_pct),
                           stdout=subprocess.PIPE) as planter:
         truths = [json.loads(line) for line in planter.communicate()[0].splitlines()]

@@ -88,6 +88,7 @@ create_environments() {
 install_everything() {
     install_packages build test
     unpack_servers unpacked
+    create_environments conda
 }
 
 # build DIRECTORY [CMAKE_OPTION]...

@@ -15,6 +15,7 @@ from typing import Any
 import batch_jobs
 import daemons
 import databases
+import python_servers
 from scoring import Truth, report_of, score
 from subject import Subject, descendants
 
@@ -22,11 +23,13 @@ BUILD = Path("build").resolve()
 COMMAND = BUILD / "bin/lockprof"
 SECONDS = 3
 SUBJECTS: dict[str, type[Subject]] = {
-    x.__name__.lower(): x for module in (databases, daemons, batch_jobs) for x in module.SUBJECTS}
+    x.__name__.lower(): x for module in (databases, daemons, batch_jobs, python_servers)
+    for x in module.SUBJECTS}
 
 # For a program with and without the shim: each way to watch it, and its settings.
-VIEWS = {True: {"shim": [], "shim-alone": ["--set=observe=off"]}, False: {"outside": []}}
-JUDGES = {"as shipped": [], "by behaviour": ["--by-behaviour"]}
+VIEWS: dict[bool, dict[str, list[str]]] = {
+    True: {"shim": [], "shim-alone": ["--set=observe=off"]}, False: {"outside": []}}
+JUDGES: dict[str, list[str]] = {"as shipped": [], "by behaviour": ["--by-behaviour"]}
 
 
 def cpu_ticks() -> tuple[int, int]:

@@ -289,12 +289,18 @@ static void merge_all(struct merge merge)
 {
     struct profile *into = merge.into;
     const struct profile *from = merge.from;
-    g_autofree uint32_t *frames = merge.frames = scratch_new(uint32_t, from->frames->len);
-    g_autofree uint32_t *stacks = merge.stacks = scratch_new(uint32_t, from->stacks->len);
-    g_autofree uint32_t *locks = merge.locks = scratch_new(uint32_t, from->locks->len);
-    g_autofree uint32_t *threads = merge.threads = scratch_new(uint32_t, from->threads->len);
-    g_autofree uint32_t *labels = merge.labels = scratch_new(uint32_t, from->labels->len);
-    g_autoptr(GArray) scratch = merge.scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree uint32_t *frames = scratch_new(uint32_t, from->frames->len);
+    g_autofree uint32_t *stacks = scratch_new(uint32_t, from->stacks->len);
+    g_autofree uint32_t *locks = scratch_new(uint32_t, from->locks->len);
+    g_autofree uint32_t *threads = scratch_new(uint32_t, from->threads->len);
+    g_autofree uint32_t *labels = scratch_new(uint32_t, from->labels->len);
+    g_autoptr(GArray) scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    merge.frames = frames;
+    merge.stacks = stacks;
+    merge.locks = locks;
+    merge.threads = threads;
+    merge.labels = labels;
+    merge.scratch = scratch;
 
     for (guint i = 0; !merge.keep && i < from->locks->len; i++)
         map_lock(&merge, i);

@@ -1,6 +1,7 @@
 #include "lockprof/report/text_live.h"
 
 #include "lockprof/analysis/deadlocks.h"
+#include "lockprof/base/scratch.h"
 #include "lockprof/profile/observation.h"
 #include "lockprof/profile/own_code.h"
 #include "lockprof/profile/unknown_holders.h"
@@ -166,7 +167,7 @@ void write_live_waits(const struct page *page)
                             : stalled               ? LIVE_WAITS_SHOWN
                                                     : 1),
           told = 0;
-    g_autofree bool *is_told = g_new0(bool, waits->len + 1);
+    g_autofree bool *is_told = scratch_new(bool, waits->len + 1);
     const struct profile_wait *sleep = NULL, *observed = NULL;
     for (guint i = 0; i < waits->len && room > 0; i++) {
         if (is_told[i])

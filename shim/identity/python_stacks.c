@@ -238,8 +238,11 @@ wait_key python_queue(const void *semaphore, uintptr_t site)
     wait_key queue = 0;
     if (code && awaits_event(&shim.segment->codes[code])) {
         uint64_t hash = 0;
+        /* Without a GIL, each thread has its own copy of the bytecode. */
         for (int i = 0; i < count; i++)
-            hash = hash_add(hash_add(hash, desk->frames[i].code), desk->frames[i].position);
+            hash = hash_add(hash_add(hash, desk->frames[i].code),
+                            layout.is_free_threaded ? code_of(desk, &desk->frames[i])
+                                                    : desk->frames[i].position);
         queue = queue_of_code((uint32_t)(hash >> 32));
     } else if (code) {
         queue = queue_of_word(lock_behind(desk, semaphore));

@@ -70,7 +70,9 @@ always_inline bool sleep_begin_briefly(struct sleep *sleep, const struct word_ca
         (struct call){&sleep_primitives[call->kind], (void *)call->address, .site = call->site};
     if (!queue || !brief_wait_begin(&sleep->wait, &sleep->call, queue, call->kind))
         return false;
-    sleep->wait.began_ns = sleep->wait.blocked_ns = yields_take_start_ns() ?: sleep->wait.began_ns;
+    uint64_t yielding_since_ns = yields_take_start_ns();
+    if (yielding_since_ns)
+        sleep->wait.began_ns = sleep->wait.blocked_ns = yielding_since_ns;
     sleep->word = word;
     sleep->futex_value = call->futex_value;
     if ((sleep->is_counted = call->kind == LOCK_CONDITION))
@@ -92,6 +94,7 @@ struct sleep_word *sleep_also_on(const struct sleep *sleep, const void *address)
 /* The first half of the end: reads the clock. False if there is no second half. */
 always_inline bool sleep_wake_up(struct sleep *sleep)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): either beginning has set it */
     if (unlikely(!own_work_goes_on(sleep->wait.segment_id))) {
         wait_give_up(&sleep->wait);
         return false;

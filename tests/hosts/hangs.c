@@ -73,7 +73,7 @@ static void lose_wake_up(void)
 
 static FRAME void on_signal(int number)
 {
-    pthread_mutex_lock(&state_lock);
+    pthread_mutex_lock(&state_lock); /* NOLINT(bugprone-signal-handler): this is the hang */
     _exit(number);
 }
 
@@ -88,8 +88,8 @@ static FRAME void raise_while_holding(void)
 
 static FRAME void allocate(int number)
 {
-    void *volatile block = malloc(4000 + (size_t)number);
-    free(block);
+    void *volatile block = malloc(4000 + (size_t)number); /* NOLINT(bugprone-signal-handler) */
+    free(block);                                          /* NOLINT(bugprone-signal-handler) */
     KEEP_FRAME();
 }
 

@@ -100,7 +100,7 @@ static void linger(const char *holder, int64_t ns)
         sleep_ns(ns);
     }
     printf("{\"holder\": \"%s\", \"start_unix_ns\": %lld, \"length_ns\": %lld}\n", holder,
-           (long long)(start.tv_sec * 1000 * MS + start.tv_nsec), (long long)(now_ns() - began_ns));
+           (long long)start.tv_sec * 1000 * MS + start.tv_nsec, (long long)(now_ns() - began_ns));
 }
 
 static FRAME void rebuild_index(int64_t ns)
@@ -221,7 +221,7 @@ int main(int argc, char **argv)
         sleep_ns(30 * MS);
     }
     fflush(stdout);
-    while (argc > 5)
+    if (argc > 5)
         pause();
     __atomic_store_n(&shared->is_over, true, __ATOMIC_RELAXED);
     for (int i = 0; i < VICTIMS; i++) {

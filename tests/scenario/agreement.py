@@ -12,7 +12,8 @@ HEADLINES = {
     "other_wait": " asleep, which may be a cost|where no lock can be named",
     "little": "too little to matter",
     "none": "^No contention",
-    "unknown": "^Cannot tell|^No wait|^The observer saw too little|^The program never|^The profile is empty",
+    "unknown": "^Cannot tell|^No wait|^The observer saw too little|^The program never"
+               "|^The profile is empty",
 }
 WHOLE_NAME = re.compile(r"[\w.\[\]]{1,30}", re.ASCII)  # what no output shortens
 

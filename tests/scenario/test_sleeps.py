@@ -128,9 +128,9 @@ def test_java_monitors(product):
 
 def test_pythons_gil(product):
     """Of a thread's time off the CPU, only that in which it was runnable may be no wait."""
-    truth, report, path = measure(product, sys.executable, "-c", GIL_PYTHON)
+    truth, report, _ = measure(product, sys.executable, "-c", GIL_PYTHON)
     assert 0.9 * truth["all"]["least_ns"] <= contention_ns(report) <= 1.1 * truth["all"]["most_ns"]
-    assert "it is Python's GIL" in product.call("report", path).stdout
+    assert report["locks"][0]["name"] == "GIL"
 
 
 def test_pythons_futures_are_no_locks(product):
