@@ -1,10 +1,12 @@
 """Databases and caches."""
 import getpass
+import sqlite3
 import shutil
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from typing import Any
@@ -247,4 +249,24 @@ class ClickHouse(Subject):
                                       lambda: self.asking("insert into events values (1)")), True)
 
 
-SUBJECTS = [MySQL, MariaDB, MongoDB, PostgreSQL, Memcached, Redis, RocksDB, ClickHouse]
+class SQLite(Subject):
+    """Its shell writes all the time, and another keeps a transaction open."""
+    trials = ("idle", "open_transaction")
+
+    def command(self) -> Sequence[object]:
+        return [find_program("sqlite3"), "-cmd", ".timeout 60000", "shop.db"]
+
+    def is_ready(self) -> bool:
+        return True
+
+    def open_transaction(self, watch: Watch) -> Truth:
+        assert self.process.stdin
+        with closing(sqlite3.connect(self.directory / "shop.db", isolation_level=None)) as rival:
+            rival.executescript("create table orders (id); begin immediate")
+            self.process.stdin.write(b"insert into orders values (1);\n")
+            self.process.stdin.flush()
+            self.idle(watch)
+        return Truth(1, code="sqlite3")
+
+
+SUBJECTS = [SQLite, MySQL, MariaDB, MongoDB, PostgreSQL, Memcached, Redis, RocksDB, ClickHouse]

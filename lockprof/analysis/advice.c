@@ -116,6 +116,22 @@ static char *preempted_holder(const struct subject *subject)
         "holders lose their CPU. Run fewer threads, or give them more CPUs or priority.");
 }
 
+static char *faulting_holder(const struct subject *subject)
+{
+    return g_strdup(
+        usual_cause(subject, STATE_FAULTING)
+            ? "its holders take page faults. Touch that memory before locking, or keep it resident."
+            : NULL);
+}
+
+static char *throttled_holder(const struct subject *subject)
+{
+    return g_strdup(usual_cause(subject, STATE_THROTTLED)
+                        ? "its holders are throttled. Raise the control group's CPU quota, or run "
+                          "fewer threads."
+                        : NULL);
+}
+
 static char *herd(const struct subject *subject)
 {
     const struct behaviour *seen = subject->behaviour;
@@ -205,6 +221,8 @@ static const struct {
 } rules[] = {
     {"io", io_under_lock, true},
     {"sleep", sleep_under_lock, true},
+    {"page_faults", faulting_holder, true},
+    {"throttled", throttled_holder, true},
     {"known_lock", known_lock, true},
     {"herd", herd, false},
     {"starved_writer", starved_writer, true},

@@ -37,6 +37,8 @@ enum time_part time_part_of(const struct profile *profile, const struct state_ke
         [STATE_IO] = TIME_IO,
         [STATE_WAITING] = TIME_OTHER_WAIT,
         [STATE_IDLE] = TIME_IDLE,
+        [STATE_FAULTING] = TIME_IO,
+        [STATE_THROTTLED] = TIME_RUNNABLE,
     };
     if (key->state != STATE_WAITING || key->lock == NO_LOCK)
         return of_state[key->state];
@@ -146,7 +148,10 @@ static struct counted *count_rows(const struct grouping *grouping)
         sum->locks_ns += wait_ns;
         if (lock->kind == LOCK_SPINLOCK)
             sum->spinning_ns += wait_ns;
-        else if (row->key.traits & TRAIT_TRY_LOOP)
+        else if (row->key.traits & TRAIT_TRY_LOOP ||
+                 (!(row->key.traits & TRAIT_OBSERVED) &&
+                  (lock->kind == LOCK_LOOP ||
+                   (lock->kind == LOCK_FILE && row->key.traits & TRAIT_TIMED_OUT))))
             sum->trying_ns += wait_ns;
     }
     return sums;

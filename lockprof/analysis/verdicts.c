@@ -1,6 +1,8 @@
 #include "lockprof/analysis/verdicts.h"
 
 #include "lockprof/analysis/thresholds.h"
+#include "lockprof/base/names.h"
+#include "lockprof/profile/describe.h"
 
 #define LOCK(reason) ((struct verdict){GROUP_LOCK, reason, false})
 #define OTHER(reason) ((struct verdict){GROUP_OTHER, reason, false})
@@ -114,6 +116,18 @@ static struct verdict at_rest(const struct profile_lock *lock, const struct beha
                                                        : by_outsiders(seen, place);
 }
 
+static struct verdict on_loop(const struct profile *profile, const struct profile_lock *lock,
+                              const struct place *place)
+{
+    const uint32_t near_leaf = 6, depth = profile_stack_at(profile, lock->callers)->depth;
+    for (uint32_t i = 0; i < MIN(depth, near_leaf); i++)
+        if (name_takes_lock(stack_frame_at(profile, lock->callers, depth - i)->function))
+            return LOCK("threads yield or sleep in a loop, in a function that takes a lock");
+    return is_in_mid_work(place) && place->kin > 1
+               ? OTHER("threads yield in a loop there, in the middle of their work")
+               : IDLE("its threads seem to poll there for work");
+}
+
 struct verdict verdict_on(const struct profile *profile, const struct profile_lock *lock,
                           const struct behaviour *seen, const struct place *place)
 {
@@ -121,6 +135,8 @@ struct verdict verdict_on(const struct profile *profile, const struct profile_lo
         return (struct verdict){kind_meaning(lock->kind)->group, "wakers were not recorded", false};
     if (strcmp(lock->name, NAME_OTHER) == 0)
         return OTHER("it is a mixture of what a full table left out");
+    if (lock->kind == LOCK_LOOP)
+        return on_loop(profile, lock, place);
     if (lock->kind == LOCK_BARRIER)
         return OTHER("it is a barrier");
     if (is_mostly(seen->mutex_like_ns, seen->asleep_ns))

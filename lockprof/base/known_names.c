@@ -143,6 +143,14 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
     [KNOWN_SLEEP_CALL] = ENTRIES({"sleep usleep nanosleep* clock_nanosleep* thrd_sleep"}),
     [KNOWN_POLL_CALL] = ENTRIES({"poll poll_chk libc_poll"}),
 
+    [KNOWN_BUSY_HANDLER] = ENTRIES({"sqliteDefaultBusyCallback*"}, {.modules = "libsqlite3.so*"}),
+    [KNOWN_KERNEL_LOCK] = ENTRIES(
+        {"vm_mmap_pgoff* vm_munmap* do_mprotect_pkey* *sys_mincore* *sys_brk* *sys_mremap* "
+         "do_madvise* madvise_lock* lock_mm_and_find_vma*", .what = "the kernel's mmap_lock"},
+        {"ext4_*_write_iter* generic_file_write_iter* shmem_file_write_iter* ovl_write_iter* "
+         "xfs_ilock* btrfs_inode_lock*", true, "the kernel's inode lock"},
+        {"fdget_pos*", true, "the kernel's file position lock"},
+        {"rwsem_down_*", .what = "a lock in the kernel"}),
     [KNOWN_KERNEL_SLEEP] = ENTRIES(
         {"hrtimer_nanosleep* do_nanosleep*", SYS_clock_nanosleep},
         {"ep_poll* do_epoll_wait*", SYS_epoll_pwait},

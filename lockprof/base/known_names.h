@@ -26,6 +26,8 @@ enum knowledge {
     KNOWN_WORK_CALL, /* a thread waits in it for new work, never for a reply */
     KNOWN_SLEEP_CALL,
     KNOWN_POLL_CALL,
+    KNOWN_BUSY_HANDLER,   /* it sleeps only while a SQLite database is locked */
+    KNOWN_KERNEL_LOCK,    /* a thread that sleeps in this function of the kernel waits for `what` */
     KNOWN_KERNEL_SLEEP,   /* the kernel sleeps in it for calls like the one numbered `value` */
     KNOWN_ACQUISITION,    /* a wrapper that takes a lock, in the enum lock_mode of `value` */
     KNOWN_GIL_HOME,       /* a variable that holds Python's GIL */

@@ -175,7 +175,7 @@ static GDateTime *read_on_nearest_day(char **parts, int64_t near_ns)
         g_autoptr(GDateTime) time = read_parts(parts, day);
         if (time && (!nearest || llabs(g_date_time_to_unix(time) - near_ns / SECOND_NS) <
                                      llabs(g_date_time_to_unix(nearest) - near_ns / SECOND_NS))) {
-            g_date_time_unref(nearest);
+            g_clear_pointer(&nearest, g_date_time_unref);
             nearest = g_date_time_ref(time);
         }
     }

@@ -1,5 +1,6 @@
 #include "lockprof/base/names.h"
 
+#include "lockprof/base/known_names.h"
 #include "lockprof/base/path.h"
 #include "lockprof/base/text.h"
 
@@ -281,4 +282,10 @@ char *site_name_of(const char *function, const char *file, unsigned line)
     return line > 0 && file && file[0]
                ? g_strdup_printf("%s (%s:%u)", name, file_name_of(file), line)
                : g_steal_pointer(&name);
+}
+
+bool name_takes_lock(const char *function)
+{
+    g_autofree char *name = name_shorten(function);
+    return known_name(KNOWN_ACQUISITION, name, "");
 }

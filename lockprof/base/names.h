@@ -41,4 +41,7 @@ bool name_is_wait(const char *function);
 /* "function (file.c:12)", or without a line the function alone, as the name of a lock. */
 char *site_name_of(const char *function, const char *file, unsigned line);
 
+/* Whether a function is named as those that take a lock are. */
+bool name_takes_lock(const char *function);
+
 #endif

@@ -48,6 +48,8 @@ char *observed_activity(enum thread_state state, const char *call)
         [STATE_IO] = "in I/O",
         [STATE_WAITING] = "waiting",
         [STATE_IDLE] = "waiting for work",
+        [STATE_FAULTING] = "in page faults",
+        [STATE_THROTTLED] = "throttled by its quota",
     };
     return call && *call ? g_strdup_printf("%s (%s)", words[state], call) : g_strdup(words[state]);
 }

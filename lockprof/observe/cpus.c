@@ -90,6 +90,23 @@ struct quota quota_here(const char *membership)
     return quota;
 }
 
+int64_t cgroup_throttled_ns(const char *membership)
+{
+    g_auto(GStrv) fields = cpu_line(membership);
+    int64_t sum_ns = 0;
+    for (char *slash = fields ? strchr(fields[2], '\0') : NULL; slash;
+         slash = strrchr(fields[2], '/')) {
+        *slash = '\0';
+        g_autofree char *directory = g_build_filename("/sys/fs/cgroup", fields[1], fields[2], NULL);
+        g_autofree char *text = read_setting(directory, "cpu.stat");
+        const char *key = fields[1][0] ? "\nthrottled_time " : "\nthrottled_usec ",
+                   *line = strstr(text, key);
+        sum_ns +=
+            line ? g_ascii_strtoll(line + strlen(key), NULL, 10) * (fields[1][0] ? 1 : 1000) : 0;
+    }
+    return sum_ns;
+}
+
 double cpus_allowed(const int32_t *tids, size_t count, cpu_set_t *all)
 {
     cpu_set_t any, own;

@@ -39,4 +39,7 @@ struct quota cgroup_quota(const char *membership, const char *root);
 /* The same for the groups of this machine. */
 struct quota quota_here(const char *membership);
 
+/* For how long quotas have held back that group and those above it. */
+int64_t cgroup_throttled_ns(const char *membership);
+
 #endif

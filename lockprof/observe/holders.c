@@ -231,6 +231,9 @@ static void describe_sleeping(struct sampling *sampling, struct task *task, stru
     const struct look *look = &task->look;
     holder->state = look->blocked_in->state_of_holder;
     holder->call = look->blocked_in->name;
+    if (look->call.number == CALL_NONE && look->call.sp && !look->lock.stack &&
+        !strchr("Tt", task_state_letter(&task->files)))
+        holder->state = STATE_FAULTING;
     if (look->blocked_in->takes_descriptor)
         holder->file =
             file_of_descriptor(sampling->files, &task->files, (int)look->call.arguments[0]);
@@ -240,7 +243,7 @@ static void describe_sleeping(struct sampling *sampling, struct task *task, stru
     task->as_holder.asleep =
         (struct remembered_stack){look->call.sp, look->call.pc, look->stack, 0};
     /* The library's name for a call is the one in the source. */
-    if (look->stack->entry[0] && holder->state != STATE_IO)
+    if (look->stack->entry[0] && holder->state != STATE_IO && holder->state != STATE_FAULTING)
         holder->call = look->stack->entry;
 }
 
@@ -248,6 +251,10 @@ static void describe_sleeping(struct sampling *sampling, struct task *task, stru
 static struct task *find_holder(struct sampling *sampling, struct subject *subject,
                                 const struct look *waiter, struct holder *holder)
 {
+    if (waiter->lock.name) {
+        find_other_holder(sampling->other_holders, subject, waiter, holder);
+        return NULL;
+    }
     if (waiter->python_lock)
         subject->python_holder = find_python_holder(sampling, subject, waiter);
     int32_t owner = read_owner(subject, waiter);
@@ -267,7 +274,8 @@ static struct task *find_holder(struct sampling *sampling, struct subject *subje
     memcpy(holder->name, task->name, sizeof holder->name);
     if (task->as_holder.lock_address != waiter->lock_address)
         task->as_holder =
-            (struct running_holder){task->as_holder.probe, .lock_address = waiter->lock_address};
+            (struct running_holder){task->as_holder.probe, .lock_address = waiter->lock_address,
+                                    .hindrance = task->as_holder.hindrance};
     holder->state = STATE_RUNNING;
     bool is_asleep = task->look.blocked_in && read_owner(subject, waiter) == owner;
     if (is_asleep)
@@ -277,6 +285,8 @@ static struct task *find_holder(struct sampling *sampling, struct subject *subje
     else if (!task->look.blocked_in && owner != OWNER_READERS)
         catch_running(sampling, subject, task, waiter, holder);
     describe_awake(holder);
+    holder->state =
+        state_behind(&task->as_holder.hindrance, &task->files, task->look.times, holder->state);
     if (!is_pythons)
         holder->taken_at = find_acquisition(&subject->space, holder->stack, waiter->lock.global,
                                             owner == OWNER_READERS ? MODE_READ : MODE_EXCLUSIVE)

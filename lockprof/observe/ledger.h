@@ -14,6 +14,7 @@ enum {
 struct lock_ref {
     const struct seen_stack *stack; /* of a thread that slept on it */
     struct location global;         /* no file for a lock on the heap or a stack */
+    const char *name;               /* of a lock that the kernel keeps; else NULL */
     uint16_t kind, mode;
     uint16_t traits;
     uint16_t is_the_shims; /* the wait went through the shim, which records it */

@@ -26,6 +26,8 @@ struct shim_lock {
 
 bool is_counted_by_shim(const struct naming *naming, const struct lock_ref *lock)
 {
+    if (lock->kind == LOCK_LOOP)
+        return naming->shim_saw_loops;
     return lock->is_the_shims && covers_kind(naming->shim_coverage, lock->kind) &&
            !(lock->traits & TRAIT_RETAKE & ~naming->shim_coverage.traits);
 }
@@ -207,7 +209,9 @@ static uint32_t find_class(struct naming *naming, const struct lock_ref *lock)
     const struct python_stack *python = lock->stack->python;
     bool is_python_lock = python && python->wanted && lock->stack->primitive == PRIMITIVE_SEMAPHORE;
     g_autofree char *name = NULL;
-    if (is_python_lock)
+    if (lock->name)
+        name = g_strdup(lock->name);
+    else if (is_python_lock)
         name = g_strdup(python->wanted);
     else if (glibc_lock_of(lock))
         name = g_strdup(glibc_lock_of(lock)->what);

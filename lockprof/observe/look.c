@@ -152,6 +152,19 @@ static bool is_beyond_sight(struct sampling *sampling, struct subject *subject, 
     return true;
 }
 
+static void settle_system_lock(const struct sampling *sampling, struct subject *subject,
+                               struct look *look)
+{
+    look->lock.stack = look->stack;
+    look->state = STATE_WAITING;
+    look->lock.is_the_shims = sampling->is_beside_shim && look->stack &&
+                              (look->stack->may_pass_shim || !look->keeps_owner) &&
+                              look->lock.kind != LOCK_KERNEL &&
+                              address_space_has_segment(&subject->space);
+    if (!look->stack)
+        look->lock = (struct lock_ref){0};
+}
+
 static void explain(struct sampling *sampling, struct subject *subject, struct task *task,
                     bool wants_stack, bool is_fresh)
 {
@@ -161,8 +174,13 @@ static void explain(struct sampling *sampling, struct subject *subject, struct t
     look->is_stack_settled = task->files.restraint || is_beyond_sight(sampling, subject, look);
     if (look->is_stack_settled)
         return;
+    /* First, since to read a stack may itself wait for the lock of the address space. */
+    bool is_system_lock = find_system_lock(sampling, subject, task);
     take_stack(sampling, subject, task, look, is_fresh && !wants_stack);
-    identify_lock(sampling, subject, task);
+    if (is_system_lock || find_backing_off(look))
+        settle_system_lock(sampling, subject, look);
+    else
+        identify_lock(sampling, subject, task);
 }
 
 static bool give_up(struct subject *subject, struct task *task, int problem)

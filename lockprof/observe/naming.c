@@ -30,6 +30,12 @@ void naming_begin(struct naming *naming, struct profile *profile)
     bool has_shim = profile->sampler[0] && !profile_is_only_observed(profile);
     naming->profile = profile;
     naming->shim_coverage = has_shim ? profile->coverage : (struct coverage){0};
+    naming->shim_saw_loops = false;
+    for (guint i = 0; has_shim && i < profile->rows->len; i++) {
+        const struct row_key *key = &profile_row_at(profile, i)->key;
+        naming->shim_saw_loops |= profile_lock_at(profile, key->lock)->kind == LOCK_LOOP &&
+                                  !(key->traits & TRAIT_OBSERVED);
+    }
     g_hash_table_remove_all(naming->modules);
     g_hash_table_remove_all(naming->stacks[0]);
     g_hash_table_remove_all(naming->stacks[1]);
@@ -139,8 +145,9 @@ static uint32_t intern_stack(struct naming *naming, const struct seen_stack *sta
 uint32_t name_stack(struct naming *naming, const struct seen_stack *stack, bool with_entry)
 {
     if (stack->marker)
-        return stack == &wake_up_stack ? profile_intern_marker(naming->profile, stack->marker)
-                                       : unknown_holder_stack(naming->profile, stack->reason);
+        return stack == &wake_up_stack || stack->reason == UNKNOWN_HOLDER_COUNT
+                   ? profile_intern_marker(naming->profile, stack->marker)
+                   : unknown_holder_stack(naming->profile, stack->reason);
     uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(naming->stacks[with_entry], stack));
     if (!known) {
         known = 1 + intern_stack(naming, stack, with_entry);

@@ -13,6 +13,7 @@ struct naming {
 
     /* The rest is for one profile. */
     struct profile *profile;
+    bool shim_saw_loops;           /* it sees those that yield, and the observer those that sleep */
     struct coverage shim_coverage; /* zero if it holds nothing from the shim */
     GHashTable *modules, *stacks[2];
     struct tally locks, shim_locks;

@@ -21,8 +21,13 @@ const char *file_of_descriptor(GHashTable *names, const struct task_files *task,
         return g_str_has_prefix(path, "pipe:")     ? "a pipe"
                : g_str_has_prefix(path, "socket:") ? "a socket"
                                                    : NULL;
-    char *name = g_hash_table_lookup(names, path);
+    return keep_name(names, path);
+}
+
+const char *keep_name(GHashTable *names, const char *text)
+{
+    char *name = g_hash_table_lookup(names, text);
     if (!name && g_hash_table_size(names) < MOST_NAMES)
-        g_hash_table_add(names, name = g_strdup(path));
+        g_hash_table_add(names, name = g_strdup(text));
     return name;
 }

@@ -3,6 +3,7 @@
 #define LOCKPROF_OBSERVE_SAMPLING_H
 
 #include "lockprof/collect/lock_owner.h"
+#include "lockprof/observe/other_holders.h"
 #include "lockprof/observe/subject.h"
 
 #include <lockprof/random.h>
@@ -15,6 +16,7 @@ struct sampling {
     struct ledger *ledger;
     GHashTable *code_files, *stacks, *files;
     struct python_store *python;
+    struct other_holders *other_holders;
     bool is_beside_shim;
     bool probes_are_forbidden;
     int64_t catches_paid_ns;
@@ -41,6 +43,12 @@ bool look_finds_address(struct sampling *sampling, const struct subject *subject
 /* lock_words.c: from a sleep and its stack to the lock, if there is one, and from that to its
  * owner. */
 void identify_lock(struct sampling *sampling, struct subject *subject, struct task *task);
+
+/* system_locks.c: whether a sleep is on a lock that the kernel keeps, and if so names it. */
+bool find_system_lock(struct sampling *sampling, const struct subject *subject, struct task *task);
+
+/* The same for a sleep of a set time, straight from SQLite or a function that takes a lock. */
+bool find_backing_off(struct look *look);
 
 /* The id of the thread whose pthread_t this is, or 0. */
 int32_t thread_of_descriptor(const struct subject *subject, uint64_t descriptor);

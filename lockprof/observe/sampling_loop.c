@@ -28,6 +28,7 @@ int sampling_loop_init(struct sampling_loop *loop, int32_t pid, double target_pc
     sampling->code_files = code_files_new();
     sampling->stacks = seen_stacks_new();
     sampling->files = file_names_new();
+    sampling->other_holders = other_holders_new();
     sampling->python = python_store_new();
     sampling->random.state = g_random_int();
     sampling->ledger = ledger_new();
@@ -63,6 +64,7 @@ void sampling_loop_clear(struct sampling_loop *loop)
     g_hash_table_unref(loop->sampling.stacks);
     g_hash_table_unref(loop->sampling.files);
     python_store_free(loop->sampling.python);
+    other_holders_free(loop->sampling.other_holders);
     g_hash_table_unref(loop->sampling.code_files);
 }
 

@@ -38,7 +38,8 @@ static bool stands_still(const struct subject *subject, const GPtrArray *tasks)
     for (guint i = 0; i < tasks->len; i++) {
         const struct task *task = tasks->pdata[i];
         if (!has_lasted(task) || !(task->look.lock.stack || task->look.joined_tid) ||
-            task->look.futex.has_deadline)
+            task->look.futex.has_deadline ||
+            (task->look.lock.stack && !task->look.futex.word && task->look.lock.kind != LOCK_MUTEX))
             return false;
     }
     uint64_t checked = 0;

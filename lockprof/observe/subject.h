@@ -4,6 +4,7 @@
 
 #include "lockprof/observe/blocking_calls.h"
 #include "lockprof/observe/cpu_probe.h"
+#include "lockprof/observe/hindrances.h"
 #include "lockprof/observe/ledger.h"
 
 /* What a thread was doing when it was last looked at. */
@@ -20,6 +21,7 @@ struct look {
     uint64_t lock_address;
     bool keeps_owner, is_on_stream, is_on_gil;
     const char *python_lock; /* its name, if it is one */
+    uint64_t file_id;        /* the inode of a file that it waits to lock */
     int32_t joined_tid; /* the thread whose end it waits for; -1 if that is not known, else 0 */
 };
 
@@ -36,6 +38,7 @@ struct running_holder {
     struct remembered_stack asleep; /* where it last slept with that lock held */
     struct seen_stack *caught;      /* the latest stack that was caught inside the hold */
     unsigned inside, outside;
+    struct hindrance hindrance;
 };
 
 struct task {

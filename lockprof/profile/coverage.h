@@ -23,9 +23,9 @@ enum gap {
 #define COVERAGE_ALL \
     ((struct coverage){BITS_BELOW(LOCK_KIND_COUNT), BITS_BELOW(METRIC_COUNT), EVERY_TRAIT})
 
-/* The shim misses the locks that glibc takes inline. */
-#define COVERAGE_SHIM                                                     \
-    ((struct coverage){BITS_BELOW(LOCK_KIND_COUNT) & ~(1U << LOCK_GLIBC), \
+/* The shim misses the locks that glibc takes inline, and the kernel's. */
+#define COVERAGE_SHIM                                                                         \
+    ((struct coverage){BITS_BELOW(LOCK_KIND_COUNT) & ~(1U << LOCK_GLIBC | 1U << LOCK_KERNEL), \
                        BITS_BELOW(METRIC_COUNT), EVERY_TRAIT & ~TRAIT_OBSERVED})
 
 /* Calls on mutexes, rwlocks and spinlocks: any source that does not say what it could see. */

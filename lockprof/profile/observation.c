@@ -52,6 +52,8 @@ const char *thread_state_name(enum thread_state state)
         [STATE_IO] = "io",
         [STATE_WAITING] = "waiting",
         [STATE_IDLE] = "idle",
+        [STATE_FAULTING] = "page_faults",
+        [STATE_THROTTLED] = "throttled",
     };
     return names[state];
 }

@@ -12,8 +12,11 @@ enum thread_state {
     STATE_RUNNABLE, /* queued for a CPU */
     STATE_SLEEPING, /* for a set time */
     STATE_IO,
-    STATE_WAITING, /* on a lock, a condition or the like */
-    STATE_IDLE,    /* for work to arrive: in epoll_wait, accept, pthread_join */
+    STATE_WAITING,   /* on a lock, a condition or the like */
+    STATE_IDLE,      /* for work to arrive: in epoll_wait, accept, pthread_join */
+                     /* Only holders are told apart so finely. */
+    STATE_FAULTING,  /* in page faults */
+    STATE_THROTTLED, /* by its control group's quota */
     THREAD_STATE_COUNT
 };
 

@@ -199,7 +199,13 @@ static void add_acquired(const struct sources *sources, const struct context *co
                       ? g_array_index(context->heads, guint, context->own_heads)
                       : 0,
           place;
-    for (guint at = first; at + 1 < context->frame->line; at++) {
+    size_t inner_indent = SIZE_MAX; /* of a function or class inside this one */
+    for (guint at = first + 1; at + 1 < context->frame->line; at++) {
+        size_t indent = strspn(context->lines[at], " \t");
+        if (indent > inner_indent || strchr("#)\r", context->lines[at][indent]))
+            continue;
+        inner_indent =
+            g_regex_match(sources->scope, context->lines[at], 0, NULL) ? indent : SIZE_MAX;
         g_autofree char *value = find(sources->call, context->lines[at]);
         if (value && g_ptr_array_find_with_equal_func(values, value, g_str_equal, &place))
             g_ptr_array_remove_index(values, place);

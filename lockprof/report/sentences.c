@@ -352,6 +352,8 @@ char *activity_words(enum thread_state state, const char *call, const char *file
         [STATE_RUNNABLE] = "while it is queued for a CPU",
         [STATE_SLEEPING] = "while it sleeps",
         [STATE_IO] = "across I/O",
+        [STATE_FAULTING] = "across page faults",
+        [STATE_THROTTLED] = "while its CPU quota throttles it",
     };
     if (!call[0])
         return g_strdup(doings[state] ?: "while it waits");

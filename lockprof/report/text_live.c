@@ -59,6 +59,8 @@ static void write_observed_owner(const struct page *page, const struct profile_w
         [STATE_IO] = "in I/O",
         [STATE_WAITING] = "waiting",
         [STATE_IDLE] = "waiting for work",
+        [STATE_FAULTING] = "in page faults",
+        [STATE_THROTTLED] = "throttled by its quota",
     };
     g_autofree char *owner = thread_text(page->profile, wait->owner);
     const char *reason = unknown_holder_reason(page->profile, wait->owner_stack);

@@ -51,9 +51,10 @@ static void start_sampling(struct instance *instance, uint16_t class, uint64_t n
 
 static void find_sharing(struct instance *instance, const void *lock, enum lock_kind kind)
 {
-    struct shared_place place = {0};
+    struct shared_place place = place_in_kernel(kind) ? *lent_place : (struct shared_place){0};
     instance->places_changes = load_relaxed(shared_places_changes);
-    bool is_shared = lock && lock_find_shared_place(lock, kind, &place) && board_open();
+    bool is_shared =
+        (lock ? lock_find_shared_place(lock, kind, &place) : place.key) && board_open();
     store_relaxed(instance->shared_key, place.key);
     store_relaxed(instance->is_shared, is_shared);
 }

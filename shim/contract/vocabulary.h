@@ -27,7 +27,11 @@ enum wait_group {
     KIND(SEMAPHORE, "semaphore", GROUP_IDLE) \
     KIND(BARRIER,   "barrier",   GROUP_IDLE) \
     KIND(FUTEX,     "futex",     GROUP_OTHER) \
-    KIND(GLIBC,     "glibc",     GROUP_LOCK) /* its own: malloc's arenas, stdio, the loader */
+    KIND(GLIBC,     "glibc",     GROUP_LOCK) /* its own: malloc's arenas, stdio, the loader */ \
+    KIND(FILE,      "file",      GROUP_LOCK) /* flock, fcntl, and so SQLite */ \
+    KIND(SYSV,      "sysv",      GROUP_LOCK) /* a System V semaphore that is used as a lock */ \
+    KIND(KERNEL,    "kernel",    GROUP_LOCK) \
+    KIND(LOOP,      "loop",      GROUP_OTHER) /* of yields or sleeps */
 
 enum lock_kind {
 #define KIND(id, ...) LOCK_##id,

@@ -11,6 +11,8 @@
 
 ROOM_FOR(classes_room, struct classes);
 
+__thread const struct shared_place *lent_place __attribute__((tls_model("initial-exec")));
+
 struct identity {
     enum lock_kind kind;
     enum lock_origin origin;
@@ -239,6 +241,12 @@ struct known_class class_of(wait_key key, enum lock_kind kind, enum lock_use use
     enum fill fill = use == USE_SAMPLED ? FILL_HALF : FILL_ALL;
     if (lock_kind_may_be_idle(kind) && kind != LOCK_BARRIER)
         return (struct known_class){class_of_queue(key, kind, fill), false};
+    if (!lock) {
+        uint16_t class = place_in_kernel(kind) ? intern_in_file(lent_place, kind, fill) : kind;
+        process_flag(SEGMENT_USED_LOCKS);
+        store_relaxed(shim.segment->locks[class].is_shared, 1);
+        return (struct known_class){class, false};
+    }
     struct shared_place shared;
     bool is_shared = lock_find_shared_place(lock, kind, &shared);
     if (!is_shared)

@@ -5,6 +5,7 @@
 #include "shim/base/wait_key.h"
 #include "shim/identity/class_map.h"
 #include "shim/segment/tables.h"
+#include "shim/sharing/places.h"
 
 /* The private half of a lock's record: indexes that must not be read back from the segment. */
 struct class
@@ -53,6 +54,15 @@ enum lock_use {
 /* The class of a queue, or of a lock that the caller is about to take, or holds. It may walk the
  * stack. */
 struct known_class class_of(wait_key key, enum lock_kind kind, enum lock_use use);
+
+/* A lock that the kernel keeps has no address. This describes it while it may be given a class. */
+extern hidden __thread const struct shared_place *lent_place
+    __attribute__((tls_model("initial-exec")));
+
+static inline const struct shared_place *place_in_kernel(enum lock_kind kind)
+{
+    return kind == LOCK_FILE || kind == LOCK_SYSV ? lent_place : NULL;
+}
 
 void class_assign_name(const void *lock, const char *name);
 

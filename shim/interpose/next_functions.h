@@ -5,12 +5,16 @@
 #include "shim/base/support.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sem.h>
 #include <sys/shm.h>
 #include <threads.h>
+#include <time.h>
 #include <unistd.h>
 
 /* glibc exports these, but no header declares them. */
@@ -37,6 +41,8 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *handler, int must_run)
     X(sem_post) X(sem_destroy) X(_pthread_cleanup_push) X(_pthread_cleanup_pop) \
     X(sem_open) X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(pthread_barrier_wait) \
     X(sched_yield) X(pthread_setname_np) X(prctl) X(syscall) X(chroot) X(dlclose) \
+    X(flock) X(fcntl) X(fcntl64) X(lockf) X(semop) X(semtimedop) \
+    X(usleep) X(nanosleep) X(clock_nanosleep) \
     X(mmap) X(mmap64) X(munmap) X(mremap) X(shmat) X(shmdt)
 /* clang-format on */
 

@@ -15,7 +15,7 @@ void record_wait(const struct hold *hold, uint64_t now_ns, uint64_t earlier_ns);
 /* A sleep that timed out may be tried again, so its length is not yet known. */
 static inline bool wait_is_whole(enum lock_kind kind, bool has_lock)
 {
-    return has_lock || !lock_kind_may_be_idle(kind);
+    return has_lock || !(lock_kind_may_be_idle(kind) || kind == LOCK_FILE || kind == LOCK_SYSV);
 }
 
 /* `hold_ns` is NOT_TIMED for an acquisition whose end was not seen. */

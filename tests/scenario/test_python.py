@@ -122,4 +122,4 @@ def test_an_embedded_interpreter_is_unharmed(product, is_linked):
     code = subprocess.check_output([sys.executable, HOSTS / "hazards.py", "embedded"], text=True)
     path, _ = product.run(host, library, code, observe="off")
     folded = product.call("report", path, "--format", "folded", "--idle").stdout
-    assert ("contend" in folded) == is_linked
+    assert ("in_threads" in folded) == is_linked

@@ -85,7 +85,7 @@ def gil():
             keeping_the_gil.usleep(100000)
 
     def answer():
-        for began in rounds(0):
+        while (began := time.monotonic()) < END:
             time.sleep(0.002)
             note("GIL", began + 0.002)
 
@@ -156,14 +156,15 @@ def deadlock():
     together(sell, count)
 
 
-def database():
-    sqlite3.connect("shop.db").execute("create table orders (id)")
+def database(holder_type=threading.Thread):
+    sqlite3.connect("shop.db").executescript(
+        f"pragma journal_mode = {sys.argv[3]}; create table orders (id)").connection.close()
 
     def import_orders():
         connection = sqlite3.connect("shop.db", isolation_level=None)
         for _ in rounds(0.06):
             connection.execute("begin immediate")
-            time.sleep(0.1)
+            time.sleep(0.12)
             connection.execute("commit")
 
     def save_order():
@@ -173,7 +174,14 @@ def database():
             note("shop.db", began)
             connection.execute("commit")
 
-    together(import_orders, save_order)
+    holder = holder_type(target=import_orders)
+    holder.start()
+    save_order()
+    holder.join()
+
+
+def database_of_processes():
+    database(multiprocessing.get_context("fork").Process)
 
 
 globals()[sys.argv[1]]()
