@@ -1,8 +1,8 @@
 """Databases and caches."""
 import getpass
-import sqlite3
 import shutil
 import socket
+import sqlite3
 import subprocess
 import time
 from collections.abc import Callable, Sequence

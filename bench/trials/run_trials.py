@@ -17,7 +17,7 @@ import daemons
 import databases
 import python_servers
 from scoring import Truth, report_of, score
-from subject import Subject, descendants
+from subject import Subject
 
 BUILD = Path("build").resolve()
 COMMAND = BUILD / "bin/lockprof"
@@ -40,24 +40,14 @@ def cpu_ticks() -> tuple[int, int]:
 
 def watch(pid: int, views: dict[Path, list[str]], environment: dict[str, str]) -> float:
     """Takes each view of a process and its descendants. Returns how busy the CPUs were."""
-    pids = descendants(pid)
-    snapshots = [subprocess.Popen([COMMAND, "snapshot", str(x), f"--seconds={SECONDS}", "-o",
-                                   f"{path}.{x}", *options], env=environment,
-                                  stderr=subprocess.DEVNULL)
-                 for path, options in views.items() for x in pids]
+    snapshots = [subprocess.Popen([COMMAND, "snapshot", str(pid), f"--seconds={SECONDS}", "-o",
+                                   path, *options], env=environment, stderr=subprocess.DEVNULL)
+                 for path, options in views.items()]
     idle, whole = cpu_ticks()
     time.sleep(SECONDS)
     idle_after, whole_after = cpu_ticks()
     for snapshot in snapshots:
         snapshot.wait()
-    for path in views:
-        parts = list(path.parent.glob(f"{path.name}.*"))
-        if len(parts) == 1:
-            parts[0].rename(path)
-        else:
-            subprocess.run([COMMAND, "merge", *parts, "-o", path], check=True, capture_output=True)
-            for part in parts:
-                part.unlink()
     return max(1 - (idle_after - idle) / (whole_after - whole), 0.01)
 
 

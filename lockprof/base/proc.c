@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 struct proc_maps {
     FILE *file;
@@ -105,4 +106,37 @@ char *proc_original_path(const char *path)
 {
     bool is_deleted = g_str_has_suffix(path, PROC_DELETED_SUFFIX);
     return g_strndup(path, strlen(path) - (is_deleted ? strlen(PROC_DELETED_SUFFIX) : 0));
+}
+
+uint64_t proc_identity(int32_t pid)
+{
+    int64_t start_time = proc_start_time(pid);
+    g_autofree char *boot = NULL;
+    if (start_time < 0 ||
+        !g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL))
+        return 0;
+    g_autofree char *text = g_strdup_printf("%s %d %" G_GINT64_FORMAT, boot, pid, start_time);
+    return XXH3_64bits(text, strlen(text)) | 1;
+}
+
+static void add_children(GArray *pids, int32_t pid)
+{
+    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(tasks, 0, NULL);
+    for (const char *tid; threads && (tid = g_dir_read_name(threads));) {
+        g_autofree char *path = g_build_filename(tasks, tid, "children", NULL), *text = NULL;
+        g_file_get_contents(path, &text, NULL, NULL);
+        char *rest = text;
+        for (int32_t child; rest && (child = (int32_t)strtol(rest, &rest, 10)) > 0;)
+            g_array_append_val(pids, child);
+    }
+}
+
+GArray *proc_descendants(int32_t pid)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    add_children(pids, pid);
+    for (guint i = 0; i < pids->len; i++)
+        add_children(pids, g_array_index(pids, int32_t, i));
+    return pids;
 }

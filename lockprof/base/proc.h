@@ -2,6 +2,7 @@
 #ifndef LOCKPROF_BASE_PROC_H
 #define LOCKPROF_BASE_PROC_H
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,6 +23,12 @@ const char *proc_stat_field(const char *stat, int place);
 
 /* When it started, in ticks, which an exec leaves as it is; -1 if it has ended. */
 int64_t proc_start_time(int32_t pid);
+
+/* Tells a process from any other, on any machine and at any time. 0 if it has ended. */
+uint64_t proc_identity(int32_t pid);
+
+/* Its children, theirs and so on, as int32_t. */
+GArray *proc_descendants(int32_t pid);
 
 /* Whether it exists, but /proc is mounted with hidepid and leaves it out. */
 bool proc_is_hidden(int32_t pid);

@@ -74,9 +74,9 @@ static struct observer *start_observer(struct run_collector *collector, int32_t 
     if (settings->observe == OBSERVE_OFF || !settings->tunables.enabled)
         return NULL;
     kernel_fault_configure(settings);
-    struct observer_options options = {settings->tunables.sampler.target_pct,
-                                       (int64_t)settings->stall_threshold_ns,
-                                       .is_beside_shim = true, .follows_children = true};
+    struct observer_options options = {
+        settings->tunables.sampler.target_pct, (int64_t)settings->stall_threshold_ns,
+        .is_beside_shim = true, .follows_children = true, .expects_exec = true};
     g_autoptr(GError) cause = NULL;
     struct observer *observer = observer_start(pid, &options, collector->symbols, &cause);
     if (!observer && cause->code != OBSERVER_NO_PROCESS)

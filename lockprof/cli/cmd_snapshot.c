@@ -7,6 +7,7 @@
 #include "lockprof/cli/command.h"
 #include "lockprof/collect/blind_spots.h"
 #include "lockprof/collect/configure.h"
+#include "lockprof/collect/family.h"
 #include "lockprof/collect/watch.h"
 #include "lockprof/observe/target.h"
 #include "lockprof/observe/transcript.h"
@@ -46,6 +47,7 @@ struct sources {
     struct symbols *symbols;
     struct watch *watch;
     struct observer *observer;
+    struct family *family; /* NULL with --no-children */
     bool has_execd;
     guint cut_waits; /* the first of the waits in progress, which an exec ended */
 };
@@ -86,6 +88,7 @@ static bool sleep_until(struct sources *sources, gint64 deadline_us, struct prof
         if (interrupted || !is_alive(sources))
             return false;
         follow_exec(sources, profile);
+        family_poll(sources->family);
         gint64 left_us = deadline_us - g_get_monotonic_time();
         if (left_us <= 0)
             return true;
@@ -128,6 +131,22 @@ static bool do_without_observer(const struct target *target, GError *cause, stru
     return true;
 }
 
+static struct family *family_of(const struct sources *sources, bool is_from_now)
+{
+    const struct target *target = sources->target;
+    return target->options.follows_children && target->start_time >= 0
+               ? family_new(target->pid, false, is_from_now, sources->runtime_dir, sources->symbols)
+               : NULL;
+}
+
+static unsigned read_family(struct sources *sources, struct profile *profile)
+{
+    const struct segment_info *own = sources->target->segment;
+    unsigned count = family_read(sources->family, profile, own ? own->command : NULL);
+    g_clear_pointer(&sources->family, family_free);
+    return count;
+}
+
 static bool read_window(struct sources *sources, double seconds, struct profile *profile,
                         GError **error)
 {
@@ -139,12 +158,14 @@ static bool read_window(struct sources *sources, double seconds, struct profile 
     if (sources->watch && !watch_read(sources->watch, NULL, error))
         return false;
     int64_t start_ns = read_clock_ns(CLOCK_REALTIME);
+    sources->family = family_of(sources, true);
     g_autoptr(GError) cause = NULL;
     if (target->is_to_be_observed)
         sources->observer = observer_start(target->pid, &target->options, sources->symbols, &cause);
     bool done = (!cause || do_without_observer(target, cause, profile, error)) &&
                 read_steps(sources, seconds, profile, error);
-    if (sources->has_execd && (sources->watch || sources->observer))
+    if (read_family(sources, profile) > 0 ||
+        (sources->has_execd && (sources->watch || sources->observer)))
         profile_add_span(profile,
                          (struct span){start_ns, read_clock_ns(CLOCK_REALTIME) - start_ns});
     else if (sources->has_execd)
@@ -168,18 +189,22 @@ static bool takes_no_cpu(int32_t pid)
 
 /* The shim has the whole run so far. The observer can add to it what a stalled lock's holder does.
  */
-static bool read_so_far(const struct target *target, struct watch *watch, struct symbols *symbols,
-                        struct profile *profile, GError **error)
+static bool read_so_far(struct sources *sources, struct profile *profile, GError **error)
 {
+    const struct target *target = sources->target;
+    struct watch *watch = sources->watch;
     if (watch && !watch_read(watch, profile, error))
         return false;
+    sources->family = family_of(sources, false);
+    struct observer_options options = target->options;
+    options.is_beside_shim |= read_family(sources, profile) > 0;
     groups_judge(profile);
     bool may_hang = target->is_to_be_observed && watch && watch_alive(watch) &&
                     (profile_has_stall(profile) || takes_no_cpu(target->pid));
     if (watch && !may_hang)
         return true;
     g_autoptr(GError) cause = NULL;
-    return observer_read_moment(target->pid, &target->options, symbols, profile, &cause) ||
+    return observer_read_moment(target->pid, &options, sources->symbols, profile, &cause) ||
            !target->needs_observer || fail(error, "%s", cause->message);
 }
 
@@ -191,9 +216,9 @@ static bool take(const struct target *target, const char *runtime_dir, double se
     struct profile *profile = profile_new();
     struct sources sources = {target, runtime_dir, symbols,
                               .watch = info ? watch_open(info, symbols, error) : NULL};
-    bool done = (sources.watch || !info) &&
-                (seconds > 0 ? read_window(&sources, seconds, profile, error)
-                             : read_so_far(target, sources.watch, symbols, profile, error));
+    bool done =
+        (sources.watch || !info) && (seconds > 0 ? read_window(&sources, seconds, profile, error)
+                                                 : read_so_far(&sources, profile, error));
     progress_end();
     if (done && info && !info->alive)
         profile_add_note(profile, "Process %d had ended when this profile was taken.", info->pid);
@@ -218,11 +243,13 @@ static bool take(const struct target *target, const char *runtime_dir, double se
 static int snapshot(const struct command *self, int argc, char **argv, GError **error)
 {
     g_autofree char *output = NULL, *seconds_text = NULL;
+    gboolean is_alone = FALSE;
     g_auto(settings_options_t) sources = {0};
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "where to write the profile", "FILE"},
         {"seconds", 0, 0, G_OPTION_ARG_FILENAME, &seconds_text,
          "the next N seconds, instead of the whole run so far", "N"},
+        {"no-children", 0, 0, G_OPTION_ARG_NONE, &is_alone, "leave out its descendants", NULL},
         SETTINGS_OPTION_ENTRIES(sources),
         G_OPTION_ENTRY_NULL,
     };
@@ -241,8 +268,9 @@ static int snapshot(const struct command *self, int argc, char **argv, GError **
         return EXIT_ERROR;
 
     struct target target = {0};
-    bool done = target_find(&target, &settings, argv[1], seconds > 0, error) &&
-                take(&target, settings.runtime_dir, seconds, output, error);
+    bool done = target_find(&target, &settings, argv[1], seconds > 0, error);
+    target.options.follows_children = !is_alone;
+    done = done && take(&target, settings.runtime_dir, seconds, output, error);
     segment_info_free(target.segment);
     if (done)
         runtime_dir_sweep(&settings);
@@ -251,7 +279,7 @@ static int snapshot(const struct command *self, int argc, char **argv, GError **
 
 const struct command command_snapshot = {
     .name = "snapshot",
-    .arguments = "PID -o FILE [--seconds N] [--config FILE] [--set KEY=VALUE]...",
+    .arguments = "PID -o FILE [--seconds N] [--no-children] [--config FILE] [--set KEY=VALUE]...",
     .summary = "Save the profile of a process, live or ended",
     .details =
         "A process without the shim is observed from outside; without --seconds, for one moment.\n"

@@ -18,6 +18,7 @@ static int run(const struct command *self, int argc, char **argv, GError **error
 {
     g_autofree char *interval = NULL, *window = NULL;
     int iterations = 0, top = 10;
+    gboolean is_alone = FALSE;
     g_auto(settings_options_t) sources = {0};
     const GOptionEntry options[] = {
         {"interval", 0, 0, G_OPTION_ARG_FILENAME, &interval, "time between updates (default 1)",
@@ -27,6 +28,8 @@ static int run(const struct command *self, int argc, char **argv, GError **error
         {"iterations", 0, 0, G_OPTION_ARG_INT, &iterations, "stop after this many updates", "N"},
         {"top", 0, 0, G_OPTION_ARG_INT, &top, "locks in each block of plain lines (default 10)",
          "N"},
+        {"no-children", 0, 0, G_OPTION_ARG_NONE, &is_alone, "leave out the descendants of PID",
+         NULL},
         SETTINGS_OPTION_ENTRIES(sources),
         G_OPTION_ENTRY_NULL,
     };
@@ -43,8 +46,8 @@ static int run(const struct command *self, int argc, char **argv, GError **error
         !configure_for_a_look(&settings, &sources, error))
         return EXIT_ERROR;
 
-    struct monitor *monitor =
-        monitor_new(&settings, argc == 2 ? argv[1] : NULL, (int64_t)(window_s * 1e9), error);
+    struct monitor *monitor = monitor_new(&settings, argc == 2 ? argv[1] : NULL, !is_alone,
+                                          (int64_t)(window_s * 1e9), error);
     if (!monitor)
         return EXIT_ERROR;
     struct top_options chosen = {(int64_t)(interval_s * 1e6), (unsigned)iterations, (unsigned)top};

@@ -77,8 +77,7 @@ static void name_globals(struct translator *translator)
             if (name && detail < DETAIL_OFFSET && !g_hash_table_lookup(bearers, name)) {
                 all_named = false;
             } else if (name) {
-                g_hash_table_insert(translator->names->global_modules, g_strdup(name),
-                                    g_strdup(module_name_of(translator, lock->address)));
+
                 names[i] = g_steal_pointer(&name);
             }
         }

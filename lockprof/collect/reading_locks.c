@@ -3,6 +3,7 @@
 struct histogram_delta {
     int64_t weights[HISTOGRAM_BUCKETS];
     int64_t longest_ns;
+    double lean;
     bool any;
 };
 
@@ -10,7 +11,8 @@ struct histogram_delta {
 static void take_histogram(struct reading *reading, uint32_t index, int64_t *seen_longest_ns,
                            int64_t longest_ns, struct histogram_delta *delta)
 {
-    *delta = (struct histogram_delta){0};
+    *delta = (struct histogram_delta){
+        .lean = index ? histogram_sane_lean(reading->copy->histograms[index].lean) : 0};
     int64_t *seen = bookmark_record(reading->bookmark, BOOKMARK_HISTOGRAMS, index);
     for (unsigned bucket = 0; index != 0 && bucket < HISTOGRAM_BUCKETS; bucket++) {
         double total = reading->copy->histograms[index].weights[bucket];
@@ -26,11 +28,10 @@ static void take_histogram(struct reading *reading, uint32_t index, int64_t *see
     }
 }
 
-static void add_histogram(struct histogram *histogram, const struct histogram_delta *delta)
+static void add_histogram(struct histogram *histogram, struct histogram_delta *delta)
 {
-    for (unsigned bucket = 0; delta->any && bucket < HISTOGRAM_BUCKETS; bucket++)
-        histogram_add(histogram, bucket, delta->weights[bucket]);
-    histogram->longest_ns = MAX(histogram->longest_ns, delta->longest_ns);
+    histogram_merge(histogram, &(struct histogram){delta->any ? delta->weights : NULL,
+                                                   delta->longest_ns, delta->lean});
 }
 
 static int64_t take_hottest_wait_ns(struct lock_totals *seen, const struct segment_lock *record)

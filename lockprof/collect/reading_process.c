@@ -1,4 +1,6 @@
+#include "lockprof/base/path.h"
 #include "lockprof/collect/reading.h"
+#include "lockprof/profile/processes.h"
 #include "lockprof/python/stacks.h"
 
 /* A script may start thousands of programs, each with other arguments. */
@@ -93,7 +95,12 @@ void reading_add_process(struct reading *reading)
         return;
 
     add_identity(reading->profile, header);
+    g_autofree char *program = program_name_of(header->command);
+    struct span span = reading_span(reading, reading->before.elapsed_ns, reading->until_ns);
+    struct profile_process process = reading->translator.names->process;
+    profile_add_process(reading->profile,
+                        (struct profile_process){process.pid, program, process.identity,
+                                                 span.start_ns, span.start_ns + span.duration_ns});
     add_notes(reading, overflowed);
-    profile_add_span(reading->profile,
-                     reading_span(reading, reading->before.elapsed_ns, reading->until_ns));
+    profile_add_span(reading->profile, span);
 }

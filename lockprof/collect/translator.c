@@ -2,6 +2,7 @@
 
 #include "lockprof/collect/process.h"
 #include "lockprof/collect/takers.h"
+#include "lockprof/profile/processes.h"
 #include "lockprof/python/stacks.h"
 
 #define LABELS_OTHER 1
@@ -14,7 +15,7 @@ void host_names_init(struct host_names *names, struct symbols *symbols)
     *names = (struct host_names){
         .symbols = symbols,
         .locks = g_ptr_array_new_with_free_func(g_free),
-        .global_modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+
         .threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
 }
@@ -22,7 +23,7 @@ void host_names_init(struct host_names *names, struct symbols *symbols)
 void host_names_clear(struct host_names *names)
 {
     g_ptr_array_unref(names->locks);
-    g_hash_table_unref(names->global_modules);
+
     g_hash_table_unref(names->threads);
     python_sources_free(names->sources);
 }
@@ -31,8 +32,6 @@ void host_names_trim(struct host_names *names)
 {
     if (g_hash_table_size(names->threads) >= 2 * SEGMENT_THREADS)
         g_hash_table_remove_all(names->threads);
-    if (g_hash_table_size(names->global_modules) >= 2 * SEGMENT_LOCKS)
-        g_hash_table_remove_all(names->global_modules);
 }
 
 void translator_clear(struct translator *translator)
@@ -238,7 +237,8 @@ static uint32_t intern_named_thread(struct translator *translator, int32_t tid,
         name = name ? name : g_strdup(recorded);
         g_hash_table_insert(names->threads, g_steal_pointer(&key), name);
     }
-    return profile_intern_thread(translator->profile, name ? name : recorded, tid);
+    return profile_intern_thread_of(translator->profile, name ? name : recorded, tid,
+                                    names->process.pid);
 }
 
 static uint32_t intern_thread(struct translator *translator, uint32_t index)

@@ -8,13 +8,13 @@
 
 /* What is worth keeping from one read of a host to the next. */
 struct host_names {
+    struct profile_process process; /* as it was first met, without its name and times */
     struct symbols *symbols;
-    int32_t pid;                /* of the live host, in this pid namespace; else 0 */
-    uint32_t uid;               /* the segment's owner */
-    GPtrArray *locks;           /* char *, by segment index. A lock keeps its first name */
-    GHashTable *global_modules; /* the name of a global lock to the file name of its module */
-    GHashTable *threads;        /* "TID recorded name" to the name in /proc */
-    struct sources *sources;    /* of Python code; made on demand */
+    int32_t pid;             /* of the live host, in this pid namespace; else 0 */
+    uint32_t uid;            /* the segment's owner */
+    GPtrArray *locks;        /* char *, by segment index. A lock keeps its first name */
+    GHashTable *threads;     /* "TID recorded name" to the name in /proc */
+    struct sources *sources; /* of Python code; made on demand */
 };
 
 void host_names_init(struct host_names *names, struct symbols *symbols);

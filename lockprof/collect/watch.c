@@ -1,6 +1,7 @@
 #include "lockprof/collect/watch.h"
 
 #include "lockprof/base/clock.h"
+#include "lockprof/base/proc.h"
 #include "lockprof/collect/inheritance.h"
 #include "lockprof/collect/process.h"
 #include "lockprof/collect/reading.h"
@@ -33,8 +34,10 @@ struct watch *watch_open(const struct segment_info *info, struct symbols *symbol
     bookmark_init(&watch->bookmark);
     if (watch_alive(watch) && segment_find_host(watch->info)) {
         watch->names.pid = watch->info->pid;
+        watch->names.process.identity = proc_identity(watch->info->pid);
         watch->shares_clock = process_shares_clock(watch->info->pid);
     }
+    watch->names.process.pid = watch->info->pid;
     return watch;
 }
 
@@ -145,11 +148,6 @@ bool watch_read(struct watch *watch, struct profile *profile, GError **error)
     g_free(reading.deltas);
     segment_copy_free(copy);
     return true;
-}
-
-GHashTable *watch_global_modules(const struct watch *watch)
-{
-    return watch->names.global_modules;
 }
 
 GBytes *watch_save_bookmark(const struct watch *watch)

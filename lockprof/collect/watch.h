@@ -30,9 +30,6 @@ bool watch_used_locks(const struct watch *watch);
  */
 bool watch_read(struct watch *watch, struct profile *profile, GError **error);
 
-/* From the name of each global lock read so far to the file name of its module. */
-GHashTable *watch_global_modules(const struct watch *watch);
-
 /* The bookmark as bytes, so that a reader that restarts counts nothing twice. */
 GBytes *watch_save_bookmark(const struct watch *watch);
 bool watch_restore_bookmark(struct watch *watch, GBytes *bookmark, GError **error);

@@ -10,25 +10,33 @@ enum {
     MOST_BYTES_SHOWN = 500,
 };
 
-GRegex *printout_pattern(const char *text, GError **error)
+const char *printout_option(enum figure figure)
+{
+    return figure == FIGURE_WORK ? "--work-pattern" : "--latency-pattern";
+}
+
+GRegex *printout_pattern(enum figure figure, const char *text, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     GRegex *pattern = g_regex_new(text, G_REGEX_RAW, 0, &cause);
     if (!pattern)
-        fail(error, "--work-pattern: %s", cause->message);
+        fail(error, "%s: %s", printout_option(figure), cause->message);
     return pattern;
 }
 
-void printout_init(struct printout *printout, const GRegex *work_pattern)
+void printout_init(struct printout *printout, const GRegex *const *patterns)
 {
-    *printout = (struct printout){.work_pattern = work_pattern};
+    *printout = (struct printout){0};
+    if (patterns)
+        memcpy(printout->patterns, patterns, sizeof printout->patterns);
     for (int stream = 0; stream < PRINTOUT_STREAMS; stream++)
         printout->unfinished[stream] = g_string_new(NULL);
 }
 
 void printout_clear(struct printout *printout)
 {
-    g_free(printout->work_text);
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        g_free(printout->texts[figure]);
     g_queue_clear_full(&printout->last_lines, g_free);
     for (int stream = 0; stream < PRINTOUT_STREAMS; stream++)
         g_string_free(printout->unfinished[stream], TRUE);
@@ -38,11 +46,15 @@ static void end_line(struct printout *printout, GString *line)
 {
     if (line->len == 0)
         return;
-    const GRegex *pattern = printout->work_pattern;
-    g_autoptr(GMatchInfo) match = NULL;
-    if (pattern && g_regex_match_full(pattern, line->str, (gssize)line->len, 0, 0, &match, NULL)) {
-        g_free(printout->work_text);
-        printout->work_text = g_match_info_fetch(match, g_regex_get_capture_count(pattern) > 0);
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        const GRegex *pattern = printout->patterns[figure];
+        g_autoptr(GMatchInfo) match = NULL;
+        if (pattern &&
+            g_regex_match_full(pattern, line->str, (gssize)line->len, 0, 0, &match, NULL)) {
+            g_free(printout->texts[figure]);
+            printout->texts[figure] =
+                g_match_info_fetch(match, g_regex_get_capture_count(pattern) > 0);
+        }
     }
     g_queue_push_tail(&printout->last_lines,
                       g_strndup(line->str, MIN(line->len, MOST_BYTES_SHOWN)));
@@ -68,9 +80,9 @@ void printout_end(struct printout *printout)
         end_line(printout, printout->unfinished[stream]);
 }
 
-double printout_work(const struct printout *printout)
+double printout_figure(const struct printout *printout, enum figure figure)
 {
-    g_autoptr(GString) text = g_string_new(printout->work_text);
+    g_autoptr(GString) text = g_string_new(printout->texts[figure]);
     /* Only whole groups of three, so that a decimal comma is refused and not misread. */
     if (g_regex_match_simple("^\\s*\\d{1,3}(,\\d{3})+(\\.\\d*)?\\s*$", text->str, G_REGEX_RAW, 0))
         g_string_replace(text, ",", "", 0);

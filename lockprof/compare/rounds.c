@@ -72,13 +72,16 @@ static void tidy_directory(const struct player *player, bool failed)
 
 /* Takes `problem`, which ends a sentence about the command. */
 static bool blame_command(const struct player *player, int side, const struct trial *trial,
-                          char *problem, GError **error)
+                          bool is_of_load, char *problem, GError **error)
 {
     progress_end();
     printout_write_last_lines(stderr, &trial->printout);
     g_autofree char *command = text_clean_line(trial->command);
-    fail(error, "in round %u the command %s (%s) %s", player->round, side_names[side], command,
-         problem);
+    fail(error, "in round %u the %s %s (%s) %s", player->round,
+         is_of_load              ? "load on the server"
+         : player->plan->service ? "server"
+                                 : "command",
+         side_names[side], command, problem);
     g_free(problem);
     return false;
 }
@@ -106,12 +109,14 @@ static char *find_problem(const struct player *player, int side, const struct tr
                                g_strsignal(WTERMSIG(trial->status)));
     if (WEXITSTATUS(trial->status) != 0)
         return g_strdup_printf("failed with exit status %d", WEXITSTATUS(trial->status));
-    if (printout->work_pattern && !printout->work_text)
-        return g_strdup("printed no line that matches --work-pattern");
-    if (printout->work_pattern && printout_work(printout) == 0)
-        return g_strdup_printf("gave --work-pattern '%.80s', which is no positive number; put the "
-                               "number in parentheses, as in 'served (\\d+)'",
-                               printout->work_text);
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        if (printout->patterns[figure] && !printout->texts[figure])
+            return g_strdup_printf("printed no line that matches %s", printout_option(figure));
+        if (printout->patterns[figure] && printout_figure(printout, figure) == 0)
+            return g_strdup_printf("gave %s '%.80s', which is no positive number; put the number "
+                                   "in parentheses, as in 'served (\\d+)'",
+                                   printout_option(figure), printout->texts[figure]);
+    }
     return NULL;
 }
 
@@ -120,7 +125,7 @@ static bool take_result(struct player *player, int side, const struct trial *tri
 {
     char *problem = find_problem(player, side, trial, length_us);
     if (problem)
-        return blame_command(player, side, trial, problem, error);
+        return blame_command(player, side, trial, player->plan->service, problem, error);
     if (trial->end != TRIAL_EXITED) {
         player->rounds->signal = trial->signal;
         player->ending = trial->signal ? ENDING_INTERRUPTED : ENDING_TIME;
@@ -129,8 +134,9 @@ static bool take_result(struct player *player, int side, const struct trial *tri
     const struct rounds_plan *plan = player->plan;
     struct diff_run run = {.name = trial->command,
                            .profile = plan->load(trial->path, plan->context, error),
-                           .work = plan->work_pattern ? printout_work(&trial->printout)
-                                                      : plan->work[side]};
+                           .work =
+                               printout_figure(&trial->printout, FIGURE_WORK) ?: plan->work[side],
+                           .latency = printout_figure(&trial->printout, FIGURE_LATENCY)};
     if (!run.profile)
         return false;
     g_array_append_val(player->rounds->runs[side], run);
@@ -146,10 +152,16 @@ static bool run_side(struct player *player, int side, GError **error)
     struct trial trial = player->common;
     trial.command = player->plan->commands[side];
     trial.path = path;
-    printout_init(&trial.printout, player->plan->work_pattern);
+    trial.is_first = player->round == 1;
+    printout_init(&trial.printout, player->plan->patterns);
+    char *problem = NULL;
     int64_t start_us = g_get_monotonic_time();
-    bool fine = trial_run(&trial, error) &&
-                take_result(player, side, &trial, g_get_monotonic_time() - start_us, error);
+    bool fine = player->plan->service ? service_run(&trial, player->plan->service, &problem, error)
+                                      : trial_run(&trial, error);
+    if (fine && problem)
+        fine = blame_command(player, side, &trial, false, g_steal_pointer(&problem), error);
+    fine = fine && take_result(player, side, &trial, g_get_monotonic_time() - start_us, error);
+    g_free(problem);
     printout_clear(&trial.printout);
     return fine;
 }
@@ -211,7 +223,7 @@ struct diff *rounds_play(struct rounds *rounds, const struct rounds_plan *plan, 
     if (make_directory(&player, error)) {
         int64_t now_us = g_get_monotonic_time();
         player.common = (struct trial){.run_options = plan->run_options,
-                                       .signals = trial_catch_signals(),
+                                       .signals = jobs_catch_signals(),
                                        .start_us = now_us,
                                        .deadline_us = now_us + (int64_t)(plan->max_seconds * 1e6),
                                        .progress = player.progress};

@@ -2,15 +2,17 @@
 #ifndef LOCKPROF_COMPARE_ROUNDS_H
 #define LOCKPROF_COMPARE_ROUNDS_H
 
+#include "lockprof/compare/service.h"
 #include "lockprof/diff/request.h"
 
 struct rounds_plan {
     const char *commands[SIDE_COUNT];
     char **run_options; /* for `lockprof run` */
     double max_seconds;
-    double limit_pct;           /* of the gate, or INFINITY */
-    const char *keep;           /* a directory for the profiles, or NULL */
-    const GRegex *work_pattern; /* or NULL, and then each run did `work` */
+    double limit_pct;                     /* of the gate, or INFINITY */
+    const char *keep;                     /* a directory for the profiles, or NULL */
+    const struct service_plan *service;   /* NULL unless the commands are servers */
+    const GRegex *patterns[FIGURE_COUNT]; /* or NULL; each run then did `work` */
     double work[SIDE_COUNT];
     /* Reads a profile as it is to be compared. */
     struct profile *(*load)(const char *path, const void *context, GError **error);

@@ -8,7 +8,6 @@
 enum {
     CONFIDENCE_PCT = 99,
     ROUNDS_FOR_SMALL_CHANGES = 8, /* chance alone tilts all of them one way once in 128 times */
-    TRIFLING_IMPACT_PCT = 2,      /* of the total wait: not worth more rounds to rule out */
 };
 
 /* The last look gets half of the false alarms, and all planned looks together the other half. */
@@ -53,25 +52,6 @@ static struct diff *judge(const struct diff_request *request, double false_alarm
     return diff;
 }
 
-/* What a change of a lock's wait by `change_pct` is in percent of the total wait. */
-static double impact_pct(const struct diff_lock *lock, double change_pct)
-{
-    if (lock->judged.rate[BEFORE] <= 0 || lock->judged.rate[AFTER] <= 0)
-        return lock->share_pct;
-    return lock->share_pct * fabs(change_pct) / 100;
-}
-
-static bool rules_out_change(const struct diff *diff, double least_pct)
-{
-    for (unsigned i = 0; i < diff->locks->len; i++) {
-        const struct diff_lock *lock = diff_lock_at(diff, i);
-        double reach_pct = diff_reach_pct(&lock->judged);
-        if (reach_pct >= least_pct && impact_pct(lock, reach_pct) >= TRIFLING_IMPACT_PCT)
-            return false;
-    }
-    return diff->bound_pct < least_pct && !diff->conflicting;
-}
-
 /* Whether the locks that are still in doubt are too small to turn the verdict round. */
 static bool outweighs_doubt(const struct diff *diff)
 {
@@ -85,7 +65,7 @@ static bool outweighs_doubt(const struct diff *diff)
         if (lock->matters)
             sure_pct += fabs(lock->impact_pct);
         else
-            doubt_pct = hypot(doubt_pct, impact_pct(lock, against_pct));
+            doubt_pct = hypot(doubt_pct, diff_impact_pct(lock, against_pct));
     }
     return sure_pct > doubt_pct;
 }
@@ -122,10 +102,14 @@ static bool is_beyond_luck(const struct diff *diff)
            change->high_pct < -50;
 }
 
-static bool is_clear(const struct diff *diff, double least_pct, double limit_pct)
+static bool is_clear(const struct diff *diff, const struct diff_request *request, double limit_pct)
 {
-    if (diff->verdict == VERDICT_UNCHANGED)
-        return diff->negligible || rules_out_change(diff, least_pct);
+    const struct diff_change *work = &diff->throughput.change;
+    if (request->is_under_load && work->low_pct <= 0 && work->high_pct >= 0 &&
+        diff_reach_pct(work) >= request->method.min_change_pct)
+        return false;
+    if (diff->verdict == VERDICT_UNCHANGED || diff->verdict == VERDICT_INCONCLUSIVE)
+        return diff->verdict == VERDICT_UNCHANGED;
     return is_beyond_luck(diff) && outweighs_doubt(diff) && settles_gate(diff, limit_pct);
 }
 
@@ -140,7 +124,7 @@ bool sequence_look(const struct diff_request *request, double limit_pct, struct 
         judge(request, HALF_OF_FALSE_ALARMS * share_of_look(look), ENDING_CLEAR, error);
     if (!diff)
         return false;
-    if (is_clear(diff, request->method.min_change_pct, limit_pct))
+    if (is_clear(diff, request, limit_pct))
         *clear = diff;
     else
         diff_free(diff);

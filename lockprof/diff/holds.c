@@ -62,7 +62,10 @@ struct run_figure typical_hold_of(const struct histogram *holds, struct estimate
         return (struct run_figure){0};
     double samples = 1 / (1 / weight + acquisitions.variance / pow((double)acquisitions.value, 2));
     struct middle middle = middle_of(holds, weight);
-    double typical_ns = exp(middle.mean);
+    /* Holds that are all alike fall in one bucket, and only their place in it shows a change. */
+    unsigned bucket = histogram_bucket((uint64_t)exp(middle.mean));
+    double typical_ns =
+        exp(middle.mean + holds->lean * (log_start(bucket + 1) - log_start(bucket)));
     if (samples < LEAST_SAMPLES || total_ns / weight > MOST_MEAN_OVER_TYPICAL * typical_ns)
         return (struct run_figure){0};
     return (struct run_figure){

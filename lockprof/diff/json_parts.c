@@ -27,6 +27,19 @@ static void put_throughput(struct json *json, const struct diff_throughput *thro
     json_end_object(json);
 }
 
+static void put_latency(struct json *json, const struct diff_change *latency)
+{
+    if (latency->rate[BEFORE] <= 0) {
+        json_null(json, "latency");
+        return;
+    }
+    json_begin_object(json, "latency");
+    json_double(json, "before", latency->rate[BEFORE]);
+    json_double(json, "after", latency->rate[AFTER]);
+    put_percentages(json, latency);
+    json_end_object(json);
+}
+
 static void put_change(struct json *json, const char *key, const struct diff_change *change)
 {
     json_begin_object(json, key);
@@ -50,11 +63,15 @@ void diff_put_whole(struct json *json, const struct diff *diff)
     }
     put_change(json, "total", &diff->total);
     json_bool(json, "conflicting", diff->conflicting);
-    json_double(json, "bound_pct", diff->verdict == VERDICT_UNCHANGED ? diff->bound_pct : NAN);
+    json_double(json, "bound_pct",
+                diff->verdict == VERDICT_UNCHANGED || diff->verdict == VERDICT_INCONCLUSIVE
+                    ? diff->bound_pct
+                    : NAN);
     json_double(json, "more_runs", diff->more_runs ? (double)diff->more_runs : NAN);
     json_int(json, "confidence_pct", diff->confidence_pct);
     json_string(json, "ending", diff_ending_name(diff->ending));
     put_throughput(json, &diff->throughput);
+    put_latency(json, &diff->throughput.latency);
     json_strings(json, "notes", diff->notes);
 }
 

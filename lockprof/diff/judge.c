@@ -16,6 +16,9 @@ static const double LEAST_HOLD_NS = 1000;      /* shorter holds mostly measure c
 static const double CLEARLY_BUSIER = 1.25;
 static const double BATCHING_ALPHA = 0.1; /* a hint of fewer acquisitions is enough */
 
+static const double ONE_SIDED_FACTOR = 10, ONE_SIDED_SHARE = 0.05;
+static const unsigned ONE_SIDED_RUNS = 4;
+
 struct judge {
     const struct comparison *comparison;
     double total_load_ns; /* of the side with more */
@@ -189,6 +192,38 @@ static void judge_by_holds(const struct judge *judge, const struct pair *pair,
                                human_duration(hold.rate[AFTER]).text, interval);
 }
 
+/* Chance alone seldom sorts a few runs by their sides, and never so far apart. */
+static void judge_one_sided(const struct judge *judge, const struct pair *pair,
+                            struct diff_lock *lock)
+{
+    const struct comparison *comparison = judge->comparison;
+    int heavy = lock->wait.rate[AFTER] > lock->wait.rate[BEFORE] ? AFTER : BEFORE;
+    double least = INFINITY, most = 0;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (comparison->sides[side].run_count < ONE_SIDED_RUNS)
+            return;
+        g_autoptr(GArray) runs =
+            side_waits(&comparison->sides[side], pair->locks[side], comparison->per);
+        for (unsigned i = 0; i < runs->len; i++) {
+            struct run_figure run = g_array_index(runs, struct run_figure, i);
+            double rate = run.divisor > 0 ? run.total / run.divisor : 0;
+            least = side == heavy ? fmin(least, rate) : least;
+            most = side == heavy ? most : fmax(most, rate);
+        }
+    }
+    if (!(least > ONE_SIDED_FACTOR * most) || !is_large_enough(judge, pair, &lock->wait) ||
+        load_ns(comparison, pair, heavy) < ONE_SIDED_SHARE * judge->total_load_ns)
+        return;
+    lock->is_one_sided = true;
+    lock->verdict = heavy == AFTER ? VERDICT_WORSE : VERDICT_BETTER;
+    if (heavy == AFTER)
+        lock->wait.low_pct =
+            fmax(lock->wait.low_pct, most > 0 ? 100 * (least / most - 1) : 100 * ONE_SIDED_FACTOR);
+    else
+        lock->wait.high_pct = fmin(lock->wait.high_pct, 100 * (most / least - 1));
+    lock->judged = lock->wait;
+}
+
 static struct diff_lock judge_lock(const struct judge *judge, const struct pair *pair)
 {
     const struct comparison *comparison = judge->comparison;
@@ -199,7 +234,8 @@ static struct diff_lock judge_lock(const struct judge *judge, const struct pair 
         lock.name_before = before->name;
     lock.judged = lock.wait = change_of(judge, pair, comparison->per);
     lock.verdict = verdict_of(judge, pair, &lock.wait);
-    if (is_saturated(comparison, pair))
+    judge_one_sided(judge, pair, &lock);
+    if (is_saturated(comparison, pair) && !lock.is_one_sided)
         judge_saturated(judge, pair, &lock);
     if (lock.verdict == VERDICT_UNCHANGED)
         judge_by_holds(judge, pair, &lock);

@@ -12,7 +12,8 @@ enum {
 struct diff_run {
     const char *name;
     const struct profile *profile;
-    double work; /* units of work done, for PER_WORK */
+    double work;    /* units of work done, for PER_WORK */
+    double latency; /* in any one unit; 0 if unknown */
 };
 
 static inline bool diff_work_is_valid(double work)
@@ -40,6 +41,7 @@ struct diff_request {
     enum diff_per per;
     struct diff_method method;
     bool is_filtered;
+    bool is_under_load; /* so throughput is what is asked for */
 };
 
 #endif

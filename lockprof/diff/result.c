@@ -3,6 +3,8 @@
 #include "lockprof/base/text.h"
 #include "lockprof/profile/order.h"
 
+#include <math.h>
+
 static void lock_clear(void *data)
 {
     struct diff_lock *lock = data;
@@ -70,4 +72,11 @@ int diff_order_explaining(const struct diff_lock *lock, const struct diff_stack 
 {
     int order = ORDER_OF(a->rate[AFTER] - a->rate[BEFORE], b->rate[AFTER] - b->rate[BEFORE]);
     return lock->hangs || lock->judged.change_pct >= 0 ? -order : order;
+}
+
+double diff_impact_pct(const struct diff_lock *lock, double change_pct)
+{
+    if (lock->judged.rate[BEFORE] <= 0 || lock->judged.rate[AFTER] <= 0)
+        return lock->share_pct;
+    return lock->share_pct * fabs(change_pct) / 100;
 }

@@ -13,9 +13,10 @@ enum verdict {
     VERDICT_UNCHANGED,
     VERDICT_BETTER,
     VERDICT_WORSE,
-    VERDICT_NEW,   /* locks only */
-    VERDICT_GONE,  /* locks only */
-    VERDICT_MOVED, /* the whole only: some locks gained what others lost */
+    VERDICT_NEW,          /* locks only */
+    VERDICT_GONE,         /* locks only */
+    VERDICT_MOVED,        /* the whole only: some locks gained what others lost */
+    VERDICT_INCONCLUSIVE, /* the whole only: no change was found, and none ruled out */
 };
 
 enum diff_per {
@@ -60,6 +61,7 @@ struct diff_lock {
     const char *reason; /* for its group, or "" */
     enum verdict verdict;
     bool matters;            /* changed, and by enough to count in the overall verdict */
+    bool is_one_sided;       /* each run of one side has many times the wait of any of the other */
     bool is_slight;          /* it has too little wait for any change to matter */
     bool hangs;              /* a wait after has not ended, and is far longer than usual */
     double impact_pct;       /* the wait it gained or lost, in percent of the worse side's total */
@@ -90,17 +92,19 @@ enum diff_ending {
 
 /* How fast the work was done, where that is known. */
 struct diff_throughput {
-    struct diff_change change; /* its rates are units of work per second, or 0 if unknown */
-    double foretold_gain;      /* by the first profile, for `foretold_lock`; 0 if unknown */
+    struct diff_change change;  /* its rates are units of work per second, or 0 if unknown */
+    struct diff_change latency; /* in the unit that the runs gave, or 0 likewise */
+    double least_pct;           /* of a change that matters */
+    double foretold_gain;       /* by the first profile, for `foretold_lock`; 0 if unknown */
     const char *foretold_lock;
 };
 
 struct diff {
-    enum verdict verdict; /* unchanged, better, worse or moved */
+    enum verdict verdict; /* neither new nor gone */
     const char *headline; /* the verdict explained in a sentence or two */
     struct diff_change total;
     enum verdict total_verdict; /* of the sum alone: unchanged, better or worse */
-    bool conflicting;   /* `unchanged` only because the changes that are sure may be outweighed */
+    bool conflicting;   /* inconclusive because the changes that are sure may be outweighed */
     bool negligible;    /* neither side has enough wait for any verdict */
     double bound_pct;   /* the largest change of the whole that the intervals allow */
     unsigned more_runs; /* of each side, to tell whether a large change is real; or 0 */
@@ -130,6 +134,9 @@ struct diff_stack diff_stack_as_judged(const struct diff_lock *lock,
 /* For sorting: stacks, as judged, that moved furthest in the lock's own direction come first. */
 int diff_order_explaining(const struct diff_lock *lock, const struct diff_stack *a,
                           const struct diff_stack *b);
+
+/* What a change of a lock's wait by `change_pct` is in percent of the total wait. */
+double diff_impact_pct(const struct diff_lock *lock, double change_pct);
 
 /* The larger of the rise and the fall that an interval allows. */
 static inline double diff_reach_pct(const struct diff_change *change)

@@ -228,6 +228,7 @@ void side_init(struct side *side, const struct diff_run *runs, unsigned run_coun
         run->profile = profile;
         run->seconds = profile_duration_ns(profile) / 1e9;
         run->work = runs[number].work;
+        run->latency = runs[number].latency;
         run->lock_of = g_new(uint32_t, profile->locks->len);
         for (uint32_t i = 0; i < profile->locks->len; i++)
             run->lock_of[i] = NO_LOCK;

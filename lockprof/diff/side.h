@@ -36,7 +36,7 @@ struct side_lock {
 struct side_run {
     const struct profile *profile;
     double seconds; /* 0 if unknown */
-    double work;
+    double work, latency;
     uint32_t *lock_of;   /* by the profile's lock: the side's, or NO_LOCK */
     double *blame_scale; /* by the profile's lock: fits its blame to the wait that is in scope */
     struct timeline *timeline;

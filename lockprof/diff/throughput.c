@@ -18,23 +18,37 @@ static void foretell(struct diff *diff, const struct profile *profile)
     summary_free(summary);
 }
 
-/* One figure, so it needs no share of the false alarms that the verdicts are allowed. */
-void measure_throughput(const struct comparison *comparison)
+/* These are what is asked for, so they need no share of the false alarms that verdicts have. */
+static struct diff_change change_in(const struct comparison *comparison, bool is_latency)
 {
-    if (comparison->per != PER_WORK || !comparison->timed)
-        return;
+    const double times_as_many_alarms = 5; /* as all the looks of a sequence have together */
     GArray *sides[SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++) {
         sides[side] = g_array_new(FALSE, FALSE, sizeof(struct run_figure));
         for (unsigned i = 0; i < comparison->sides[side].run_count; i++) {
             const struct side_run *run = &comparison->sides[side].runs[i];
-            g_array_append_vals(sides[side], &(struct run_figure){run->work, run->seconds, {0, 1}},
-                                1);
+            struct run_figure figure = {
+                is_latency ? run->latency : run->work, is_latency ? 1 : run->seconds, {0, 1}};
+            g_array_append_val(sides[side], figure);
         }
     }
-    comparison->diff->throughput.change = change_of_runs(sides, PER_SECOND, &comparison->method,
-                                                         DIFF_DEFAULT_METHOD.false_alarm_rate);
+    struct diff_change change =
+        change_of_runs(sides, PER_SECOND, &comparison->method,
+                       fmin(DIFF_DEFAULT_METHOD.false_alarm_rate,
+                            times_as_many_alarms * comparison->method.false_alarm_rate));
     for (int side = 0; side < SIDE_COUNT; side++)
         g_array_unref(sides[side]);
+    return change;
+}
+
+void measure_throughput(const struct comparison *comparison)
+{
+    struct diff_throughput *throughput = &comparison->diff->throughput;
+    throughput->least_pct = comparison->method.min_change_pct;
+    if (comparison->sides[BEFORE].runs->latency > 0)
+        throughput->latency = change_in(comparison, true);
+    if (comparison->per != PER_WORK || !comparison->timed)
+        return;
+    throughput->change = change_in(comparison, false);
     foretell(comparison->diff, comparison->sides[BEFORE].runs->profile);
 }

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#define TRIFLING_IMPACT_PCT 2 /* of the total wait: not worth more runs to rule out */
+
 static int compare_locks(const void *left, const void *right)
 {
     const struct diff_lock *a = left, *b = right;
@@ -142,6 +144,17 @@ static double bound_pct(const struct diff *diff)
     return bound;
 }
 
+static bool rules_out_change(const struct diff *diff, double least_pct)
+{
+    for (unsigned i = 0; i < diff->locks->len; i++) {
+        const struct diff_lock *lock = diff_lock_at(diff, i);
+        double reach_pct = diff_reach_pct(&lock->judged);
+        if (reach_pct >= least_pct && diff_impact_pct(lock, reach_pct) >= TRIFLING_IMPACT_PCT)
+            return false;
+    }
+    return diff->bound_pct < least_pct && !diff->conflicting;
+}
+
 void judge_whole(struct comparison *comparison)
 {
     struct diff *diff = comparison->diff;
@@ -151,12 +164,19 @@ void judge_whole(struct comparison *comparison)
     struct findings findings = {find_movers(diff, true), find_movers(diff, false), NULL};
     diff->verdict = weigh(diff, &findings, rise_pct + findings.worse.impact_pct,
                           fall_pct + findings.better.impact_pct);
-    if (is_outweighed(comparison, &findings) || may_be_outweighed(diff, &findings)) {
+    const struct diff_lock *leader =
+        (diff->verdict == VERDICT_WORSE ? findings.worse : findings.better).greatest;
+    bool is_decided = leader && leader->is_one_sided && diff->total_verdict == VERDICT_UNCHANGED;
+    if (!is_decided &&
+        (is_outweighed(comparison, &findings) || may_be_outweighed(diff, &findings))) {
         diff->conflicting = diff->total_verdict != VERDICT_WORSE;
         diff->verdict = diff->conflicting ? VERDICT_UNCHANGED : VERDICT_WORSE;
     }
     diff->bound_pct = bound_pct(diff);
-    if (diff->verdict == VERDICT_UNCHANGED && !diff->negligible)
+    if (diff->verdict == VERDICT_UNCHANGED && !diff->negligible &&
+        !rules_out_change(diff, comparison->method.min_change_pct)) {
+        diff->verdict = VERDICT_INCONCLUSIVE;
         count_more_runs(comparison, &findings);
+    }
     diff->headline = diff_headline(diff, &findings);
 }

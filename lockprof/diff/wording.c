@@ -13,16 +13,15 @@ enum {
 const char *verdict_name(enum verdict verdict)
 {
     static const char *const names[] = {
-        [VERDICT_UNCHANGED] = "unchanged", [VERDICT_BETTER] = "better",
-        [VERDICT_WORSE] = "worse",         [VERDICT_NEW] = "new",
-        [VERDICT_GONE] = "gone",           [VERDICT_MOVED] = "moved",
+        [VERDICT_UNCHANGED] = "unchanged",
+        [VERDICT_BETTER] = "better",
+        [VERDICT_WORSE] = "worse",
+        [VERDICT_NEW] = "new",
+        [VERDICT_GONE] = "gone",
+        [VERDICT_MOVED] = "moved",
+        [VERDICT_INCONCLUSIVE] = "inconclusive",
     };
     return names[verdict];
-}
-
-const char *diff_verdict_text(const struct diff *diff)
-{
-    return diff->conflicting ? "unchanged (these runs cannot tell)" : verdict_name(diff->verdict);
 }
 
 static const struct {
@@ -95,25 +94,48 @@ char *diff_format_interval(const struct diff_change *change)
                            signed_percent(change->high_pct).text);
 }
 
+static void append_change(GString *text, const char *what, const char *unit,
+                          const struct diff_change *change)
+{
+    g_autofree char *amount = diff_format_change(change), *interval = diff_format_interval(change);
+    g_string_append_printf(text, "%s%s went from ", text->len ? " " : "", what);
+    if (unit)
+        g_string_append_printf(text, "%s to %s%s", human_count(change->rate[BEFORE]).text,
+                               human_count(change->rate[AFTER]).text, unit);
+    else
+        g_string_append_printf(text, "%.4g to %.4g", change->rate[BEFORE], change->rate[AFTER]);
+    g_string_append_printf(text, " (%s; 95%% interval %s).", amount, interval);
+}
+
+/* For a change that has lowered the wait, but has not been shown to help. */
+static const char *lack_of_gain(const struct diff *diff)
+{
+    const struct diff_throughput *throughput = &diff->throughput;
+    if (diff->verdict != VERDICT_BETTER || throughput->change.low_pct > 0 ||
+        throughput->latency.high_pct < 0)
+        return "";
+    return throughput->change.high_pct < throughput->least_pct
+               ? " There is less wait, but it bought no throughput worth having."
+               : " There is less wait, but these runs do not show that it bought anything.";
+}
+
 char *diff_throughput_text(const struct diff *diff)
 {
     const struct diff_throughput *throughput = &diff->throughput;
-    const struct diff_change *change = &throughput->change;
-    if (change->rate[BEFORE] <= 0)
-        return NULL;
-    g_autofree char *amount = diff_format_change(change);
-    g_autofree char *interval = diff_format_interval(change);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "Throughput went from %s to %s units a second (%s; 95%% interval %s).",
-                    human_count(change->rate[BEFORE]).text, human_count(change->rate[AFTER]).text,
-                    amount, interval);
+    if (throughput->change.rate[BEFORE] > 0)
+        append_change(text, "Throughput", " units a second", &throughput->change);
+    if (throughput->latency.rate[BEFORE] > 0)
+        append_change(text, "Latency", NULL, &throughput->latency);
+    if (throughput->change.rate[BEFORE] > 0)
+        g_string_append(text, lack_of_gain(diff));
     if (throughput->foretold_gain > 0) {
         g_autofree char *name = name_ellipsise(throughput->foretold_lock, NAME_COLUMNS);
         g_string_append_printf(text,
                                " The first profile foretold %+.0f%% for no wait at all on %s.",
                                100 * (throughput->foretold_gain - 1), name);
     }
-    return g_string_free(text, FALSE);
+    return g_string_free(text, text->len == 0);
 }
 
 char *diff_ending_text(const struct diff *diff)

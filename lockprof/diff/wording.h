@@ -4,10 +4,9 @@
 
 #include "lockprof/diff/result.h"
 
-const char *verdict_name(enum verdict verdict);         /* "better" */
-const char *diff_verdict_text(const struct diff *diff); /* "unchanged (these runs cannot tell)" */
-const char *diff_ending_name(enum diff_ending ending);  /* "clear"; NULL for ENDING_NONE */
-const char *diff_per_name(enum diff_per per);           /* "second" */
+const char *verdict_name(enum verdict verdict);
+const char *diff_ending_name(enum diff_ending ending); /* "clear"; NULL for ENDING_NONE */
+const char *diff_per_name(enum diff_per per);          /* "second" */
 
 /* For people: "12.3 ms/s"; "+212%" or "from 0"; "+150% to +290%" or "". Free with g_free. */
 char *diff_format_rate(double rate, enum diff_per per);

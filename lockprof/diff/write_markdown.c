@@ -98,13 +98,13 @@ static void write_explanation(FILE *out, const struct diff_lock *lock)
 
 void diff_write_markdown(FILE *out, const struct diff *diff, unsigned top)
 {
-    fprintf(out, "### Lock contention: %s\n\n", diff_verdict_text(diff));
-    write_escaped(out, diff->headline);
+    fprintf(out, "### Lock contention: %s\n\n", verdict_name(diff->verdict));
     g_autofree char *throughput = diff_throughput_text(diff);
     if (throughput) {
-        fputc(' ', out);
         write_escaped(out, throughput);
+        fputc(' ', out);
     }
+    write_escaped(out, diff->headline);
     fputs("\n\n", out);
     struct digest digest = digest_locks(diff, top);
     write_table(out, diff, &digest);

@@ -14,9 +14,10 @@ static const char *colour_of(FILE *out, enum verdict verdict)
 {
     const struct palette *palette = terminal_palette(out);
     const char *const colours[] = {
-        [VERDICT_UNCHANGED] = palette->dim, [VERDICT_BETTER] = palette->green,
-        [VERDICT_WORSE] = palette->red,     [VERDICT_NEW] = palette->red,
-        [VERDICT_GONE] = palette->green,    [VERDICT_MOVED] = palette->yellow,
+        [VERDICT_UNCHANGED] = palette->dim,       [VERDICT_BETTER] = palette->green,
+        [VERDICT_WORSE] = palette->red,           [VERDICT_NEW] = palette->red,
+        [VERDICT_GONE] = palette->green,          [VERDICT_MOVED] = palette->yellow,
+        [VERDICT_INCONCLUSIVE] = palette->yellow,
     };
     return colours[verdict];
 }
@@ -90,12 +91,13 @@ void diff_write_text(FILE *out, const struct diff *diff, unsigned top)
         g_autofree char *extent = digest_extent(&diff->sides[side]);
         fprintf(out, "%-8s %s (%s)\n", side == BEFORE ? "Before:" : "After:", title, extent);
     }
-    fprintf(out, "Verdict: %s%s%s%s\n", palette->bold, colour_of(out, diff->verdict),
-            diff_verdict_text(diff), palette->reset);
-    write_paragraph(out, "         ", diff->headline);
     g_autofree char *throughput = diff_throughput_text(diff);
     if (throughput)
-        write_paragraph(out, "         ", throughput);
+        write_paragraph(out, "Work:    ", throughput);
+    fprintf(out, "Verdict: %s%s%s%s\n", palette->bold, colour_of(out, diff->verdict),
+            verdict_name(diff->verdict), palette->reset);
+    write_paragraph(out, "         ", diff->headline);
+
     fputc('\n', out);
 
     struct digest digest = digest_locks(diff, top);

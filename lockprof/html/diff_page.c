@@ -124,7 +124,7 @@ void html_write_diff(FILE *out, const struct diff *diff)
     struct json json = page_begin(out, &diff_page);
     diff_put_whole(&json, diff);
     write_words(&json, &diff->total);
-    json_string(&json, "verdict_text", diff_verdict_text(diff));
+
     g_autofree char *throughput = diff_throughput_text(diff);
     json_string(&json, "throughput_text", throughput);
     progress_show_writing(out, "ranking", 0, 0);

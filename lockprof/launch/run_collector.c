@@ -17,7 +17,6 @@
 #define ROOM_NEEDED_BYTES 65536
 /* Listing the hosts' files takes this small a part of the time. */
 #define LISTING_REST_FACTOR 2000
-#define NAMESAKE_NOTES_MAX 3
 #define INSPECTED_HOSTS_MAX 16 /* a script may start thousands */
 
 /* Returns a descriptor, or a negative errno. */
@@ -59,7 +58,7 @@ void run_collector_begin(struct run_collector *collector, const struct settings 
         .symbols = symbols_new(),
         .watches =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)watch_close),
-        .global_modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+
     };
     collector->profile->coverage = COVERAGE_SHIM; /* even if no process has anything to read */
     claim_some_directory(collector);
@@ -68,30 +67,8 @@ void run_collector_begin(struct run_collector *collector, const struct settings 
 void run_collector_follow(struct run_collector *collector, int32_t command_pid)
 {
     collector->command_pid = command_pid;
+    collector->programs = programs_new(collector->profile, NULL);
     collector->endings = endings_start(collector->settings.runtime_dir, collector->run_token);
-}
-
-/*
- * Which namesakes meet depends on what was sampled, so renaming them would make a lock's name
- * differ from run to run. They stay one lock, and the profile says so.
- */
-static void note_namesakes(struct run_collector *collector, const struct watch *watch)
-{
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, watch_global_modules(watch));
-    for (void *name, *module; g_hash_table_iter_next(&each, &name, &module);) {
-        const char *first = g_hash_table_lookup(collector->global_modules, name);
-        if (!first) {
-            g_hash_table_insert(collector->global_modules, g_strdup(name), g_strdup(module));
-        } else if (strcmp(first, module) != 0 && collector->namesakes_noted < NAMESAKE_NOTES_MAX) {
-            guint notes_before = collector->profile->notes->len;
-            profile_add_note(collector->profile,
-                             "%s and %s each have a global %s, and they count as one lock; "
-                             "stacks and threads tell them apart.",
-                             first, (char *)module, (char *)name);
-            collector->namesakes_noted += collector->profile->notes->len - notes_before;
-        }
-    }
 }
 
 static void read_host(struct run_collector *collector, struct watch *watch)
@@ -99,9 +76,8 @@ static void read_host(struct run_collector *collector, struct watch *watch)
     collector->hosts++;
     collector->entered_command |= watch_info(watch)->pid == collector->command_pid;
     g_autoptr(GError) error = NULL;
-    if (watch_used_locks(watch) && !watch_read(watch, collector->profile, &error))
+    if (watch_used_locks(watch) && !programs_read(collector->programs, watch, &error))
         profile_add_note(collector->profile, "One process is missing: %s.", error->message);
-    note_namesakes(collector, watch);
 }
 
 /* Returns true if the host had ended, and has now been read. */
@@ -221,6 +197,7 @@ void run_collector_finish(struct run_collector *collector)
         if (!reap_if_ended(collector, watch))
             read_survivor(collector, watch);
     g_hash_table_remove_all(collector->watches);
+    programs_join(g_steal_pointer(&collector->programs));
     groups_judge(collector->profile);
 }
 
@@ -231,7 +208,7 @@ void run_collector_clear(struct run_collector *collector)
     endings_stop(collector->endings);
     runtime_dir_sweep(&collector->settings);
     g_hash_table_unref(collector->watches);
-    g_hash_table_unref(collector->global_modules);
+
     symbols_free(collector->symbols);
     profile_free(collector->profile);
 }

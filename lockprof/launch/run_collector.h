@@ -2,7 +2,7 @@
 #ifndef LOCKPROF_LAUNCH_RUN_COLLECTOR_H
 #define LOCKPROF_LAUNCH_RUN_COLLECTOR_H
 
-#include "lockprof/collect/watch.h"
+#include "lockprof/collect/programs.h"
 #include "shim/contract/settings.h"
 
 struct run_collector {
@@ -12,9 +12,8 @@ struct run_collector {
     struct profile *profile;
     struct symbols *symbols;
     struct endings *endings;
-    GHashTable *watches;        /* of live hosts, by path */
-    GHashTable *global_modules; /* as watch_global_modules, from the first host with each name */
-    unsigned namesakes_noted;
+    GHashTable *watches; /* of live hosts, by path */
+    struct programs *programs;
     int32_t command_pid;
     bool entered_command;    /* the process with that id made a segment */
     unsigned hosts;          /* how many were read */

@@ -29,11 +29,18 @@ struct tally {
 struct tally tally_new(size_t entry_size);
 void tally_clear(struct tally *tally);
 
+struct seen_process {
+    int32_t pid;
+    uint64_t identity;
+    char name[THREAD_NAME_BYTES];
+};
+
 /* The time of one thread; past a limit, of all further threads with one name. */
 struct account {
     char name[THREAD_NAME_BYTES];
     int32_t tid;
-    uint32_t looks, moves; /* a move is a look that found that the thread had run */
+    struct seen_process process; /* all 0 if `tid` is */
+    uint32_t looks, moves;       /* a move is a look that found that the thread had run */
     double life_ns;
     double squares;                            /* of the weights of the moves */
     double measured_ns, running_ns, queued_ns; /* from the scheduler */

@@ -1,6 +1,7 @@
 /* One moment: which threads are looked at, and the time that each look stands for. */
 #include "lockprof/analysis/thresholds.h"
 #include "lockprof/base/clock.h"
+#include "lockprof/base/proc.h"
 #include "lockprof/observe/leading_stacks.h"
 #include "lockprof/observe/sampling.h"
 
@@ -162,6 +163,17 @@ static void note_early_wake(struct ledger *ledger, struct task *task, int64_t no
         tally->was_woken_early = true;
 }
 
+static struct seen_process process_of(struct subject *subject)
+{
+    if (subject->process.pid)
+        return subject->process;
+    subject->process = (struct seen_process){subject->pid, proc_identity(subject->pid), ""};
+    task_read_text(&(struct task_files){subject->directory_fd, .tid = subject->pid}, "comm",
+                   subject->process.name, sizeof subject->process.name);
+    g_strchomp(subject->process.name);
+    return subject->process;
+}
+
 static void sample_task(struct moment *moment, struct task *task)
 {
     struct ledger *ledger = moment->sampling->ledger;
@@ -181,8 +193,10 @@ static void sample_task(struct moment *moment, struct task *task)
         .has_deadline = task->look.futex.has_deadline,
         .lock_address = task->look.lock_address};
     struct account *account = account_at(ledger, sample->key.account);
-    if (account->tid)
+    if (account->tid) {
         memcpy(account->name, task->name, sizeof account->name);
+        account->process = process_of(moment->subject);
+    }
     account->looks++;
     sample->has_moved = measure(account, task, now_ns);
     moment->saw_one_run |= sample->has_moved;

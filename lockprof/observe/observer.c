@@ -80,7 +80,9 @@ static struct observer *observer_new(int32_t pid, const struct observer_options 
     observer->command = command_of(pid);
     observer->loop.spends_idle_cpu = options->spends_idle_cpu;
     observer->loop.follows_children = options->follows_children;
-    observer->loop.sampling.is_beside_shim = options->is_beside_shim;
+    observer->loop.expects_exec = options->expects_exec;
+    /* A child may have the shim though its parent has not. */
+    observer->loop.sampling.is_beside_shim = options->is_beside_shim || options->follows_children;
     if (options->is_for_live_view)
         observer->loop.sampling.leading = leading_stacks_new();
     return observer;

@@ -22,6 +22,7 @@ struct observer_options {
     int64_t stall_threshold_ns; /* where no shim gives one */
     bool is_beside_shim; /* a segment is read into the same profiles, before each observer_read */
     bool follows_children;
+    bool expects_exec;     /* the process has only just been started */
     bool spends_idle_cpu;  /* beyond the target, up to a tenth of one */
     bool is_for_live_view; /* keeps the leading stacks, and lists even brief waits in progress */
 };

@@ -7,6 +7,7 @@
 #include "lockprof/observe/python_threads.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define STEERING_PERIOD_NS (100 * MILLISECOND_NS)
 #define REPAYING_PERIODS 10
@@ -80,7 +81,7 @@ static void adopt_children(struct sampling_loop *loop)
         subject_list_children(link->data, pids);
     for (guint i = 0; i < pids->len; i++) {
         int32_t pid = g_array_index(pids, int32_t, i);
-        if (g_queue_find_custom(&loop->subjects, &pid, has_other_pid))
+        if (pid == getpid() || g_queue_find_custom(&loop->subjects, &pid, has_other_pid))
             continue;
         bool has_room = loop->subjects.length < MOST_SUBJECTS;
         struct subject *child = has_room ? subject_open(pid, loop->sampling.code_files) : NULL;
@@ -117,9 +118,13 @@ static bool visit(struct sampling_loop *loop, struct subject *subject, bool of_e
             loop->ended_at_ns = monotonic_ns();
         return false;
     }
-    ledger->incidents |= change == SUBJECT_REPLACED && !loop->follows_children ? FOUND_EXEC : 0;
-    if (change == SUBJECT_REPLACED)
+    ledger->incidents |=
+        change == SUBJECT_REPLACED && subject->pid == loop->pid && !loop->expects_exec ? FOUND_EXEC
+                                                                                       : 0;
+    if (change == SUBJECT_REPLACED) {
         python_detach(subject);
+        subject->process.pid = 0;
+    }
     take_moment(&loop->sampling, subject, of_every_thread);
     return true;
 }

@@ -10,7 +10,7 @@
 struct sampling_loop {
     struct sampling sampling;
     int32_t pid;
-    bool follows_children;
+    bool expects_exec, follows_children;
     GQueue subjects;
     int64_t ended_at_ns; /* 0 while the first process runs */
     double cpus;

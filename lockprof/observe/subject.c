@@ -272,11 +272,11 @@ enum subject_change subject_check(struct subject *subject)
     return subject->problem ? SUBJECT_ENDED : SUBJECT_SAME;
 }
 
-/* Only a thread that runs can start a process. */
 void subject_list_children(const struct subject *subject, GArray *pids)
 {
-    const GList *link = subject->active.head;
-    for (unsigned i = 0; link && i < MOST_PARENTS; i++, link = link->next) {
+    const GList *link = subject->active.head, *quiet = subject->quiet.head;
+    for (unsigned i = 0; i < MOST_PARENTS && (link || (link = g_steal_pointer(&quiet)));
+         i++, link = link->next) {
         const struct task *task = link->data;
         char text[4096], *rest = text;
         task_read_text(&task->files, "children", text, sizeof text);

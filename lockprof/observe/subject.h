@@ -72,8 +72,9 @@ struct task {
 
 struct subject {
     int32_t pid;
-    int directory_fd; /* /proc/PID/task */
-    int memory_fd;    /* never read from, but to learn that the program has been replaced */
+    struct seen_process process; /* all 0 until a thread has been counted, and after an exec */
+    int directory_fd;            /* /proc/PID/task */
+    int memory_fd; /* never read from, but to learn that the program has been replaced */
     struct address_space space;
     struct python_process *python; /* or NULL */
     int64_t python_sought_ns;      /* in the list of files of that time */

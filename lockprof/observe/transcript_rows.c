@@ -4,6 +4,7 @@
 #include "lockprof/analysis/thresholds.h"
 #include "lockprof/observe/calibration.h"
 #include "lockprof/observe/lock_classes.h"
+#include "lockprof/profile/processes.h"
 
 #include <math.h>
 
@@ -37,7 +38,7 @@ static struct class_sums *sums_of(struct transcript *transcript, const struct lo
 static uint32_t thread_of(const struct transcript *transcript, uint32_t account)
 {
     const struct account *own = account_at(transcript->ledger, account);
-    return profile_intern_thread(transcript->profile, own->name, own->tid);
+    return profile_intern_thread_of(transcript->profile, own->name, own->tid, own->process.pid);
 }
 
 /* The variance of a lock's total is that of its weight from one moment to the next. */
@@ -248,6 +249,18 @@ static void add_timelines(struct transcript *transcript)
     }
 }
 
+static void add_processes(const struct ledger *ledger, struct profile *profile)
+{
+    for (guint i = 0; i < ledger->accounts->len; i++) {
+        const struct seen_process *seen = &account_at(ledger, i)->process;
+        if (i == 0 || seen->pid != account_at(ledger, i - 1)->process.pid)
+            profile_add_process(profile,
+                                (struct profile_process){
+                                    seen->pid, seen->name, seen->identity, ledger->start_unix_ns,
+                                    ledger->start_unix_ns + ledger->end_ns - ledger->start_ns});
+    }
+}
+
 void transcribe_sums(struct naming *naming, const struct ledger *ledger)
 {
     g_autofree struct calibration *calibrations = calibrate(ledger);
@@ -258,4 +271,5 @@ void transcribe_sums(struct naming *naming, const struct ledger *ledger)
     add_holders(&transcript);
     add_instances(&transcript);
     add_timelines(&transcript);
+    add_processes(ledger, naming->profile);
 }

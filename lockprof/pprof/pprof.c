@@ -9,6 +9,7 @@
 #include "lockprof/pprof/read_pprof.h"
 #include "lockprof/pprof/read_text_form.h"
 #include "lockprof/profile/merge.h"
+#include "lockprof/profile/overlaps.h"
 
 #define MAX_ALLOWANCE_BYTES ((size_t)8 << 30)
 #define SNIFF_BYTES 4096
@@ -96,11 +97,13 @@ struct profile *pprof_decode(const void *data, size_t size, GError **error)
 struct source {
     const char *path;
     GBytes *bytes;
+    struct overlap overlap;
 };
 
 static void source_clear(void *source)
 {
     g_bytes_unref(((struct source *)source)->bytes);
+    overlap_clear(&((struct source *)source)->overlap);
 }
 
 static int order_sources(const void *left, const void *right)
@@ -119,16 +122,26 @@ static struct profile *decode_source(const struct source *source, GError **error
     return profile;
 }
 
-static struct profile *merge_sources(const GArray *sources, GError **error)
+/* With `*must_repeat`, the sum has some process twice, which the next will not. */
+static struct profile *merge_sources(const GArray *sources, bool *must_repeat, GError **error)
 {
-    struct profile *sum = decode_source(&g_array_index(sources, struct source, 0), error);
-    for (guint i = 1; sum && i < sources->len; i++) {
-        struct profile *part = decode_source(&g_array_index(sources, struct source, i), error);
+    struct source *all = (void *)sources->data;
+    struct profile *sum = NULL;
+    for (guint i = 0; i < sources->len; i++) {
+        struct profile *part = decode_source(&all[i], error);
         progress_show("merging", i, sources->len);
-        if (part)
-            profile_merge(sum, part);
-        else
+        if (!part) {
             g_clear_pointer(&sum, profile_free);
+            break;
+        }
+        if (!all[i].overlap.processes)
+            all[i].overlap = overlap_of(part);
+        for (guint j = 0; j < i; j++)
+            *must_repeat |= overlaps_settle(&all[j].overlap, &all[i].overlap);
+        part = overlap_apply(&all[i].overlap, part);
+        if (part && sum)
+            profile_merge(sum, part);
+        sum = sum ?: g_steal_pointer(&part);
         profile_free(part);
     }
     progress_end();
@@ -140,14 +153,23 @@ struct profile *pprof_load_all(char *const *paths, size_t count, GError **error)
     g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(struct source));
     g_array_set_clear_func(sources, source_clear);
     for (size_t i = 0; i < count; i++) {
-        struct source source = {paths[i], file_read(paths[i], MAX_FILE_BYTES, error)};
+        struct source source = {paths[i], .bytes = file_read(paths[i], MAX_FILE_BYTES, error)};
         if (!source.bytes)
             return NULL;
         g_array_append_val(sources, source);
     }
     /* Sums of floats depend on their order, so the order must come from the content. */
     g_array_sort(sources, order_sources);
-    return merge_sources(sources, error);
+    bool has_overlap = false;
+    struct profile *sum = merge_sources(sources, &has_overlap, error);
+    if (!sum || !has_overlap)
+        return sum;
+    profile_free(sum);
+    if ((sum = merge_sources(sources, &has_overlap, error)))
+        profile_add_note(
+            sum,
+            "Some processes are in two of the profiles at once. Each counts from one of them.");
+    return sum;
 }
 
 struct profile *pprof_load(const char *path, GError **error)

@@ -1,5 +1,6 @@
 #include "lockprof/pprof/own_fields.h"
 #include "lockprof/profile/observation.h"
+#include "lockprof/profile/processes.h"
 #include "lockprof/profile/single_waits.h"
 
 static uint32_t reader_state(uint32_t stored)
@@ -67,6 +68,12 @@ static bool read_run(struct reader *reader, const void *message)
         amount(run->fast_path_ns), amount(run->samples),   amount(run->overflowed_samples)};
     for (size_t i = 0; i < MIN(run->n_command, MAX_SENTENCES); i++)
         profile_add_command(profile, reader_string(reader, run->command[i]));
+    for (size_t i = 0; i < MIN(run->n_process, MOST_PROCESSES); i++) {
+        const Pb__Process *process = run->process[i];
+        profile_add_process(profile, (struct profile_process){
+                                         process->pid, reader_string(reader, process->name),
+                                         process->identity, process->start_ns, process->end_ns});
+    }
     for (size_t i = 0; i < MIN(run->n_build_id, MAX_SENTENCES); i++)
         profile_add_build(profile, reader_string(reader, run->build_id[i]));
     for (size_t i = 0; i < MIN(run->n_note, MAX_SENTENCES); i++)
@@ -94,6 +101,7 @@ static bool read_histogram(struct reader *reader, const Pb__Histogram *message,
     for (unsigned i = 0; i < message->n_weight; i++)
         histogram_add(histogram, message->first_bucket + i, amount(message->weight[i]));
     histogram->longest_ns = amount(message->longest_ns);
+    histogram->lean = histogram_sane_lean(message->lean);
     return input_spend(reader->input, histogram->weights ? HISTOGRAM_BUCKETS : 0, sizeof(int64_t));
 }
 
@@ -135,8 +143,8 @@ static bool read_lock(struct reader *reader, const void *message)
 static bool read_thread(struct reader *reader, const void *message)
 {
     const Pb__Thread *thread = message;
-    uint32_t id =
-        profile_intern_thread(reader->profile, reader_string(reader, thread->name), thread->tid);
+    uint32_t id = profile_intern_thread_of(reader->profile, reader_string(reader, thread->name),
+                                           thread->tid, thread->pid);
     g_array_append_val(reader->threads, id);
     return true;
 }

@@ -1,6 +1,8 @@
 /* What pprof has no place for. */
+#include "lockprof/base/scratch.h"
 #include "lockprof/pprof/own_fields.h"
 #include "lockprof/profile/observation.h"
+#include "lockprof/profile/processes.h"
 
 static Pb__Span span_message(struct span span)
 {
@@ -51,6 +53,19 @@ static void write_run(struct writer *writer)
     run.fast_path_ns = profile->cost.fast_path_ns;
     run.samples = profile->cost.samples;
     run.overflowed_samples = profile->cost.overflowed_samples;
+    g_autofree Pb__Process *processes = scratch_new(Pb__Process, profile->processes->len);
+    g_autofree Pb__Process **listed = scratch_new(Pb__Process *, profile->processes->len);
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile_process_at(profile, i);
+        pb__process__init(listed[i] = &processes[i]);
+        processes[i].pid = process->pid;
+        processes[i].name = writer_string(writer, process->name);
+        processes[i].identity = process->identity;
+        processes[i].start_ns = process->start_ns;
+        processes[i].end_ns = process->end_ns;
+    }
+    run.process = listed;
+    run.n_process = profile->processes->len;
     wire_put_message(writer->out, "run", &run.base);
 }
 
@@ -58,6 +73,7 @@ static Pb__Histogram histogram_message(const struct histogram *histogram)
 {
     Pb__Histogram message = PB__HISTOGRAM__INIT;
     message.longest_ns = histogram->longest_ns;
+    message.lean = histogram->lean;
     for (unsigned i = 0; histogram->weights && i < HISTOGRAM_BUCKETS; i++) {
         if (!histogram->weights[i])
             continue;
@@ -115,6 +131,7 @@ static void write_thread(struct writer *writer, const struct profile_thread *thr
     Pb__Thread message = PB__THREAD__INIT;
     message.name = writer_string(writer, thread->name);
     message.tid = thread->tid;
+    message.pid = thread->pid;
     wire_put_message(writer->out, "thread", &message.base);
 }
 

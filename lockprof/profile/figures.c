@@ -1,6 +1,8 @@
 /* Adds up figures, and keeps those of what is not a lock out of the measures of contention. */
 #include "lockprof/profile/profile.h"
 
+#include <math.h>
+
 void profile_add_figure(const struct profile *profile, struct profile_row *row, enum metric metric,
                         struct estimate figure)
 {
@@ -61,4 +63,21 @@ void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight)
     if (!histogram->weights)
         histogram->weights = g_new0(int64_t, HISTOGRAM_BUCKETS);
     add_to(&histogram->weights[bucket], weight);
+}
+
+void histogram_merge(struct histogram *sum, const struct histogram *part)
+{
+    double added = 0, all = 0;
+    for (unsigned i = 0; part->weights && i < HISTOGRAM_BUCKETS; i++) {
+        histogram_add(sum, i, part->weights[i]);
+        added += (double)part->weights[i];
+        all += sum->weights ? (double)sum->weights[i] : 0;
+    }
+    sum->lean += all > 0 ? (part->lean - sum->lean) * (added / all) : 0;
+    sum->longest_ns = MAX(sum->longest_ns, part->longest_ns);
+}
+
+double histogram_sane_lean(double lean)
+{
+    return fabs(lean) <= 0.5 ? lean : 0;
 }

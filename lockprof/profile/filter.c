@@ -5,6 +5,7 @@
 #include "lockprof/base/scratch.h"
 #include "lockprof/profile/merge.h"
 #include "lockprof/profile/observation.h"
+#include "lockprof/profile/processes.h"
 #include "lockprof/profile/wrappers.h"
 
 /* Which entries of each table match; NULL where the filter asks nothing. */
@@ -18,12 +19,14 @@ void filter_clear(struct filter *filter)
     g_strfreev(filter->threads);
     g_strfreev(filter->frames);
     g_strfreev(filter->labels);
+    g_strfreev(filter->processes);
     *filter = (struct filter){0};
 }
 
 bool filter_is_empty(const struct filter *filter)
 {
-    return !filter->locks && !filter->threads && !filter->frames && !filter->labels;
+    return !filter->locks && !filter->threads && !filter->frames && !filter->labels &&
+           !filter->processes;
 }
 
 static bool matches(char **globs, const char *name)
@@ -94,6 +97,34 @@ static bool *select_threads(const struct profile *profile, char **patterns)
     return selected;
 }
 
+static bool process_matches(const struct profile *profile, uint32_t id, char **globs)
+{
+    return matches(globs, profile_process_at(profile, id)->name);
+}
+
+/* Drops the other processes, and narrows `threads`, which it takes, to those of the rest. */
+static bool *select_processes(struct profile *profile, char **patterns, bool *threads)
+{
+    g_autofree bool *named = select_entries(profile, profile->processes, patterns, process_matches);
+    if (!named)
+        return threads;
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    for (guint i = profile->processes->len; i-- > 0;) {
+        int32_t pid = profile_process_at(profile, i)->pid;
+        g_autofree char *id = g_strdup_printf("%d", pid);
+        if (named[i] || g_strv_contains((const char *const *)patterns, id))
+            g_hash_table_add(pids, GINT_TO_POINTER(pid));
+        else
+            g_array_remove_index(profile->processes, i);
+    }
+    bool *selected = threads ?: scratch_new(bool, profile->threads->len);
+    for (guint i = 0; i < profile->threads->len; i++)
+        selected[i] =
+            (!threads || threads[i]) &&
+            g_hash_table_contains(pids, GINT_TO_POINTER(profile_thread_at(profile, i)->pid));
+    return selected;
+}
+
 static bool *select_stacks(const struct profile *profile, char **patterns)
 {
     g_autofree bool *frames = select_entries(profile, profile->frames, patterns, frame_matches);
@@ -150,6 +181,7 @@ static void name_filter(struct profile *profile, const struct filter *filter)
     g_autoptr(GString) text = g_string_new(profile->filter);
     append_options(text, "--lock", filter->locks);
     append_options(text, "--thread", filter->threads);
+    append_options(text, "--process", filter->processes);
     append_options(text, "--frame", filter->frames);
     append_options(text, "--label", filter->labels);
     profile->filter = profile_intern_string(profile, text->str);
@@ -193,7 +225,8 @@ struct profile *filter_apply(const struct filter *filter, struct profile *profil
     if (filter_is_empty(filter))
         return profile;
     g_autofree bool *locks = select_entries(profile, profile->locks, filter->locks, lock_matches);
-    g_autofree bool *threads = select_threads(profile, filter->threads);
+    g_autofree bool *threads =
+        select_processes(profile, filter->processes, select_threads(profile, filter->threads));
     g_autofree bool *stacks = select_stacks(profile, filter->frames);
     g_autofree bool *labels =
         select_entries(profile, profile->labels, filter->labels, labels_match);

@@ -7,13 +7,14 @@
 /*
  * Each field is NULL or a NULL-terminated list of patterns. A row stays if it matches one pattern
  * of every list. A pattern is text found anywhere in a name; `*` stands for any text, and `^` and
- * `$` tie it to the ends. A thread also matches its id. A label reads "key=value".
+ * `$` tie it to the ends. A thread or process also matches its id. A label reads "key=value".
  */
 struct filter {
     char **locks;
     char **threads;
     char **frames;
     char **labels;
+    char **processes;
 };
 
 /* Entries for a command's GOptionEntry table, which fill the struct filter `filter`. */
@@ -24,6 +25,7 @@ struct filter {
 #define FILTER_OPTIONS(filter)                                                                \
     FILTER_OPTION("lock", (filter).locks, "only locks whose name contains this"),             \
         FILTER_OPTION("thread", (filter).threads, "only threads with this name or id"),       \
+        FILTER_OPTION("process", (filter).processes, "only processes with this name or id"),  \
         FILTER_OPTION("frame", (filter).frames, "only stacks through this function or file"), \
         FILTER_OPTION("label", (filter).labels, "only work with this label, as key=value")
 

@@ -3,6 +3,7 @@
 #include "lockprof/base/scratch.h"
 #include "lockprof/profile/observation.h"
 #include "lockprof/profile/order.h"
+#include "lockprof/profile/processes.h"
 #include "lockprof/profile/single_waits.h"
 #include "lockprof/profile/stalls.h"
 
@@ -43,13 +44,6 @@ static void add_left_out(struct left_out *sum, struct left_out part)
     add_to(&sum->blame_ns, part.blame_ns);
 }
 
-static void add_histogram(struct histogram *sum, const struct histogram *part)
-{
-    for (unsigned i = 0; part->weights && i < HISTOGRAM_BUCKETS; i++)
-        histogram_add(sum, i, part->weights[i]);
-    sum->longest_ns = MAX(sum->longest_ns, part->longest_ns);
-}
-
 bool profile_lock_voids_exact(const struct profile *profile, uint32_t index)
 {
     const struct profile_lock *lock = profile_lock_at(profile, index);
@@ -72,8 +66,8 @@ static void add_lock(struct profile_lock *sum, const struct profile_lock *part, 
     fittings_add(sum->fittings, part->fittings);
     sum->is_shared |= part->is_shared;
     add_left_out(&sum->left_out, part->left_out);
-    add_histogram(&sum->wait, &part->wait);
-    add_histogram(&sum->hold, &part->hold);
+    histogram_merge(&sum->wait, &part->wait);
+    histogram_merge(&sum->hold, &part->hold);
     int hotter = ORDER_OF(part->hottest_wait_ns, sum->hottest_wait_ns)
                      ?: ORDER_OF(part->hottest_instance, sum->hottest_instance);
     if (hotter > 0) {
@@ -126,7 +120,8 @@ static uint32_t map_thread(struct merge *merge, uint32_t id)
 {
     const struct profile_thread *thread = profile_thread_at(merge->from, id);
     if (!merge->threads[id])
-        merge->threads[id] = 1 + profile_intern_thread(merge->into, thread->name, thread->tid);
+        merge->threads[id] =
+            1 + profile_intern_thread_of(merge->into, thread->name, thread->tid, thread->pid);
     return merge->threads[id] - 1;
 }
 
@@ -279,6 +274,8 @@ static void merge_description(struct profile *into, const struct profile *from)
     add_to(&into->cost.overflowed_samples, from->cost.overflowed_samples);
     for (guint i = 0; i < from->commands->len; i++)
         profile_add_command(into, from->commands->pdata[i]);
+    for (guint i = 0; i < from->processes->len; i++)
+        profile_add_process(into, *profile_process_at(from, i));
     for (guint i = 0; i < from->builds->len; i++)
         profile_add_build(into, from->builds->pdata[i]);
     for (guint i = 0; i < from->notes->len; i++)

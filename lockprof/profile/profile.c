@@ -29,6 +29,7 @@ struct profile *profile_new(void)
     profile->commands = g_ptr_array_new();
     profile->builds = g_ptr_array_new();
     profile->notes = g_ptr_array_new();
+    profile->processes = new_table(sizeof(struct profile_process));
     profile->spans = new_table(sizeof(struct span));
     profile->frames = new_table(sizeof(struct profile_frame));
     profile->stacks = new_table(sizeof(struct profile_stack));
@@ -68,7 +69,8 @@ void profile_free(struct profile *profile)
     GArray *tables[] = {profile->spans,     profile->frames,     profile->stacks,
                         profile->locks,     profile->threads,    profile->labels,
                         profile->rows,      profile->ticks,      profile->lock_ticks,
-                        profile->exemplars, profile->live_waits, profile->stalls};
+                        profile->exemplars, profile->live_waits, profile->stalls,
+                        profile->processes};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_ptr_array_unref(profile->commands);
@@ -183,7 +185,7 @@ uint32_t profile_intern_lock(struct profile *profile, const char *name, enum loc
 
 uint32_t profile_intern_thread(struct profile *profile, const char *name, int32_t tid)
 {
-    struct profile_thread own = {profile_intern_string(profile, name), tid};
+    struct profile_thread own = {profile_intern_string(profile, name), .tid = tid};
     uintptr_t key[] = {(uintptr_t)own.name, (uint32_t)tid};
     struct index_search search = index_search(&profile->index->threads, key, sizeof key);
     for (uint32_t id; index_next(&search, &id);) {

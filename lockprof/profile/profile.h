@@ -40,6 +40,14 @@ struct profile_stack {
 struct profile_thread {
     const char *name;
     int32_t tid; /* 0 if unknown. Thread 0 has no name either */
+    int32_t pid; /* 0 if unknown; no part of what tells threads apart */
+};
+
+struct profile_process {
+    int32_t pid;
+    const char *name;         /* of its program */
+    uint64_t identity;        /* see proc_identity; 0 if unknown */
+    int64_t start_ns, end_ns; /* of the time covered */
 };
 
 struct profile_label {
@@ -56,6 +64,7 @@ struct profile_labels {
 struct histogram {
     int64_t *weights; /* HISTOGRAM_BUCKETS of them, or NULL if all are 0 */
     int64_t longest_ns;
+    double lean; /* how far above the middle of their buckets its values lie, in buckets */
 };
 
 /* Contentions, wait and blame: the measures whose rows are fitted to a counted total. */
@@ -220,6 +229,7 @@ struct profile {
     GPtrArray *commands;        /* const char *: what was profiled, each once */
     GPtrArray *builds; /* const char *: the build id of each module, in hex; "" for one without */
     GPtrArray *notes;  /* const char *: sentences on what the profile lacks, each once */
+    GArray *processes; /* struct profile_process; see processes.h */
     GArray *spans;     /* struct span: the time covered, sorted, without overlaps */
 
     /* Read these freely. Add to the first six only through the functions below. */
@@ -305,6 +315,8 @@ void fittings_add(struct fitting sums[FITTED_METRICS], const struct fitting part
 /* Scales the next `part` of `whole` so that all parts add up to `total`. `*so_far` starts at 0. */
 int64_t share_out(int64_t total, int64_t whole, int64_t *so_far, int64_t part);
 
+double histogram_sane_lean(double lean);
+void histogram_merge(struct histogram *sum, const struct histogram *part);
 void histogram_add(struct histogram *histogram, unsigned bucket, int64_t weight);
 
 #define profile_frame_at(profile, i) (&g_array_index((profile)->frames, struct profile_frame, i))

@@ -1,5 +1,6 @@
 #include "lockprof/analysis/deadlocks.h"
 #include "lockprof/base/terminal.h"
+#include "lockprof/profile/processes.h"
 #include "lockprof/report/json_parts.h"
 
 enum {
@@ -154,6 +155,14 @@ void report_write_json(FILE *out, const struct profile *profile,
     put_finding(&document);
     json_int(&json, "duration_ns", profile_duration_ns(profile));
     json_strings(&json, "commands", profile->commands);
+    json_begin_array(&json, "processes");
+    for (guint i = 0; i < profile->processes->len; i++) {
+        json_begin_object(&json, NULL);
+        json_int(&json, "pid", profile_process_at(profile, i)->pid);
+        json_string(&json, "name", profile_process_at(profile, i)->name);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
     json_strings(&json, "notes", profile->notes);
     json_bool(&json, "used_locks", profile->used_locks);
     json_bool(&json, "has_intervals", profile->has_intervals);

@@ -3,6 +3,7 @@
 #include "lockprof/base/memory.h"
 #include "lockprof/base/names.h"
 #include "lockprof/profile/describe.h"
+#include "lockprof/profile/processes.h"
 #include "lockprof/report/sentences.h"
 #include "lockprof/report/stall_words.h"
 #include "lockprof/report/text_live.h"
@@ -21,13 +22,17 @@ enum {
 static void write_subject(const struct page *page)
 {
     const GPtrArray *commands = page->profile->commands;
+    guint processes = page->profile->processes->len;
     if (commands->len > 0) {
         /* The program's own name says more than its directory. */
         const char *whole = commands->pdata[0], *slash = memrchr(whole, '/', strcspn(whole, " "));
         g_autofree char *command =
             name_ellipsise(whole[0] == '/' ? slash + 1 : whole, COMMAND_COLUMNS);
         g_autofree char *more =
-            commands->len > 1 ? g_strdup_printf(" and %u more", commands->len - 1) : g_strdup("");
+            processes > 1       ? g_strdup_printf(" (%u%s processes)", processes,
+                                            processes == MOST_PROCESSES ? " or more" : "")
+            : commands->len > 1 ? g_strdup_printf(" and %u more", commands->len - 1)
+                                : g_strdup("");
         page_say(page, page->palette->dim, 2, "Profile of %s%s", command, more);
     }
     if (page->profile->filter[0])

@@ -50,6 +50,7 @@ static void process_free(void *data)
     set_recent(process, NULL);
     g_queue_clear_full(&process->slices, slice_free);
     observer_stop(process->observer);
+    family_free(process->family);
     watch_close(process->watch);
     g_free(process->latest_stall);
     g_free(process);
@@ -121,6 +122,7 @@ static bool add_target(struct monitor *monitor, struct target *target, GError **
                     target->pid, target->pid);
     g_autoptr(GError) cause = NULL;
     target->options.is_for_live_view = true;
+    target->options.follows_children = monitor->follows_children;
     struct observer *observer =
         target->is_to_be_observed
             ? observer_start(target->pid, &target->options, monitor->symbols, &cause)
@@ -135,6 +137,9 @@ static bool add_target(struct monitor *monitor, struct target *target, GError **
     struct process *process = target->segment ? processes->pdata[processes->len - 1]
                                               : new_process(monitor, monotonic_ns());
     process->observer = observer;
+    if (monitor->follows_children && target->start_time >= 0)
+        process->family =
+            family_new(target->pid, false, true, monitor->settings->runtime_dir, monitor->symbols);
     process->command = process->command ?: observer_command(observer);
     monitor->pid = process->pid = target->pid;
     monitor->start_time = target->start_time;
@@ -162,6 +167,7 @@ static bool read_slice(struct process *process, GError **error)
         slice_free(slice);
         return false;
     }
+    family_read(process->family, slice->profile, process->watch ? process->command : NULL);
     if (process->observer)
         observer_read(process->observer, slice->profile);
     g_queue_push_tail(&process->slices, slice);
@@ -246,11 +252,12 @@ bool monitor_ended(const struct monitor *monitor)
     return monitor->pid && ((const struct process *)monitor->processes->pdata[0])->ended_at_ns;
 }
 
-struct monitor *monitor_new(const struct settings *settings, const char *operand, int64_t window_ns,
-                            GError **error)
+struct monitor *monitor_new(const struct settings *settings, const char *operand,
+                            bool follows_children, int64_t window_ns, GError **error)
 {
     struct monitor *monitor = g_new(struct monitor, 1);
     *monitor = (struct monitor){.settings = settings,
+                                .follows_children = follows_children,
                                 .window_ns = window_ns,
                                 .symbols = symbols_new(),
                                 .trimmed_at_ns = monotonic_ns(),

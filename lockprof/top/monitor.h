@@ -4,12 +4,14 @@
 
 #include "lockprof/analysis/findings.h"
 #include "lockprof/base/error.h"
+#include "lockprof/collect/family.h"
 #include "lockprof/collect/watch.h"
 #include "lockprof/observe/target.h"
 
 struct process {
     struct watch *watch;       /* NULL for a process without the shim */
     struct observer *observer; /* only for the one process that was asked for */
+    struct family *family;     /* likewise, unless its descendants are left out */
     int32_t pid;
     uint64_t id; /* its segment's, or 0 */
     const char *command;
@@ -36,6 +38,7 @@ struct monitor {
     const struct settings *settings;
     int32_t pid;        /* 0 for every process */
     int64_t start_time; /* of that one; see target_lives */
+    bool follows_children;
     int64_t window_ns;
     struct symbols *symbols;
     int64_t trimmed_at_ns; /* when the symbols last were */
@@ -49,8 +52,8 @@ struct monitor {
  * `operand` names one process as a user would, or is NULL for all. What happened before this call
  * is left out, unless a process is younger than the window.
  */
-struct monitor *monitor_new(const struct settings *settings, const char *operand, int64_t window_ns,
-                            GError **error);
+struct monitor *monitor_new(const struct settings *settings, const char *operand,
+                            bool follows_children, int64_t window_ns, GError **error);
 void monitor_free(struct monitor *monitor);
 
 /* Moves the window up to now. Pointers into `processes` and `locks` hold until the next poll. */

@@ -178,6 +178,7 @@ struct segment_move {
 struct segment_histogram {
     double weights[HISTOGRAM_BUCKETS];
     uint32_t generation;
+    float lean; /* how far above the middle of their buckets its latest samples lay, in buckets */
 };
 
 /* What a thread last did with a lock that had waiters. */

@@ -43,8 +43,15 @@ static void add_to_histogram(uint16_t *own, uint16_t *shown, enum fill fill, uin
         store_relaxed(*shown, index = made);
     else if (made)
         table_release(TABLE_HISTOGRAMS, made);
-    if (index)
-        add_double(&shim.segment->histograms[index].weights[histogram_bucket(ns)], weight);
+    if (!index)
+        return;
+    struct segment_histogram *histogram = &shim.segment->histograms[index];
+    unsigned bucket = histogram_bucket(ns);
+    add_double(&histogram->weights[bucket], weight);
+    uint64_t start_ns = histogram_bucket_start_ns(bucket),
+             width_ns = histogram_bucket_start_ns(bucket + 1) - start_ns;
+    float place = ns - start_ns < width_ns ? (float)(ns - start_ns) / (float)width_ns : 0.5F;
+    histogram->lean += (place - 0.5F - histogram->lean) / 16;
 }
 
 static void add_to_instance(struct instance *instance, const struct hold *hold, double wait_ns)

@@ -30,7 +30,7 @@ static struct diff_run runs[SIDE_COUNT][ROUNDS];
 static int make_runs(G_GNUC_UNUSED void **state)
 {
     for (int i = 0; i < SIDE_COUNT * ROUNDS; i++)
-        runs[i % 2][i / 2] = (struct diff_run){"run", new_run(2), 1};
+        runs[i % 2][i / 2] = (struct diff_run){"run", new_run(2), .work = 1};
     return 0;
 }
 
@@ -208,15 +208,15 @@ TEST(a_small_lock_does_not_speak_for_a_large_one_in_doubt)
 
 static double work_in(const char *pattern, const char *output)
 {
-    g_autoptr(GRegex) regex = printout_pattern(pattern, NULL);
+    g_autoptr(GRegex) regex = printout_pattern(FIGURE_WORK, pattern, NULL);
     struct printout printout;
-    printout_init(&printout, regex);
+    printout_init(&printout, (const GRegex *[FIGURE_COUNT]){regex});
     for (const char *at = output; *at; at++) {
         printout_add(&printout, 0, at, 1);
         printout_add(&printout, 1, ".", 1);
     }
     printout_end(&printout);
-    double work = printout_work(&printout);
+    double work = printout_figure(&printout, FIGURE_WORK);
     printout_clear(&printout);
     return work;
 }

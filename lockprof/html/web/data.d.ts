@@ -213,7 +213,6 @@ interface DiffSide { title: string; runs: number; duration_ns: number }
 
 interface DiffData extends ChangeWords {
   verdict: string;
-  verdict_text: string;
   headline: string;
   throughput_text: string | null;
   confidence_pct: number;

@@ -13,7 +13,7 @@ function sideCaption({title, runs, duration_ns: durationNs}) {
 function showDiffLead(data) {
   const {total} = data;
   showSubject(`${data.before.title} → ${data.after.title}`);
-  byId("verdict").append(verdictBadge(data.verdict, data.verdict_text));
+  byId("verdict").append(verdictBadge(data.verdict));
   const [headline, explanation] = firstSentence(data.headline);
   byId("headline").append(headline);
   byId("explanation").append(explanation);

@@ -5,10 +5,9 @@
 
 /**
  * @param {string} verdict
- * @param {string} words
  */
-function verdictBadge(verdict, words = verdict) {
-  return element(`span.badge.${verdict}`, words);
+function verdictBadge(verdict) {
+  return element(`span.badge.${verdict}`, verdict);
 }
 
 /**
