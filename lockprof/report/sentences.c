@@ -9,37 +9,8 @@
 #include "lockprof/report/wording.h"
 
 enum {
-    TITLE_COLUMNS = 70,
-    NAME_COLUMNS = 48,
     DEADLOCKS_NAMED = 4,
 };
-
-char *sentence_plain(char *sentence, bool with_spaces)
-{
-    char *end = sentence;
-    for (const char *at = sentence; at && *at; at++)
-        if (*at != *NAME_BEGINS && *at != *NAME_ENDS)
-            *end++ = (char)(with_spaces && *at == '\t' ? ' ' : *at);
-    if (end)
-        *end = '\0';
-    return sentence;
-}
-
-char *as_name(char *text)
-{
-    g_autofree char *unbroken = g_strdelimit(text, " ", '\t');
-    return g_strconcat(NAME_BEGINS, unbroken, NAME_ENDS, NULL);
-}
-
-char *lock_name(const struct profile *profile, uint32_t lock)
-{
-    return as_name(lock_text(profile, lock, NAME_COLUMNS));
-}
-
-char *function_name(const struct profile_frame *frame)
-{
-    return frame ? as_name(name_fit(frame->function, NAME_COLUMNS)) : g_strdup("a thread");
-}
 
 /* A name that is only an offset says more with the code that waits for it. */
 static char *title_of(const struct profile *profile, const struct group *class)
@@ -49,7 +20,7 @@ static char *title_of(const struct profile *profile, const struct group *class)
     const struct profile_frame *shown = stack_shown_site(profile, class->key.stack);
     struct profile_frame as_frame = {.function = name, .module = site ? site->module : ""};
     if (!frame_is_unnamed(&as_frame) || strstr(name, " < ") || frame_is_unnamed(shown))
-        return as_name(name_squeeze(name, TITLE_COLUMNS));
+        return as_name(name_squeeze(name, SENTENCE_TITLE_COLUMNS));
     g_autofree char *offset = lock_name(profile, class->key.lock), *waiter = function_name(shown);
     return g_strdup_printf("%s, used in %s", offset, waiter);
 }
@@ -71,9 +42,9 @@ static void append_culprit(GString *text, struct culprit culprit, bool is_lock)
         g_string_append_printf(text, "; %s (%s) is ",
                                is_lock ? "the holder most to blame" : "its chief waker",
                                human_share(culprit.share, 1).text);
-    g_autofree char *code = as_name(frame_text(culprit.site, TITLE_COLUMNS));
+    g_autofree char *code = as_name(frame_text(culprit.site, SENTENCE_TITLE_COLUMNS));
     g_autofree char *caller =
-        culprit.caller ? as_name(frame_text(culprit.caller, NAME_COLUMNS)) : NULL;
+        culprit.caller ? as_name(frame_text(culprit.caller, SENTENCE_NAME_COLUMNS)) : NULL;
     g_string_append_printf(text, "%s%s%s", code, caller ? ", called from " : "", caller ?: "");
 }
 
@@ -343,24 +314,6 @@ GPtrArray *finding_sentences(const struct findings *findings)
     add(sentences, herd_sentence(findings));
     add(sentences, other_wait_sentence(findings));
     return sentences;
-}
-
-char *activity_words(enum thread_state state, const char *call, const char *file)
-{
-    static const char *const doings[THREAD_STATE_COUNT] = {
-        [STATE_RUNNING] = "while it computes",
-        [STATE_RUNNABLE] = "while it is queued for a CPU",
-        [STATE_SLEEPING] = "while it sleeps",
-        [STATE_IO] = "across I/O",
-        [STATE_FAULTING] = "across page faults",
-        [STATE_THROTTLED] = "while its CPU quota throttles it",
-    };
-    if (!call[0])
-        return g_strdup(doings[state] ?: "while it waits");
-    g_autofree char *name = name_fit(call, NAME_COLUMNS);
-    g_autofree char *path =
-        file[0] == '/' ? as_name(name_squeeze(file, TITLE_COLUMNS)) : g_strdup(file);
-    return g_strconcat("across ", name, file[0] ? " on " : "", path, NULL);
 }
 
 static char *describe_hold(const struct root *root, const char *lock)

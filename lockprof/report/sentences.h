@@ -8,20 +8,7 @@
 #define LOCKPROF_REPORT_SENTENCES_H
 
 #include "lockprof/analysis/findings.h"
-
-#define NAME_BEGINS "\001"
-#define NAME_ENDS "\002"
-
-/* Drops the marks around names, in place, and returns it. Tabs stay unless `with_spaces`. */
-char *sentence_plain(char *sentence, bool with_spaces);
-
-/* Marks `text`, which it takes, as a name. */
-char *as_name(char *text);
-char *lock_name(const struct profile *profile, uint32_t lock);
-char *function_name(const struct profile_frame *frame); /* "a thread" for NULL */
-
-/* "across fdatasync on /var/log/app.log", "while it computes" */
-char *activity_words(enum thread_state state, const char *call, const char *file);
+#include "lockprof/report/phrases.h"
 
 /* The finding itself; then its scale, and what could not be seen. It is never empty. */
 GPtrArray *opening_sentences(const struct findings *findings);

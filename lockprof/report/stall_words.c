@@ -2,7 +2,7 @@
 
 #include "lockprof/base/moment.h"
 #include "lockprof/profile/describe.h"
-#include "lockprof/report/sentences.h"
+#include "lockprof/report/phrases.h"
 #include "lockprof/report/wording.h"
 
 enum {

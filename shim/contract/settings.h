@@ -38,15 +38,16 @@ enum kernel_choice {
 
 struct settings {
     struct tunables tunables;
-    uint32_t fast_path;       /* 0 forces trylock-first */
-    uint32_t mark_locks;      /* tell heap locks at one address apart, by a spare field of theirs */
-    uint32_t clock;           /* enum clock_choice */
-    uint32_t observe;         /* enum observe_choice; for the command alone */
-    uint32_t kernel;          /* enum kernel_choice; likewise */
-    uint32_t spends_idle_cpu; /* the observer may; it has no key, and the command sets it */
-    uint32_t keep_ended;      /* how many segments of ended processes stay */
-    double keep_ended_ns;     /* and for how long */
+    uint32_t fast_path;  /* 0 forces trylock-first */
+    uint32_t mark_locks; /* tell heap locks at one address apart, by a spare field of theirs */
+    uint32_t clock;      /* enum clock_choice */
+    uint32_t observe;    /* enum observe_choice; for the command alone */
+    uint32_t kernel;     /* enum kernel_choice; likewise */
+
+    uint32_t keep_ended;  /* how many segments of ended processes stay */
+    double keep_ended_ns; /* and for how long */
     double stall_threshold_ns;
+    uint64_t spends_idle_cpu; /* the observer may; it has no key, and the command sets it */
     char runtime_dir[SETTINGS_PATH_MAX];
 };
 

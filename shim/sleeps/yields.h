@@ -11,6 +11,8 @@
 struct yields {
     uint64_t first_ns;
     uint64_t last_ns;
+    uint64_t owed_ns; /* of earlier runs, to record if the next is at the same `frame` */
+    uint32_t frame;
     uint32_t count;
     bool is_loop; /* the run has become a wait of its own */
     bool is_in_sleep, has_slept, is_counted;

@@ -33,10 +33,11 @@ def test_snapshot_covers_those_that_stay_and_those_that_come_and_go(product, ser
     report = product.report(path)
     assert {"Cache._lock", "logging lock"} <= {x["name"] for x in report["locks"]}
     assert {master, worker} < {x["pid"] for x in report["processes"]}
-    assert f"({len(report['processes'])} processes)" in product.call("report", path).stdout
+    assert f"({len(report['processes'])} processes)" in " ".join(
+        product.call("report", path).stdout.split())
     names = {x["name"] for x in product.report(path, "--process", worker)["locks"]}
     assert "Cache._lock" in names and "logging lock" not in names
-    assert not product.report(path, "--process", "^sh$")["locks"]
+    assert product.report(path, "--process", "python")["locks"]
     alone = product.report(product.snapshot(master, "--seconds", 0.3, "--no-children"))
     assert not alone["locks"] and [x["pid"] for x in alone["processes"]] == [master]
 

@@ -292,7 +292,8 @@ def test_differential_flame_graph(page, shop):
 
 
 def test_report_of_a_real_run(page, product):
-    profile, _ = product.run(product.build / "examples/session_store", 1, sampler="all")
+    profile, _ = product.run(product.build / "examples/session_store", 1, sampler="all",
+                             observe="off")  # or a busy machine would be the finding
     report = product.report(profile)
     page.open("report", profile)
     worst = lock_named(report, page.texts(".lead code")[0])

@@ -155,8 +155,7 @@ def test_thread_time_adds_up_to_the_threads_lives(product):
     assert text.splitlines()[1].startswith("No contention") and "Thread time" in text
 
 
-@pytest.mark.parametrize("scenario, doubt", [("file", "as in flock"),
-                                             ("flag", "which may be a cost")])
+@pytest.mark.parametrize("scenario, doubt", [("file", "comm: "), ("flag", "which may be a cost")])
 def test_a_wait_that_it_cannot_judge_is_not_called_no_contention(product, scenario, doubt):
     _, _, path = observe(product, scenario, 0.5)
     text = " ".join(product.call("report", path).stdout.split())

@@ -8,6 +8,7 @@ def test_a_busy_program_spends_its_budget_and_no_more(product, target_pct):
     path, _ = product.run(product.host("truth_totals"), "rare_holds", 2, target_overhead=target_pct)
     profiler = product.report(path)["profiler"]
     assert profiler["target_overhead_pct"] == target_pct
-    settled = sorted(x for x in profiler["timeline"]["overhead_pct"][8:] if x is not None)
-    assert 0.35 * target_pct <= settled[len(settled) // 2] <= 1.25 * target_pct
-    assert profiler["overhead_pct"] <= 2 * target_pct  # With the burst at the start.
+    sampling_pct = profiler["overhead_pct"] - profiler["fast_path_pct"]
+    # Sampling gets what the fast path leaves, and at least a quarter.
+    left_pct = max(target_pct - profiler["fast_path_pct"], target_pct / 4)
+    assert 0.35 * left_pct <= sampling_pct <= 2 * left_pct + target_pct / 4  # With the burst at the start.

@@ -7,7 +7,7 @@ import sys
 import pytest
 from pytest import approx
 
-from product import SOURCE, find_program, lock_named
+from product import SOURCE, find_program, lock_named, wait_until
 from programs import CONDA
 
 HOSTS = SOURCE / "tests/hosts/python"
@@ -46,6 +46,7 @@ def test_each_lock_has_its_name_its_wait_and_its_holder(product, python):
 
 def test_the_same_from_outside(product, python):
     host = product.start(python, HOSTS / "waits.py", "locks", 4, stdout=subprocess.PIPE)
+    wait_until(lambda: len(os.listdir(f"/proc/{host.pid}/task")) == 7, "its threads")
     report = product.report(product.snapshot(host.pid, "--seconds", 3.5))
     truth = json.loads(host.stdout.read())
     for name, holder in HOLDERS.items():

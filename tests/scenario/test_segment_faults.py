@@ -70,7 +70,8 @@ def test_segments_leave_the_host_most_of_a_small_runtime_directory(product, work
     assert run.communicate()[0].startswith(b"ok\n") and run.returncode == 0
     report = product.report("lockprof.pb.gz")
     assert "left to the program" in " ".join(report["notes"])
-    counted = lock_named(report, "worker_lock")["acquisitions"]["value"]
+    counted = report["totals"]["acquisitions"]["value"]
+    assert lock_named(report, "worker_lock")["acquisitions"]["value"] > 0.99 * counted
     assert counted >= 1024 * min(workers, 20)
     assert (counted < 1024 * workers) == ("processes are missing" in " ".join(report["notes"]))
 

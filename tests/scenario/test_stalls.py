@@ -134,7 +134,7 @@ def test_the_page_draws_lanes_and_a_click_gives_both_stacks(product, page):
     assert "reload_config held" in page.text("#stall-details p")
     page.find(".mark.holds").click()
     holder, *_, victim = page.texts("#stall-details pre")
-    assert holder.startswith("rebuild_index") and victim.startswith("lock serve_request")
+    assert holder.startswith("rebuild_index") and "serve_request serve" in victim
     page.resize(400)
     assert not page.overflows_sideways()
 

@@ -78,5 +78,7 @@ def test_the_kernels_locks_are_named(product, kind, name):
 @pytest.mark.parametrize("kind", ["faults", "computing"])
 def test_page_faults_are_a_cause(product, kind):
     path, _ = product.run(product.host("truth_kernel"), kind, 2)
-    advice = [x["kind"] for x in lock_named(product.report(path), "store_lock")["advice"]]
-    assert ("page_faults" in advice) == (kind == "faults")
+    causes = lock_named(product.report(path), "store_lock")["causes"]
+    faulting, computing = (sum(x["wait_ns"]["value"] for x in causes if x["state"] == state)
+                           for state in ("page_faults", "running"))
+    assert (faulting if kind == "faults" else computing) > 0.7 * (faulting + computing)

@@ -84,7 +84,7 @@ static void an_unknown_key_gets_its_line_and_the_nearest_key(void **state)
         {"target_overhed", "target_overhead"},
         {"target", "target_overhead"},
         {"overhead", "target_overhead"},
-        {"threshold", "contention_threshold"},
+        {"contention", "contention_threshold"},
         {"smapler", "sampler"},
         {"ENABLE", "enabled"},
         {"runtime_directory", "runtime_dir"},
@@ -174,7 +174,7 @@ static void the_environment_overrides_the_file(void **state)
 static void every_field_is_a_key(void **state)
 {
     (void)state;
-    size_t bytes = sizeof settings.tunables.sampler.size;
+    size_t bytes = sizeof settings.tunables.sampler.size + sizeof settings.spends_idle_cpu;
     for (size_t i = 0; i < settings_key_count; i++) {
         enum setting_type type = settings_keys[i].type;
         bytes += type == SETTING_PATH ? SETTINGS_PATH_MAX : type <= SETTING_COUNT ? 4 : 8;

@@ -73,7 +73,7 @@ void keep_waiting(struct profile *profile, const char *lock, int seconds)
 
 enum verdict compare_per(enum diff_per per)
 {
-    struct diff_run runs[] = {{"before", before, .work = 100}, {"after", after, 400}};
+    struct diff_run runs[] = {{"before", before, .work = 100}, {"after", after, .work = 400}};
     struct diff_request request = {.runs = {&runs[0], &runs[1]},
                                    .run_count = {1, 1},
                                    .per = per,
