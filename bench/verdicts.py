@@ -4,7 +4,7 @@ Each try sets a workload against itself, or against a copy in which the critical
 first lock is longer. Odd tries put the longer one first. Tries share no runs, and every option of
 lockprof has its default. A try is right if that lock gets the right verdict, and the whole gets
 the same or `moved`. It is wrong if either gets the opposite one, or, between identical commands,
-if anything gets a verdict but `unchanged`.
+if anything gets a verdict but `unchanged` or `inconclusive`.
 """
 import argparse
 import json
@@ -93,10 +93,12 @@ def diff_in_turns(bench: Bench, commands: dict[str, list[str]], runs: int) -> st
 def judge(diff: Any, expected: str) -> Outcome:
     lock = next(lock for lock in diff["locks"] if lock["name"] == CHANGED_LOCK)
     if expected == "unchanged":
-        wrong = any(x["verdict"] != "unchanged" for x in (diff, *diff["locks"]))
+        wrong = any(x["verdict"] not in ("unchanged", "inconclusive")
+                    for x in (diff, *diff["locks"]))
         right = not wrong
     else:
-        wrong = bool({diff["verdict"], lock["verdict"]} - {expected, "unchanged", "moved"})
+        wrong = bool({diff["verdict"], lock["verdict"]} - {expected, "unchanged", "moved",
+                                                           "inconclusive"})
         right = lock["verdict"] == expected and diff["verdict"] in (expected, "moved")
     seconds = (diff["before"]["duration_ns"] + diff["after"]["duration_ns"]) / 1e9
     return Outcome(right, wrong, seconds, os.getloadavg()[0])

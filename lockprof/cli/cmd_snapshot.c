@@ -279,7 +279,7 @@ static int snapshot(const struct command *self, int argc, char **argv, GError **
 
 const struct command command_snapshot = {
     .name = "snapshot",
-    .arguments = "PID -o FILE [--seconds N] [--no-children] [--config FILE] [--set KEY=VALUE]...",
+    .arguments = "PID -o FILE [--seconds N] [OPTION]...",
     .summary = "Save the profile of a process, live or ended",
     .details =
         "A process without the shim is observed from outside; without --seconds, for one moment.\n"

@@ -3,6 +3,8 @@
 #include "lockprof/base/known_names.h"
 #include "lockprof/base/names.h"
 
+#include <string.h>
+
 bool frame_is_python_work(const struct profile_frame *frame)
 {
     return frame->module && (strcmp(frame->module, MODULE_PYTHON_PROGRAM) == 0 ||

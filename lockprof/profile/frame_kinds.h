@@ -1,8 +1,16 @@
-/* What sort of code a frame is in. */
+/* A frame, and what sort of code it is in. */
 #ifndef LOCKPROF_PROFILE_FRAME_KINDS_H
 #define LOCKPROF_PROFILE_FRAME_KINDS_H
 
-#include "lockprof/profile/profile.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+struct profile_frame {
+    const char *function; /* demangled; "module+0x1f" without a symbol */
+    const char *file;     /* "" if unknown */
+    const char *module;   /* its file name, "" if unknown */
+    uint32_t line;
+};
 
 bool frame_is_python(const struct profile_frame *frame);
 

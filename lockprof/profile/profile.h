@@ -10,6 +10,7 @@
 
 #include "lockprof/profile/coverage.h"
 #include "lockprof/profile/estimate.h"
+#include "lockprof/profile/frame_kinds.h"
 
 #include <glib.h>
 
@@ -23,13 +24,6 @@
 #define NAME_FILTERED_OUT "[filtered out]"
 #define NAME_NOT_SAMPLED "[not sampled]" /* waits that were counted, and that no sample is like */
 #define NAME_TRUNCATED "[truncated]"     /* the root of a stack that was cut short */
-
-struct profile_frame {
-    const char *function; /* demangled; "module+0x1f" without a symbol */
-    const char *file;     /* "" if unknown */
-    const char *module;   /* its file name, "" if unknown */
-    uint32_t line;
-};
 
 /* Frame indexes from root to leaf. Stack 0 is empty. */
 struct profile_stack {

@@ -62,7 +62,7 @@ def test_no_change_comes_with_its_bound_when_the_time_is_spent(product):
                         "--noise=30", "--format=json",
                         env={**product.environment(), "TMPDIR": str(product.scratch / "tmp")})
     result = json.loads(done.stdout)
-    assert (result["verdict"], result["ending"], done.stderr) == ("unchanged", "time", "")
+    assert (result["verdict"], result["ending"], done.stderr) == ("inconclusive", "time", "")
     assert result["before"]["duration_ns"] + result["after"]["duration_ns"] < 8e9
     assert time.monotonic() - start > 4
     assert result["bound_pct"] >= lock_named(result, "locks[0]")["judged"]["high_pct"] - 1e-6 > 0

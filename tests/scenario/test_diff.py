@@ -43,7 +43,7 @@ def test_a_longer_critical_section_is_worse_and_fails_the_gate(product):
     assert "update_record" in lock["waiters"][0]["stack"]
     assert diff(product, slow, fast, "--fail-above=0")["verdict"] == "better"
     assert diff(product, fast, slow, "--fail-above=50000")["verdict"] == "worse"
-    assert diff(product, fast, fast, "--fail-above=0")["verdict"] == "unchanged"
+    assert diff(product, fast, fast, "--fail-above=0")["verdict"] == "inconclusive"
 
     per_round = diff(product, fast, slow, f"--work={fast_rounds}:{slow_rounds}")
     waited_ns = lock_named(product.report(slow), "locks[0]")["wait_ns"]["value"]
@@ -69,7 +69,7 @@ def test_the_default_sampler_shows_a_hold_half_as_long_again(product):
     assert between("base", "longer")["verdict"] == "worse"
     assert between("longer", "base")["verdict"] == "better"
     same = between("base", "same")
-    assert same["verdict"] == "unchanged" and same["bound_pct"] > 0
+    assert same["verdict"] == "inconclusive" and same["bound_pct"] > 0
 
 
 def test_two_locks_of_one_build_are_never_taken_for_one_that_shifted(product):
@@ -180,10 +180,10 @@ def test_several_runs_a_side_show_their_spread(product):
                    for i, ms in enumerate(runs)]
         return diff(product, *options)["verdict"]
 
-    assert verdict([100], [135]) == "unchanged"
+    assert verdict([100], [135]) == "inconclusive"
     assert verdict([100, 102, 98, 100], [135, 133, 137, 135]) == "worse"
     assert verdict([100], [200]) == "worse"
-    assert verdict([20, 250, 30, 100], [400, 50, 300, 50]) == "unchanged"
+    assert verdict([20, 250, 30, 100], [400, 50, 300, 50]) == "inconclusive"
 
 
 def test_text_and_markdown_explain_the_same_locks(product):
@@ -204,7 +204,7 @@ def test_foreign_profiles_say_what_they_lack(product):
     assert (result["verdict"], result["total"]["per"]) == ("worse", "profile")
     assert "no intervals" in " ".join(result["notes"])
     assert "how long it ran" in " ".join(result["notes"])
-    assert diff(product, before, after, "--work=1:4")["verdict"] == "unchanged"
+    assert diff(product, before, after, "--work=1:4")["verdict"] == "inconclusive"
 
 
 @pytest.mark.parametrize("style", ["text", "json", "markdown", "html"])

@@ -85,7 +85,7 @@ def test_other_waits_have_their_reason_and_the_full_detail(page, shop):
 
     page.open("diff", shop("before"), profile)
     assert page.column("#other-locks", "Verdict") == ["new"]
-    assert page.text("#verdict") == "unchanged"
+    assert page.text("#verdict") == "inconclusive"
 
 
 def test_what_the_observer_cannot_count_is_not_shown_as_zero(page, shop):
@@ -96,7 +96,7 @@ def test_what_the_observer_cannot_count_is_not_shown_as_zero(page, shop):
     for part in ("#wait-histogram", "#hold-histogram", "#slowest"):
         assert "cannot see single" in page.text(part)
     page.open("diff", outside, shop("outside"))
-    assert page.text("#verdict") == "unchanged" and "acq" not in page.text("#locks")
+    assert page.text("#verdict") == "inconclusive" and "acq" not in page.text("#locks")
 
 
 def test_a_filter_is_named_and_blames_no_victim(page, shop):
