@@ -3,7 +3,7 @@
 #include "lockprof/base/known_names.h"
 #include "lockprof/base/names.h"
 
-#include <string.h>
+#include <glib.h>
 
 bool frame_is_python_work(const struct profile_frame *frame)
 {

@@ -11,4 +11,5 @@ def test_a_busy_program_spends_its_budget_and_no_more(product, target_pct):
     sampling_pct = profiler["overhead_pct"] - profiler["fast_path_pct"]
     # Sampling gets what the fast path leaves, and at least a quarter.
     left_pct = max(target_pct - profiler["fast_path_pct"], target_pct / 4)
-    assert 0.35 * left_pct <= sampling_pct <= 2 * left_pct + target_pct / 4  # With the burst at the start.
+    assert 0.35 * left_pct <= sampling_pct
+    assert sampling_pct <= 2 * left_pct + target_pct / 4  # With the burst at the start.

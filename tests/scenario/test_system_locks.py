@@ -69,7 +69,8 @@ def test_sqlite_is_blamed_on_the_open_transaction(product, journal, case):
     assert share_of(lock, "import_orders") >= 0.7
 
 
-@pytest.mark.parametrize("kind, name", [("inode", "inode lock of table.dat"), ("mmap", "mmap_lock")])
+@pytest.mark.parametrize("kind, name", [("inode", "inode lock of table.dat"),
+                                        ("mmap", "mmap_lock")])
 def test_the_kernels_locks_are_named(product, kind, name):
     report = product.report(product.run(product.host("truth_kernel"), kind, 2)[0])
     assert "run_client" in lock_named(report, name)["waiters"][0]["stack"]
