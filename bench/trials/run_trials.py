@@ -1,6 +1,7 @@
 """Runs real programs idle and in trouble, and scores lockprof's first screen on each."""
 import argparse
 import dataclasses
+import gzip
 import json
 import os
 import shutil
@@ -38,6 +39,13 @@ def cpu_ticks() -> tuple[int, int]:
     return ticks[3] + ticks[4], sum(ticks)
 
 
+def hide_directory(profile: Path, directory: str) -> None:
+    """A cause names its file. A name of the same length leaves the profile well formed."""
+    stand_in = "/srv/trial/files".ljust(len(directory), "_")[:len(directory)]
+    content = gzip.decompress(profile.read_bytes()).replace(directory.encode(), stand_in.encode())
+    profile.write_bytes(gzip.compress(content))
+
+
 def watch(pid: int, views: dict[Path, list[str]], environment: dict[str, str]) -> float:
     """Takes each view of a process and its descendants. Returns how busy the CPUs were."""
     snapshots = [subprocess.Popen([COMMAND, "snapshot", str(pid), f"--seconds={SECONDS}", "-o",
@@ -66,6 +74,8 @@ def try_subject(name: str, has_shim: bool, results: Path, truths: dict[str, Any]
                 shares: list[float] = []
                 truth = getattr(subject, trial)(
                     lambda: shares.append(watch(subject.process.pid, views, environment)))
+            for path in views:
+                hide_directory(path, scratch)
                 truth.busy_share = round(shares[0], 2)
                 truths.update({x.name.removesuffix(".pb.gz"): dataclasses.asdict(truth)
                                for x in views})

@@ -37,10 +37,21 @@ bool is_notable_wait(const struct profile *profile, int64_t wait_ns)
             (double)wait_ns >= NOTABLE_THREADS * (double)profile_duration_ns(profile));
 }
 
+/* The GIL changes hands at every call that blocks, so even a quiet server waits a little for it. */
+int64_t telling_wait_ns(const struct profile *profile, const struct group *lock)
+{
+    const char *name = profile_lock_at(profile, lock->key.lock)->name;
+    bool is_gil = known_name(KNOWN_GIL_HOME, name, "") || g_str_has_prefix(name, NAME_GIL_MUTEX);
+    int64_t wait_ns = lock->metrics[METRIC_WAIT_NS].value;
+    return is_gil && (double)wait_ns < NOTABLE_GIL_THREADS * (double)profile_duration_ns(profile)
+               ? 0
+               : wait_ns;
+}
+
 bool wait_matters(const struct profile *profile, const struct group *lock)
 {
     int64_t wait_ns = lock->metrics[METRIC_WAIT_NS].value;
-    return is_notable_wait(profile, wait_ns) ||
+    return is_notable_wait(profile, telling_wait_ns(profile, lock)) ||
            MIN(wait_ns, profile_lock_at(profile, lock->key.lock)->wait.longest_ns) >=
                NOTABLE_SINGLE_WAIT_NS;
 }

@@ -26,6 +26,9 @@ bool calls_are_costly(const struct profile *profile, const struct group *lock);
 /* Whether a sum of waits is a notable part of one thread's time. */
 bool is_notable_wait(const struct profile *profile, int64_t wait_ns);
 
+/* A lock's wait, or 0 if that much is usual for it. */
+int64_t telling_wait_ns(const struct profile *profile, const struct group *lock);
+
 /* Whether a lock's wait is, or a single wait for it was long enough to be felt. */
 bool wait_matters(const struct profile *profile, const struct group *lock);
 

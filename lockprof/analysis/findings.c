@@ -77,7 +77,13 @@ static void find_lead(struct findings *findings, const double *stalled_ns)
 {
     const struct summary *summary = findings->summary;
     int64_t total_ns = summary->totals[METRIC_WAIT_NS].value;
-    findings->locks_matter = is_notable_wait(findings->profile, total_ns);
+    int64_t telling_ns = total_ns;
+    for (guint i = 0; i < findings->summary->locks->len; i++) {
+        const struct group *lock = group_at(findings->summary->locks, i);
+        telling_ns -=
+            lock->metrics[METRIC_WAIT_NS].value - telling_wait_ns(findings->profile, lock);
+    }
+    findings->locks_matter = is_notable_wait(findings->profile, telling_ns);
     for (guint i = 0; i < summary->locks->len; i++) {
         const struct group *lock = group_at(summary->locks, i);
         findings->locks_matter |= wait_matters(findings->profile, lock);

@@ -135,7 +135,7 @@ struct gain *gains_of(const struct summary *summary)
         struct gain gain = gain_of(&waiters[lock], cpus.free * observed_span_ns(profile));
         gain.is_little = gain.factor < GAIN_WORTH_A_FIGURE;
         gain.cpus = cpus.allowed;
-        if (gain.factor <= GAIN_DOUBT * cpus.growth)
+        if (gain.factor <= fmin(GAIN_DOUBT * cpus.growth, GAIN_MOST))
             gains[lock] = gain;
     }
     return gains;

@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 /* What matters at all. "Threads" are a time divided by the time covered. */
-#define NOTABLE_THREADS 0.005           /* less is lost in any benchmark's noise */
+#define NOTABLE_THREADS 0.005 /* less is lost in any benchmark's noise */
+#define NOTABLE_GIL_THREADS 0.1
 #define NOTABLE_SINGLE_WAIT_NS 50000000 /* one such wait is felt, however rare */
 #define STALL_NS INT64_C(100000000)     /* shorter waits in progress show in any busy service */
 #define COSTLY_CPU_SHARE 0.05           /* of the CPU time, in calls on one lock */
@@ -58,6 +59,7 @@
 
 /* Gain. */
 #define GAIN_WORTH_A_FIGURE 1.15 /* less is within what the estimate can tell */
+#define GAIN_MOST 20             /* beyond, the threads were hardly seen to work at all */
 #define GAIN_DOUBT 1.2 /* by so much it may exceed what the CPUs allow if all else grows too */
 #define GAIN_LEAST_SEEN_SHARE 0.2 /* of the wait, in observed threads, for their time to tell */
 #define GAIN_WORK_TO_ERROR 2.0    /* with less work left, 1 / (1 - f) could be anything */

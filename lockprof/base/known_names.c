@@ -167,7 +167,7 @@ static const struct known_name *const table[KNOWLEDGE_COUNT] = {
         {"*_lock *::lock *_timedlock *_clocklock *wrlock *Lock *_enter *::lock_guard* "
          "*::unique_lock* *::scoped_lock*", MODE_EXCLUSIVE}),
 
-    [KNOWN_GIL_HOME] = ENTRIES({"PyRuntime* GIL"}),
+    [KNOWN_GIL_HOME] = ENTRIES({"PyRuntime* GIL GIL?(*"}),
 
     /* rpm and dpkg leave a file that they replaced with a suffix to its name. */
     [KNOWN_SYSTEM_MODULE] = ENTRIES(

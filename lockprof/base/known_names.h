@@ -9,6 +9,8 @@
 /* The modules of Python's frames. The last is followed by a path, such as "logging/__init__.py". */
 #define MODULE_PYTHON_PROGRAM "[python]"
 #define MODULE_PYTHON_PACKAGE "[python-package]"
+#define NAME_GIL "GIL"
+#define NAME_GIL_MUTEX "mutex of the GIL"
 #define MODULE_PYTHON_LIBRARY "python:"
 
 /* What an entry says of a function, or of a whole module. */

@@ -198,6 +198,11 @@ static void sample_task(struct moment *moment, struct task *task)
         account->process = process_of(moment->subject);
     }
     account->looks++;
+    if (task->measured_at_ns) {
+        moment->sampling->used.running_ns +=
+            task->look.times.running_ns - task->measured.running_ns;
+        moment->sampling->used.turns += task->look.times.turns - task->measured.turns;
+    }
     sample->has_moved = measure(account, task, now_ns);
     moment->saw_one_run |= sample->has_moved;
     if (sample->has_moved)

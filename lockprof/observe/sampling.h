@@ -20,6 +20,7 @@ struct sampling {
     bool is_beside_shim;
     bool probes_are_forbidden;
     int64_t catches_paid_ns;
+    struct cpu_times used; /* by the threads, since the gap between moments was last steered */
     struct lockprof_random random;
     struct leading_stacks *leading;          /* or NULL */
     const struct python_stack *python_stack; /* read with the last copy of a sleeper's stack */

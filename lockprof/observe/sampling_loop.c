@@ -13,6 +13,8 @@
 #define REPAYING_PERIODS 10
 #define MOST_REPAID 0.4 /* of a period's budget */
 #define MOST_WITH_IDLE_CPU_PCT 9.0
+#define BUSY_CPUS 0.5
+#define BRIEF_TURN_NS (200 * MICROSECOND_NS)
 #define LONGEST_INTERVAL_NS (10.0 * SECOND_NS)
 #define CHILDREN_PERIOD_NS (100 * MILLISECOND_NS)
 
@@ -129,9 +131,16 @@ static bool visit(struct sampling_loop *loop, struct subject *subject, bool of_e
     return true;
 }
 
-/* On a full machine, all that the observer takes is taken from the process. */
-static double allowed_pct(struct sampling_loop *loop)
+/*
+ * On a full machine, all that the observer takes is taken from the process. So it is where busy
+ * threads hand over in brief turns: each then finds the observer on the CPU that was idle.
+ */
+static double allowed_pct(struct sampling_loop *loop, int64_t period_ns)
 {
+    struct cpu_times used = loop->sampling.used;
+    loop->sampling.used = (struct cpu_times){0};
+    bool hands_over_often = (double)used.running_ns > BUSY_CPUS * (double)period_ns &&
+                            used.running_ns / MAX(used.turns, 1) < BRIEF_TURN_NS;
     if (!loop->spends_idle_cpu)
         return loop->target_pct;
     g_autoptr(GArray) before = loop->period_times;
@@ -139,7 +148,7 @@ static double allowed_pct(struct sampling_loop *loop)
     struct machine_time time = machine_time_between(before, loop->period_times, &loop->cpu_set);
     double idle_pct =
         100.0 * CPU_COUNT(&loop->cpu_set) * (double)time.unused_ns / (double)MAX(time.all_ns, 1);
-    return CLAMP(idle_pct / 2, loop->target_pct, MOST_WITH_IDLE_CPU_PCT);
+    return CLAMP(hands_over_often ? 0 : idle_pct / 2, loop->target_pct, MOST_WITH_IDLE_CPU_PCT);
 }
 
 /* The thread does nothing else, so all its CPU time is cost, the waking included. */
@@ -154,7 +163,8 @@ static void steer(struct sampling_loop *loop, int64_t now_ns)
     if (++loop->period_moments < STEERING_MOMENTS || period_ns < STEERING_PERIOD_NS)
         return;
     /* A program's first stacks cost much, but only once: that is paid back a little at a time. */
-    double target_pct = allowed_pct(loop), budget_ns = target_pct / 100 * (double)period_ns;
+    double target_pct = allowed_pct(loop, period_ns),
+           budget_ns = target_pct / 100 * (double)period_ns;
     loop->debt_ns = MAX(loop->debt_ns + (double)loop->period_cost_ns - budget_ns, 0);
     loop->controller.target_pct =
         target_pct * (1 - MIN(loop->debt_ns / budget_ns / REPAYING_PERIODS, MOST_REPAID));

@@ -94,5 +94,5 @@ const char *python_global_name(const char *name, enum lock_kind kind)
 {
     if (!known_name(KNOWN_GIL_HOME, name, "") || strcmp(name, NAME_GIL) == 0)
         return name;
-    return kind == LOCK_CONDITION ? NAME_GIL : kind == LOCK_MUTEX ? "mutex of the GIL" : name;
+    return kind == LOCK_CONDITION ? NAME_GIL : kind == LOCK_MUTEX ? NAME_GIL_MUTEX : name;
 }

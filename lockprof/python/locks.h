@@ -4,8 +4,6 @@
 
 #include "lockprof/python/stacks.h"
 
-#define NAME_GIL "GIL"
-
 /* NULL if it waits for anything else, such as an event or a queue. Free it with g_free. */
 char *python_wanted_lock(struct sources *sources, const struct python_call *calls, size_t count);
 
