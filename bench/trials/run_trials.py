@@ -74,8 +74,8 @@ def try_subject(name: str, has_shim: bool, results: Path, truths: dict[str, Any]
                 shares: list[float] = []
                 truth = getattr(subject, trial)(
                     lambda: shares.append(watch(subject.process.pid, views, environment)))
-            for path in views:
-                hide_directory(path, scratch)
+                for path in views:
+                    hide_directory(path, scratch)
                 truth.busy_share = round(shares[0], 2)
                 truths.update({x.name.removesuffix(".pb.gz"): dataclasses.asdict(truth)
                                for x in views})

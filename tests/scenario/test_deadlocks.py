@@ -1,4 +1,5 @@
 """DEADLOCK rests on who holds each lock now, in a live process and in one that was killed."""
+import contextlib
 import os
 import subprocess
 import time
@@ -91,6 +92,9 @@ def test_a_holder_that_took_the_lock_back_before_the_waiter_woke(product):
     for task in actors.tasks.values():
         os.sched_setaffinity(int(task.name), {min(os.sched_getaffinity(0))})
     os.sched_setscheduler(int(actors.tasks["A"].name), os.SCHED_IDLE, os.sched_param(0))
+    # Even an idle thread gets a turn now and then, but never beside a real-time one.
+    with contextlib.suppress(PermissionError):
+        os.sched_setscheduler(int(actors.tasks["B"].name), os.SCHED_FIFO, os.sched_param(1))
     actors.do("B+1", "A+2")
     actors.block("A+1")
     actors.do("B=1")

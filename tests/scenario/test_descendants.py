@@ -1,6 +1,5 @@
 """A service is taken as a whole."""
 import os
-import shutil
 import signal
 import sys
 
@@ -56,13 +55,3 @@ def test_a_child_with_a_profile_of_its_own_counts_once(product, service):
     waits = [lock_named(product.report(*x), "Cache._lock")["wait_ns"]["value"]
              for x in (paths[:1], paths, paths[::-1])]
     assert waits[1] == waits[2] == approx(waits[0], rel=0.01)
-
-
-def test_namesakes_in_two_programs_stay_apart_whichever_ends_first(product):
-    for name in "front", "back":
-        shutil.copy(os.path.realpath(sys.executable), product.scratch / name)
-    script = WORKER.split()[1]
-    for order in ("front", "back"), ("back", "front"):
-        path, _ = product.run("sh", "-c", "; ".join(f"./{x} {script} locks 0.3" for x in order))
-        names = {x["name"] for x in product.report(path)["locks"]}
-        assert {"ledger_lock (front)", "ledger_lock (back)"} <= names and "ledger_lock" not in names

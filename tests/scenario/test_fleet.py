@@ -175,7 +175,7 @@ def test_diff_tells_a_worse_release(fleet, product):
     timeline = lock_named(product.report(after), "cart")["timeline"]["wait_ns"]
     assert sum(wait_ns > 0 for wait_ns in timeline) >= 4
     for sides, verdict in ((before, after), "worse"), ((after, before), "better"), \
-            ((after, after), "inconclusive"):
+            ((after, after), "unchanged"):
         compared = json.loads(product.call("diff", *sides, "--format", "json").stdout)
         assert lock_named(compared, "cart")["verdict"] == verdict
 

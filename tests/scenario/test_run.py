@@ -123,14 +123,14 @@ def test_a_daemon_is_read_once_and_left_running(product):
     assert contentions(product, product.snapshot(daemon["pid"])) == 5
 
 
-def test_namesakes_in_two_programs_are_one_lock_and_the_profile_says_so(product):
+def test_namesakes_are_one_lock_only_in_one_program(product):
     obedient = product.host("obedient")
     twin = shutil.copy(obedient, product.scratch / "twin")
-    for other in obedient, twin:
+    for other, expected in (obedient, {"store_lock": 5}), (twin, {"store_lock (obedient)": 2,
+                                                                  "store_lock (twin)": 3}):
         profile, _ = product.run("sh", "-c", '"$0" contend 2; "$1" contend 3', obedient, other)
-        assert contentions(product, profile) == 5
-        said = " ".join(product.call("report", profile).stdout.split())
-        assert ("each have a global store_lock" in said) == (other == twin)
+        assert {x["name"]: x["contentions"]["value"] for x in product.report(profile)["locks"]
+                if "store_lock" in x["name"]} == expected
 
 
 def test_two_runs_at_once_keep_to_their_own_hosts(product):

@@ -136,7 +136,7 @@ def test_the_page_draws_lanes_and_a_click_gives_both_stacks(product, page):
     holder, *_, victim = page.texts("#stall-details pre")
     assert holder.startswith("rebuild_index") and "serve_request serve" in victim
     page.resize(400)
-    assert not page.overflows_sideways()
+    wait_until(lambda: not page.overflows_sideways(), "the charts to be drawn again")
 
 
 def test_top_shows_the_latest(product):

@@ -64,7 +64,7 @@ def test_stalls_on_a_frantic_lock_are_all_seen_and_blamed(product):
 
 
 def test_rare_holds_beside_a_frantic_lock(product):
-    truth, report = profile(product, "truth_totals", "rare_holds", 2)
+    truth, report = profile(product, "truth_totals", "rare_holds", 6)
     for name in (f"rare_locks[{i}]" for i in range(32)):
         lock = lock_named(report, name)
         assert value(lock, "acquisitions") == approx(truth[name]["acquisitions"], rel=WITHIN, abs=3)

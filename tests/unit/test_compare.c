@@ -105,6 +105,11 @@ struct tally {
     double alarms, worse, better, within_bound, rounds;
 };
 
+static bool finds_change(const struct diff *diff)
+{
+    return diff->verdict != VERDICT_UNCHANGED && diff->verdict != VERDICT_INCONCLUSIVE;
+}
+
 static struct tally try_often(struct diff *(*judge)(void), struct world world, double factor,
                               int tries)
 {
@@ -114,12 +119,10 @@ static struct tally try_often(struct diff *(*judge)(void), struct world world, d
     for (int i = 0; i < tries; i++) {
         simulate(random, world, factor, judge == three_a_side ? 3 : ROUNDS);
         struct diff *diff = judge();
-        tally.alarms +=
-            share * (diff->verdict != VERDICT_UNCHANGED || diff_lock_at(diff, 0)->matters);
+        tally.alarms += share * (finds_change(diff) || diff_lock_at(diff, 0)->matters);
         tally.worse += share * (diff->verdict == VERDICT_WORSE);
         tally.better += share * (diff->verdict == VERDICT_BETTER);
-        tally.within_bound +=
-            share * (diff->verdict != VERDICT_UNCHANGED || true_change_pct <= diff->bound_pct);
+        tally.within_bound += share * (finds_change(diff) || true_change_pct <= diff->bound_pct);
         tally.rounds += share * diff->sides[BEFORE].runs;
         diff_free(diff);
     }
@@ -202,7 +205,7 @@ TEST(a_small_lock_does_not_speak_for_a_large_one_in_doubt)
     }
     struct diff *diff = three_a_side();
     assert_int_equal(diff_lock_at(diff, 0)->verdict, VERDICT_BETTER);
-    assert_true(diff->verdict == VERDICT_UNCHANGED && diff->conflicting);
+    assert_true(diff->verdict == VERDICT_INCONCLUSIVE && diff->conflicting);
     diff_free(diff);
 }
 

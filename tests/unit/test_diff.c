@@ -9,9 +9,9 @@ TEST(rates_make_unequal_runs_comparable)
     profile_free(after);
     after = new_run(40);
     change("cache", 500, 2000);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_close(result->total.rate[AFTER], 5e7, 1e-9);
-    assert_int_equal(compare_per(PER_WORK), VERDICT_UNCHANGED);
+    assert_int_equal(compare_per(PER_WORK), VERDICT_INCONCLUSIVE);
     assert_close(result->total.rate[AFTER], 5e6, 1e-9);
     assert_int_equal(compare_per(PER_ACQUISITION), VERDICT_WORSE);
     assert_close(result->total.change_pct, 300, 1e-9);
@@ -33,7 +33,7 @@ TEST(changes_too_small_to_matter_are_unchanged)
     change("hot", 9000, 9000);
     change("small", 1, 30);
     use(after, "rare", "serve", 1);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_int_equal(lock_named("small")->verdict, VERDICT_UNCHANGED);
     assert_int_equal(lock_named("rare")->verdict, VERDICT_UNCHANGED);
     assert_false(fails_gate(0));
@@ -44,11 +44,11 @@ TEST(sampling_error_and_more_locks_widen_the_interval)
     change("cache", 1000, 1600);
     assert_int_equal(compare(), VERDICT_WORSE);
     use(after, "cache", "serve", 1600)->metrics[METRIC_WAIT_NS].variance = pow(5e8, 2);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     use(after, "cache", "serve", 1600)->metrics[METRIC_WAIT_NS].variance = 0;
     for (char name[] = "a"; *name <= 'z'; ++*name)
         change(name, 1000, 1000);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
 }
 
 TEST(many_small_rises_count_together)
@@ -98,7 +98,7 @@ TEST(batching_on_a_calm_lock_is_no_regression)
 {
     hold(before, 300, 200000, 10000);
     hold(after, 330, 20000, 100000);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
 }
 
 TEST(longer_holds_settle_an_erratic_wait_that_agrees)
@@ -110,7 +110,7 @@ TEST(longer_holds_settle_an_erratic_wait_that_agrees)
     assert_close(lock_named("log")->hold.change_pct, 200, 0.25);
     assert_true(g_str_has_prefix(result->headline, "A typical hold rose "));
     use(after, "log", "serve", 400);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
 }
 
 TEST(a_deadlock_is_worse_however_little_was_waited)
@@ -130,7 +130,7 @@ TEST(a_thread_parked_in_both_runs_is_no_hang)
 {
     keep_waiting(before, "gate", 9);
     keep_waiting(after, "gate", 9);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
 }
 
 TEST(one_of_many_long_waits_caught_in_progress_is_no_hang)
@@ -139,7 +139,7 @@ TEST(one_of_many_long_waits_caught_in_progress_is_no_hang)
     profile_lock_at(before, 0)->wait.longest_ns = 2 * SECOND_NS;
     profile_lock_at(after, 0)->wait.longest_ns = 2 * SECOND_NS;
     keep_waiting(after, "log", 2);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
 }
 
 static void make_erratic(struct profile_row *row)
@@ -153,7 +153,7 @@ TEST(sure_small_falls_do_not_make_a_large_rise_better)
     use(before, "big", "serve", 1000);
     make_erratic(use(after, "big", "serve", 1800));
     change("small", 200, 50);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_int_equal(lock_named("small")->verdict, VERDICT_BETTER);
     assert_true(result->conflicting);
     assert_in_range(result->more_runs, 2, 10);
@@ -169,7 +169,7 @@ TEST(nor_does_a_saturated_lock_hide_that_it_got_slower)
     struct estimate *taken = &use(after, "big", "serve", 30000)->metrics[METRIC_ACQUISITIONS];
     *taken = (struct estimate){60000, pow(20000, 2)};
     change("small", 2000, 300);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_true(result->conflicting);
 }
 
@@ -178,14 +178,14 @@ TEST(sure_small_rises_do_not_make_a_large_fall_worse_but_fail_the_gate)
     make_erratic(use(before, "big", "serve", 1800));
     use(after, "big", "serve", 1000);
     change("small", 50, 200);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_true(result->conflicting && fails_gate(25));
 }
 
 TEST(no_change_comes_with_its_bound)
 {
     change("cache", 1000, 1000);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_close(result->bound_pct, result->total.high_pct, 1e-9);
     g_autofree char *words = g_strdup_printf("under %.0f%%", ceil(result->bound_pct));
     assert_non_null(strstr(result->headline, words));
@@ -205,7 +205,7 @@ TEST(quick_holds_say_nothing_of_a_wait_that_rare_long_ones_cause)
 {
     hold(before, 500, 5000, 1000);
     hold(after, 900, 5000, 3000);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
 }
 
 TEST(throughput_follows_from_the_work)

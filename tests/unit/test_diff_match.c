@@ -10,7 +10,7 @@ TEST(shifted_lines_that_collide_pair_in_order)
     use(before, "init (a.c:12)", "serve", 100);
     use(after, "init (a.c:12)", "serve", 1000);
     use(after, "init (a.c:15)", "serve", 100);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_string_equal(lock_named("init (a.c:12)")->name_before, "init (a.c:9)");
 }
 
@@ -29,7 +29,7 @@ TEST(a_heap_lock_survives_the_renaming_of_its_maker)
 {
     use(before, "init (a.c:9)", "serve", 1000);
     use(after, "create (b.c:70)", "serve", 1000);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_int_equal(result->locks->len, 1);
 }
 
@@ -144,7 +144,7 @@ TEST(what_one_side_could_not_see_is_left_out_and_named)
     assert_false(has_note("both sides"));
 
     before->coverage = COVERAGE_LOCK_CALLS;
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_false(fails_gate(0));
     assert_close(result->total.rate[AFTER], 1e8, 1e-9);
     assert_true(has_note("After: 9.00 s of contention is left out"));
@@ -157,7 +157,7 @@ TEST(the_observer_alone_compares_with_the_shim)
     after->coverage.metrics = 1U << METRIC_WAIT_NS | 1U << METRIC_BLAME_NS;
     add_sleep(after, (struct profile_lock){.name = "cache", .kind = LOCK_MUTEX}, TRAIT_OBSERVED,
               1000);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_close(result->total.rate[AFTER], 1e8, 1e-9);
     assert_true(has_note("observer alone"));
 }
@@ -170,7 +170,7 @@ TEST(other_waits_get_a_verdict_but_stay_out_of_the_whole)
     add_sleep(before, reply, 0, 1000);
     add_sleep(after, reply, 0, 9000);
     add_sleep(after, jobs, 0, 9000);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_false(fails_gate(0));
     assert_int_equal(result->locks->len + result->other_waits->len, 2);
     assert_int_equal(diff_other_wait_at(result, 0)->verdict, VERDICT_WORSE);
@@ -184,7 +184,7 @@ TEST(a_class_that_the_sides_group_differently_is_still_one_class)
     add_sleep(before, rows, 0, 1000);
     rows.group = GROUP_LOCK;
     add_sleep(after, rows, 0, 1050);
-    assert_int_equal(compare(), VERDICT_UNCHANGED);
+    assert_int_equal(compare(), VERDICT_INCONCLUSIVE);
     assert_close(lock_named("rows")->wait.change_pct, 5, 1e-6);
 }
 
