@@ -41,7 +41,8 @@ bool is_notable_wait(const struct profile *profile, int64_t wait_ns)
 int64_t telling_wait_ns(const struct profile *profile, const struct group *lock)
 {
     const char *name = profile_lock_at(profile, lock->key.lock)->name;
-    bool is_gil = known_name(KNOWN_GIL_HOME, name, "") || g_str_has_prefix(name, NAME_GIL_MUTEX);
+    bool is_gil =
+        known_name(KNOWN_GIL_HOME, name, "") || g_str_has_prefix(name, NAME_RUNTIME_MUTEX);
     int64_t wait_ns = lock->metrics[METRIC_WAIT_NS].value;
     return is_gil && (double)wait_ns < NOTABLE_GIL_THREADS * (double)profile_duration_ns(profile)
                ? 0

@@ -10,7 +10,8 @@
 #define MODULE_PYTHON_PROGRAM "[python]"
 #define MODULE_PYTHON_PACKAGE "[python-package]"
 #define NAME_GIL "GIL"
-#define NAME_GIL_MUTEX "mutex of the GIL"
+#define NAME_RUNTIME_MUTEX \
+    "Python's runtime mutex" /* the GIL's, which even a build without one has */
 #define MODULE_PYTHON_LIBRARY "python:"
 
 /* What an entry says of a function, or of a whole module. */

@@ -28,6 +28,14 @@ static bool is_wrapper(const struct profile_frame *frame)
                                 G_REGEX_RAW, 0);
 }
 
+/* Before 3.10, a `with` ends at the last line inside it. */
+static char *only_held_lock(struct sources *sources, const struct profile_frame *frame)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    python_locks_held(sources, frame, names);
+    return names->len == 1 ? g_strdup(names->pdata[0]) : NULL;
+}
+
 char *python_wanted_lock(struct sources *sources, const struct python_call *calls, size_t count)
 {
     /* A semaphore waits on a condition. It may be a signal, but not where `with` takes it. */
@@ -40,8 +48,12 @@ char *python_wanted_lock(struct sources *sources, const struct python_call *call
     if (at == count || is_in(&calls[at].frame, "multiprocessing/"))
         return NULL;
     const struct profile_frame *frame = &calls[at].frame;
-    return g_strdup(well_known_lock(frame))
-               ?: python_lock_at(sources, frame, is_semaphore || is_in(frame, "threading.py"));
+    char *name =
+        g_strdup(well_known_lock(frame))
+            ?: python_lock_at(sources, frame, is_semaphore || is_in(frame, "threading.py"));
+    return !name && at > 0 && g_str_has_suffix(calls[at - 1].frame.function, "__exit__")
+               ? only_held_lock(sources, frame)
+               : name;
 }
 
 static GArray *calls_in(const struct profile *profile, uint32_t stack)
@@ -94,5 +106,5 @@ const char *python_global_name(const char *name, enum lock_kind kind)
 {
     if (!known_name(KNOWN_GIL_HOME, name, "") || strcmp(name, NAME_GIL) == 0)
         return name;
-    return kind == LOCK_CONDITION ? NAME_GIL : kind == LOCK_MUTEX ? NAME_GIL_MUTEX : name;
+    return kind == LOCK_CONDITION ? NAME_GIL : kind == LOCK_MUTEX ? NAME_RUNTIME_MUTEX : name;
 }

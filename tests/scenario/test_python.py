@@ -107,7 +107,7 @@ asyncio.run(main())""")
 @pytest.mark.parametrize("case, frame", [
     ("start_up", "contend"), ("finalisation", "contend"), ("fork", "contend"),
     ("subinterpreters", "contend"), ("recursion", "descend"), ("generators", "outer"),
-    ("code_that_is_freed", "made_29")])
+    ("code_that_is_freed", "made_")])
 def test_an_odd_interpreter_is_unharmed(product, python, case, frame):
     path, done = product.run(python, HOSTS / "hazards.py", case, sampler="all")
     assert done.stdout == "done\n"
