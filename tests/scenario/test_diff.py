@@ -180,6 +180,7 @@ def test_several_runs_a_side_show_their_spread(product):
                    for i, ms in enumerate(runs)]
         return diff(product, *options)["verdict"]
 
+    assert verdict([20, 900, 30, 400], [1, 0, 1, 0]) == "better"  # on one side only
     assert verdict([100], [135]) == "inconclusive"
     assert verdict([100, 102, 98, 100], [135, 133, 137, 135]) == "worse"
     assert verdict([100], [200]) == "worse"

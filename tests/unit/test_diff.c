@@ -1,4 +1,5 @@
 /* Verdicts and the gate, on profiles whose truth is known. */
+#include "lockprof/diff/holds.h"
 #include "tests/unit/support/diff_sides.h"
 #include "tests/unit/support/statistics.h"
 
@@ -26,6 +27,17 @@ TEST(a_rise_is_explained_by_the_stack_that_grew)
     assert_string_equal(first_function("cache", ROLE_HOLDER), "evict");
     assert_true(fails_gate(199));
     assert_false(fails_gate(201));
+}
+
+TEST(holds_in_one_bucket_differ_by_their_place_in_it)
+{
+    int64_t weights[HISTOGRAM_BUCKETS] = {0};
+    weights[histogram_bucket(8250)] = 1000;
+    struct histogram early = {weights, .lean = -0.47},
+                     late = {weights, .lean = 0.33}; /* 8,250 and 9,900 ns */
+    struct estimate taken = {.value = 1000};
+    assert_float_equal(typical_hold_of(&late, taken).total / typical_hold_of(&early, taken).total,
+                       1.2, 0.01);
 }
 
 TEST(changes_too_small_to_matter_are_unchanged)
@@ -221,6 +233,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(rates_make_unequal_runs_comparable),
         CASE(a_rise_is_explained_by_the_stack_that_grew),
+        CASE(holds_in_one_bucket_differ_by_their_place_in_it),
         CASE(changes_too_small_to_matter_are_unchanged),
         CASE(sampling_error_and_more_locks_widen_the_interval),
         CASE(many_small_rises_count_together),
