@@ -47,7 +47,9 @@ def test_each_lock_has_its_name_its_wait_and_its_holder(product, python):
 def test_the_same_from_outside(product, python):
     host = product.start(python, HOSTS / "waits.py", "locks", 4, stdout=subprocess.PIPE)
     wait_until(lambda: len(os.listdir(f"/proc/{host.pid}/task")) == 7, "its threads")
-    report = product.report(product.snapshot(host.pid, "--seconds", 3.5))
+    # A busy machine leaves it no idle CPU, and so too few looks.
+    report = product.report(product.snapshot(host.pid, "--seconds=3.5",
+                                             "--set=target_overhead=10"))
     truth = json.loads(host.stdout.read())
     for name, holder in HOLDERS.items():
         lock = lock_named(report, name)

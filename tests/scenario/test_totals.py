@@ -64,7 +64,8 @@ def test_stalls_on_a_frantic_lock_are_all_seen_and_blamed(product):
 
 
 def test_rare_holds_beside_a_frantic_lock(product):
-    truth, report = profile(product, "truth_totals", "rare_holds", 6)
+    # The frantic lock's fast path takes about 3%, and sampling gets what that leaves.
+    truth, report = profile(product, "truth_totals", "rare_holds", 6, target_overhead=4)
     for name in (f"rare_locks[{i}]" for i in range(32)):
         lock = lock_named(report, name)
         assert value(lock, "acquisitions") == approx(truth[name]["acquisitions"], rel=WITHIN, abs=3)
