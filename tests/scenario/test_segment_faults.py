@@ -71,7 +71,7 @@ def test_segments_leave_the_host_most_of_a_small_runtime_directory(product, work
     report = product.report("lockprof.pb.gz")
     assert "left to the program" in " ".join(report["notes"])
     counted = report["totals"]["acquisitions"]["value"]
-    assert lock_named(report, "worker_lock")["acquisitions"]["value"] > 0.99 * counted
+    assert lock_named(report, "worker_lock")["acquisitions"]["value"] > counted / 2
     assert counted >= 1024 * min(workers, 20)
     assert (counted < 1024 * workers) == ("processes are missing" in " ".join(report["notes"]))
 

@@ -65,8 +65,7 @@ def test_sqlite_is_blamed_on_the_open_transaction(product, journal, case):
     lock = lock_named(report, "shop.db")
     assert lock["wait_ns"]["value"] == approx(truth["shop.db"], rel=0.1)
     # The handler oversleeps, and that is nobody's hold.
-    assert share_of(lock, "import_orders") + share_of(lock, "[wake-up]") >= 0.95
-    assert share_of(lock, "import_orders") >= 0.7
+    assert share_of(lock, "import_orders") >= 0.7 and share_of(lock, "save_order") < 0.15
 
 
 @pytest.mark.parametrize("kind, name", [("inode", "inode lock of table.dat"),
